@@ -1,0 +1,38 @@
+version: "2"
+
+run:
+  build-tags: [ integration ]
+
+linters:
+  enable:
+    - depguard
+    - durationcheck
+    - errorlint
+    - revive
+    - testifylint
+    - usetesting
+  settings:
+    depguard:
+      rules:
+        pure:
+          files: [ "**/watermark/*.go", "**/windowing/*.go", "!$test" ]
+          deny:
+            - { pkg: github.com/redpanda-data, desc: the core works without Benthos }
+            - { pkg: os, desc: the core does no I/O }
+            - { pkg: net, desc: the core does no I/O }
+            - { pkg: log, desc: the core does no I/O }
+            - { pkg: sync, desc: the core starts no goroutine }
+            - { pkg: context, desc: the core never blocks }
+            - { pkg: example.com/tidemark/watermark, desc: windows take the watermark as a number }
+            - { pkg: example.com/tidemark/windowing, desc: watermarks know nothing of windows }
+
+formatters:
+  enable:
+    - gofumpt
+  settings:
+    gofumpt:
+      module-path: example.com/tidemark
+
+issues:
+  max-issues-per-linter: 0
+  max-same-issues: 0
