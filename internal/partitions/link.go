@@ -1,0 +1,145 @@
+package partitions
+
+import (
+	"fmt"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+)
+
+// Input is the reading side of a link. Its methods must not block or use the link.
+type Input interface {
+	// SetSubscribers replaces the listeners. Benthos starts an input before it
+	// builds the rest of the stream, so partitions may be assigned already: they
+	// stop counting acknowledgements before this returns, and are assigned afresh.
+	SetSubscribers(subscribers []Subscriber)
+	// Supersede tells an input that a newer one has its label and its listeners.
+	Supersede()
+}
+
+// link joins the inputs and the listeners of one label. It outlives both, as
+// resources outlive a reload. Benthos never closes what it built for a stream
+// that then failed to build, so on both sides the newest takes over.
+type link struct {
+	mu            sync.Mutex
+	inputs        []Input // oldest first
+	subscriptions []*Subscription
+}
+
+// linkKey includes the stream because streams share resources and may repeat a label.
+type linkKey struct{ stream, label string }
+
+func findLink(res *service.Resources, key linkKey) *link {
+	found, _ := res.GetOrSetGeneric(key, &link{})
+	return found.(*link)
+}
+
+// Offer makes an input known under its label, until withdraw is called.
+func Offer(res *service.Resources, input Input) (withdraw func()) {
+	if res.Label() == "" {
+		return func() {}
+	}
+	stream, _ := locate(res)
+	l := findLink(res, linkKey{stream, res.Label()})
+	l.change(func() { l.inputs = append(l.inputs, input) })
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.inputs = slices.DeleteFunc(l.inputs, func(other Input) bool { return other == input })
+	}
+}
+
+// Subscription is a listener's place on a link.
+type Subscription struct {
+	link        *link
+	label, path string
+	subscriber  Subscriber
+}
+
+// Listen subscribes to the input with this label, which need not exist yet.
+func Listen(res *service.Resources, label string, subscriber Subscriber) *Subscription {
+	stream, path := locate(res)
+	key := linkKey{stream, label}
+	if stream != "" && res.HasInput(label) {
+		key.stream = "" // Input resources belong to no stream.
+	}
+	l := findLink(res, key)
+	s := &Subscription{link: l, label: label, path: path, subscriber: subscriber}
+	l.change(func() {
+		l.subscriptions = slices.DeleteFunc(l.subscriptions, func(old *Subscription) bool {
+			return path != "" && old.path == path
+		})
+		l.subscriptions = append(l.subscriptions, s)
+	})
+	return s
+}
+
+// Check returns an error if no open input has the label. Ask once the stream is
+// built: at the first message without an Origin, or a few seconds after Listen.
+func (s *Subscription) Check() error {
+	s.link.mu.Lock()
+	defer s.link.mu.Unlock()
+	if len(s.link.inputs) == 0 {
+		return fmt.Errorf("watermark.partitions_from: no kafka_franz input of this stream is labelled %q: "+
+			"put `label: %s` beside `kafka_franz`, and use the input from Tidemark's plugin/kafka", s.label, s.label)
+	}
+	return nil
+}
+
+// Close unsubscribes. Assignments that the listener still holds are revoked soon after.
+func (s *Subscription) Close() {
+	l := s.link
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := slices.Index(l.subscriptions, s); i >= 0 {
+		l.subscriptions = slices.Delete(l.subscriptions, i, i+1)
+		l.publish()
+	}
+}
+
+func (l *link) change(edit func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	edit()
+	l.publish()
+}
+
+func (l *link) publish() {
+	if len(l.inputs) == 0 {
+		return
+	}
+	newest := len(l.inputs) - 1
+	// Without listeners, inputs may share a label, as a broker's copies do.
+	if len(l.subscriptions) > 0 {
+		for _, old := range l.inputs[:newest] {
+			old.Supersede()
+		}
+	}
+	subscribers := make([]Subscriber, len(l.subscriptions))
+	for i, s := range l.subscriptions {
+		subscribers[i] = s.subscriber
+	}
+	l.inputs[newest].SetSubscribers(subscribers)
+}
+
+// locate returns a component's stream and path. Benthos has no public way to
+// ask; should its internals change, both are empty and a test fails.
+func locate(res *service.Resources) (stream, path string) {
+	unwrap := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap")
+	if !unwrap.IsValid() {
+		return "", ""
+	}
+	manager := unwrap.Call(nil)[0].Interface()
+	if fields := reflect.Indirect(reflect.ValueOf(manager)); fields.Kind() == reflect.Struct {
+		if field := fields.FieldByName("stream"); field.Kind() == reflect.String {
+			stream = field.String()
+		}
+	}
+	if m, ok := manager.(interface{ Path() []string }); ok && len(m.Path()) > 0 {
+		path = stream + "/" + strings.Join(m.Path(), ".")
+	}
+	return stream, path
+}

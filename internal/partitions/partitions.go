@@ -1,0 +1,109 @@
+// Package partitions is where a partitioned input and the windows that read it
+// meet. It imports no Kafka client.
+//
+// The input calls [Offer] and each window calls [Listen], in either order. The
+// input then takes every partition it is given through these steps:
+//
+//  1. [Listener.Assigned], for all that arrive together, before any is read.
+//  2. [Listener.Restore], side by side. It says where to read from.
+//  3. Batches flow. Each is of one partition, and the next of that partition
+//     follows only when it is acknowledged. [OriginOf] tells where a message is from.
+//  4. [Listener.Revoked]. From here on an acknowledgement commits nothing.
+//
+// A listener has three duties:
+//
+//   - Discard, and acknowledge, a message whose Assignment it does not hold:
+//     one that was revoked, or that it was never told of. It will be read again.
+//   - Skip a message whose Origin.Next is not above the offset it restored,
+//     since another listener may have asked for an earlier one.
+//   - Call [Assignment.Renew] when a commit returns [ErrFenced].
+package partitions
+
+import (
+	"context"
+	"errors"
+
+	"example.com/tidemark/internal/store"
+)
+
+// ErrFenced is wrapped by the error of a store that can never commit again,
+// as when the partition has another owner. The refused batch may or may not be
+// in the state that is restored next, but never a part of it.
+var ErrFenced = errors.New("the partition's state has another owner")
+
+// ID names a partition.
+type ID struct {
+	Topic     string
+	Partition int32
+}
+
+// Assignment is one spell of owning one partition. Values compare with ==, and
+// a partition given again is a different Assignment. Its methods are safe from
+// any goroutine, also inside a Listener's, and only OpenStore blocks.
+type Assignment interface {
+	ID() ID
+	// Status is cheap enough to ask on every batch.
+	Status() Status
+	// SetPaused withholds the partition's batches while any listener asks for it.
+	// One batch may already be on its way.
+	SetPaused(by Listener, paused bool)
+	// OpenStore fences the previous owner, and returns this partition's part of
+	// a changelog topic. Call it in Restore. The caller closes the store.
+	OpenStore(ctx context.Context, changelogTopic string) (store.Store, error)
+	// Renew revokes this assignment as Lost. A new one follows if the process
+	// still owns the partition.
+	Renew()
+}
+
+// Status says whether a partition's silence means that it has nothing to say.
+type Status int
+
+const (
+	// Unknown means that reading has not begun or is withheld for NeedsAll, or
+	// that the broker has not answered lately. The partition is not idle.
+	Unknown Status = iota
+	// Backlog means that records wait, on the broker or fetched and not yet
+	// acknowledged. The partition is not idle.
+	Backlog
+	// AtEnd means that all that the log held a moment ago is acknowledged.
+	AtEnd
+)
+
+// Reason says why assignments ended.
+type Reason int
+
+const (
+	// Moved is an orderly handover. Stores still commit until Revoked returns.
+	Moved Reason = iota
+	// Lost means that the partition may have another owner already, or is about
+	// to be assigned afresh.
+	Lost
+	// Stopping means that the input is closing. Stores still commit until Revoked returns.
+	Stopping
+)
+
+// NoOffset is what Restore returns to read on from the consumer group's offset.
+const NoOffset int64 = -1
+
+// Listener is told of an input's partitions. It must be comparable, such as a
+// pointer. Assigned and Revoked are called one at a time.
+type Listener interface {
+	// Assigned announces new partitions, and how many the input's topics have
+	// in all. It may be called before Listen returns, and must not block.
+	Assigned(given []Assignment, total int)
+	// Restore returns the next offset to read, or NoOffset. It runs alongside
+	// other calls, and ctx ends with the assignment. After an error, which the
+	// input logs, it is called again, so it closes what it opened.
+	Restore(ctx context.Context, a Assignment) (next int64, err error)
+	// Revoked ends assignments, restored or not; their Restore calls have
+	// returned. The group waits for it, so it gives up when ctx ends.
+	Revoked(ctx context.Context, lost []Assignment, why Reason)
+}
+
+// Subscriber is a listener and what it asks of the input.
+type Subscriber struct {
+	Listener Listener
+	// NeedsAll makes the input log an error and read nothing while it has only
+	// some of its topics' partitions.
+	NeedsAll bool
+}
