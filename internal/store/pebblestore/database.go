@@ -1,0 +1,182 @@
+package pebblestore
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"sync/atomic"
+	"time"
+
+	"github.com/cockroachdb/pebble/v2"
+	"github.com/cockroachdb/pebble/v2/vfs"
+
+	"example.com/tidemark/internal/store"
+)
+
+const (
+	// maxBatchBytes stays clear of the size at which Pebble panics.
+	maxBatchBytes = min(math.MaxInt, math.MaxUint32) - 1<<20
+	// changeOverhead is the most that a change takes beyond its key and value: its kind, two lengths, the prefix.
+	changeOverhead = 12
+)
+
+// database is one life of Pebble, from opening until it is closed or its fuse blows.
+type database struct {
+	pebble  *pebble.DB
+	fuse    *fuse
+	commits uint64
+
+	witness       vfs.File // nil if open for reading
+	witnessSynced bool
+	flushed       atomic.Bool
+}
+
+func openForReading(disk vfs.FS, directory string, acknowledged uint64) (*database, error) {
+	db := &database{fuse: newFuse(disk)}
+	options := pebbleOptions(db.fuse)
+	options.ReadOnly = true
+	return db.open(directory, options, acknowledged)
+}
+
+func openForWriting(disk vfs.FS, directory string, acknowledged uint64) (*database, error) {
+	db := &database{fuse: newFuse(disk)}
+	db.fuse.attempt(func() error { return syncDirectory(disk, directory) })
+	db.witness, _ = db.fuse.OpenReadWrite(disk.PathJoin(directory, witnessName), vfs.WriteCategoryUnspecified)
+	options := pebbleOptions(db.fuse)
+	options.EventListener.FlushEnd = func(pebble.FlushInfo) { db.flushed.Store(true) }
+	return db.open(directory, options, acknowledged)
+}
+
+func (d *database) open(directory string, options *pebble.Options, acknowledged uint64) (*database, error) {
+	var err error
+	if d.pebble, err = pebble.Open(directory, options); err != nil {
+		err = readFailure(err)
+	} else {
+		d.commits, err = countCommits(d.pebble, acknowledged)
+	}
+	if err = cmp.Or(d.fuse.err(), err); err != nil {
+		_ = d.close()
+		return nil, err
+	}
+	return d, nil
+}
+
+func entryBounds() *pebble.IterOptions {
+	return &pebble.IterOptions{LowerBound: []byte{entryPrefix}, UpperBound: []byte{entryPrefix + 1}}
+}
+
+func (d *database) scan(ctx context.Context, visit func(key, value []byte) error) (err error) {
+	entries, err := d.pebble.NewIter(entryBounds())
+	if err != nil {
+		return readFailure(err)
+	}
+	defer func() {
+		// Close returns whatever error ended the iteration.
+		if closeErr := entries.Close(); closeErr != nil && err == nil {
+			err = cmp.Or(d.fuse.err(), readFailure(closeErr))
+		}
+	}()
+	for entries.First(); entries.Valid(); entries.Next() {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		value, err := entries.ValueAndErr()
+		if err != nil {
+			return readFailure(err)
+		}
+		if value == nil {
+			value = []byte{} // To a store.Batch, nil is a deletion.
+		}
+		if err := visit(entries.Key()[1:], value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (d *database) commit(ctx context.Context, changes *store.Batch) error {
+	if err := d.awaitCompaction(ctx); err != nil {
+		return err
+	}
+	size := int64(64) // for the batch's header and the tally
+	for key, value := range changes.All() {
+		size += int64(len(key) + len(value) + changeOverhead)
+	}
+	if size > maxBatchBytes {
+		return fmt.Errorf("a commit of %d bytes is over the limit of %d; use smaller batches", size, maxBatchBytes)
+	}
+	batch := d.pebble.NewBatchWithSize(int(size))
+	defer func() { _ = batch.Close() }()
+	number := d.commits + 1
+	if err := fill(batch, changes, number); err != nil {
+		return err
+	}
+	if err := batch.Commit(pebble.Sync); err != nil {
+		d.fuse.blow(writeFailure(err))
+	}
+	// The fuse takes the errors of these calls, and skips them if the commit failed.
+	_, _ = d.witness.WriteAt(encodeWitness(number), 0)
+	if !d.witnessSynced {
+		// A witness of zero excuses missing files as an interrupted creation.
+		_ = d.witness.Sync()
+		d.witnessSynced = true
+	}
+	if err := d.fuse.err(); err != nil {
+		return err
+	}
+	d.commits = number
+	return nil
+}
+
+func fill(batch *pebble.Batch, changes *store.Batch, number uint64) error {
+	if err := batch.Merge(tallyKey, (&tally{count: 1, latest: number}).encode(), nil); err != nil {
+		return err
+	}
+	for key, value := range changes.All() {
+		var change *pebble.DeferredBatchOp
+		if value == nil {
+			change = batch.DeleteDeferred(1 + len(key))
+		} else {
+			change = batch.SetDeferred(1+len(key), len(value))
+			copy(change.Value, value)
+		}
+		change.Key[0] = entryPrefix
+		copy(change.Key[1:], key)
+		if err := change.Finish(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// awaitCompaction holds a commit back while compaction is far behind.
+func (d *database) awaitCompaction(ctx context.Context) error {
+	if !d.flushed.Swap(false) {
+		return nil
+	}
+	for d.pebble.Metrics().Levels[0].Sublevels > maxUnmergedFlushes {
+		select {
+		case <-ctx.Done():
+			d.flushed.Store(true)
+			return ctx.Err()
+		case <-d.fuse.blown.Done():
+			return d.fuse.err()
+		case <-time.After(10 * time.Millisecond):
+		}
+	}
+	return nil
+}
+
+func (d *database) close() error {
+	var err error
+	if d.pebble != nil {
+		err = d.pebble.Close()
+	}
+	if d.witness != nil {
+		_ = d.witness.Sync()
+		_ = d.witness.Close()
+	}
+	d.fuse.removeUnlisted()
+	return cmp.Or(d.fuse.err(), err)
+}

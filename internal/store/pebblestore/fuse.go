@@ -1,0 +1,206 @@
+package pebblestore
+
+import (
+	"context"
+	"io"
+	"maps"
+	"os"
+	"strings"
+	"sync"
+
+	"github.com/cockroachdb/pebble/v2/vfs"
+)
+
+// fuse is the disk as Pebble sees it, on which no write fails. The first real
+// failure blows it, and from then on nothing reaches the disk. So Pebble's word
+// that a write succeeded counts only if err is nil afterwards.
+type fuse struct {
+	vfs.FS
+	blown context.Context
+	blow  context.CancelCauseFunc
+
+	mu sync.Mutex
+	// unlisted holds the tables that no manifest can name yet, and whether each is complete.
+	unlisted map[string]bool
+}
+
+func newFuse(disk vfs.FS) *fuse {
+	blown, blow := context.WithCancelCause(context.Background())
+	return &fuse{FS: disk, blown: blown, blow: blow, unlisted: map[string]bool{}}
+}
+
+// err is what blew the fuse, or nil.
+func (f *fuse) err() error { return context.Cause(f.blown) }
+
+func (f *fuse) attempt(write func() error) {
+	if f.err() != nil {
+		return
+	}
+	if err := write(); err != nil {
+		f.blow(writeFailure(err))
+	}
+}
+
+func (f *fuse) file(name string, open func() (vfs.File, error)) (vfs.File, error) {
+	var file vfs.File
+	f.attempt(func() error {
+		opened, err := open()
+		if err == nil {
+			file = opened
+		}
+		return err
+	})
+	if file == nil {
+		file = vfs.NewMemFile(nil)
+	}
+	return &fusedFile{File: file, fuse: f, name: name, isManifest: strings.HasPrefix(f.PathBase(name), manifestPrefix)}, nil
+}
+
+// removeUnlisted frees what an interrupted flush or compaction wrote. Pebble
+// does so only once it has opened, for which it needs that room.
+func (f *fuse) removeUnlisted() {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	for name := range f.unlisted {
+		_ = f.FS.Remove(name)
+	}
+}
+
+func (f *fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return f.file(name, func() (vfs.File, error) {
+		if strings.HasSuffix(name, tableSuffix) {
+			f.mu.Lock()
+			f.unlisted[name] = false
+			f.mu.Unlock()
+		}
+		return f.FS.Create(name, category)
+	})
+}
+
+func (f *fuse) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+	return f.file(name, func() (vfs.File, error) { return f.FS.OpenReadWrite(name, category, options...) })
+}
+
+func (f *fuse) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	return f.file(to, func() (vfs.File, error) { return f.FS.ReuseForWrite(from, to, category) })
+}
+
+func (f *fuse) OpenDir(name string) (vfs.File, error) {
+	return f.file(name, func() (vfs.File, error) { return f.FS.OpenDir(name) })
+}
+
+// Open fails once the fuse has blown, since the file may be one that was discarded.
+func (f *fuse) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+	if err := f.err(); err != nil {
+		return nil, err
+	}
+	return f.FS.Open(name, options...)
+}
+
+// List hides its failure too: pebble.Open leaks a goroutine if its last listing fails.
+func (f *fuse) List(directory string) ([]string, error) {
+	names, err := f.FS.List(directory)
+	if err != nil {
+		f.blow(readFailure(err))
+	}
+	return names, nil
+}
+
+// Remove reports its failure, which Pebble survives.
+func (f *fuse) Remove(name string) error {
+	if f.err() != nil {
+		return nil
+	}
+	return f.FS.Remove(name)
+}
+
+func (f *fuse) RemoveAll(name string) error {
+	f.attempt(func() error { return f.FS.RemoveAll(name) })
+	return nil
+}
+
+func (f *fuse) Rename(from, to string) error {
+	f.attempt(func() error { return f.FS.Rename(from, to) })
+	return nil
+}
+
+func (f *fuse) Link(from, to string) error {
+	f.attempt(func() error { return f.FS.Link(from, to) })
+	return nil
+}
+
+func (f *fuse) MkdirAll(directory string, mode os.FileMode) error {
+	f.attempt(func() error { return f.FS.MkdirAll(directory, mode) })
+	return nil
+}
+
+// Lock takes nothing. The Store holds the lock, across every reopening of Pebble.
+func (*fuse) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+
+func (f *fuse) Unwrap() vfs.FS { return f.FS }
+
+type fusedFile struct {
+	vfs.File
+	fuse       *fuse
+	name       string
+	isManifest bool
+}
+
+func (f *fusedFile) Write(data []byte) (int, error) {
+	f.fuse.attempt(func() error {
+		if f.isManifest {
+			f.fuse.mu.Lock()
+			maps.DeleteFunc(f.fuse.unlisted, func(_ string, complete bool) bool { return complete })
+			f.fuse.mu.Unlock()
+		}
+		_, err := f.File.Write(data)
+		return err
+	})
+	return len(data), nil
+}
+
+func (f *fusedFile) WriteAt(data []byte, offset int64) (int, error) {
+	f.fuse.attempt(func() error {
+		_, err := f.File.WriteAt(data, offset)
+		return err
+	})
+	return len(data), nil
+}
+
+// Preallocate is a hint, which not every file system takes.
+func (f *fusedFile) Preallocate(offset, length int64) error {
+	if f.fuse.err() == nil {
+		_ = f.File.Preallocate(offset, length)
+	}
+	return nil
+}
+
+func (f *fusedFile) Sync() error {
+	f.fuse.attempt(f.File.Sync)
+	return nil
+}
+
+func (f *fusedFile) SyncData() error {
+	f.fuse.attempt(f.File.SyncData)
+	return nil
+}
+
+func (f *fusedFile) SyncTo(length int64) (fullSync bool, _ error) {
+	f.fuse.attempt(func() (err error) {
+		fullSync, err = f.File.SyncTo(length)
+		return err
+	})
+	return fullSync, nil
+}
+
+func (f *fusedFile) Close() error {
+	if err := f.File.Close(); err != nil {
+		f.fuse.blow(writeFailure(err))
+	}
+	f.fuse.mu.Lock()
+	defer f.fuse.mu.Unlock()
+	if _, ok := f.fuse.unlisted[f.name]; ok {
+		f.fuse.unlisted[f.name] = true
+	}
+	return nil
+}
