@@ -66,7 +66,16 @@ func (f *fuse) removeUnlisted() {
 	}
 }
 
+// orderMarker syncs the directory before a marker changes. Pebble does so only
+// afterwards, so a power cut could keep a marker and lose the manifest it names.
+func (f *fuse) orderMarker(name string) {
+	if strings.HasPrefix(f.PathBase(name), markerPrefix) {
+		f.attempt(func() error { return syncDirectory(f.FS, f.PathDir(name)) })
+	}
+}
+
 func (f *fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+	f.orderMarker(name)
 	return f.file(name, func() (vfs.File, error) {
 		if strings.HasSuffix(name, tableSuffix) {
 			f.mu.Lock()
@@ -108,6 +117,7 @@ func (f *fuse) List(directory string) ([]string, error) {
 
 // Remove reports its failure, which Pebble survives.
 func (f *fuse) Remove(name string) error {
+	f.orderMarker(name)
 	if f.err() != nil {
 		return nil
 	}

@@ -20,8 +20,9 @@ const (
 	logSuffix            = ".log"
 	manifestPrefix       = "MANIFEST-"
 	optionsPrefix        = "OPTIONS-"
-	formatMarkerPrefix   = "marker.format-version."
-	manifestMarkerPrefix = "marker.manifest."
+	markerPrefix         = "marker."
+	formatMarkerPrefix   = markerPrefix + "format-version."
+	manifestMarkerPrefix = markerPrefix + "manifest."
 )
 
 // harmless names may be in a directory that counts as empty.
