@@ -1,0 +1,263 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/store"
+)
+
+type changelogConfig struct {
+	connection connection
+	cluster    cluster
+	topic      string
+	group      string
+	input      partitions.ID
+	// owning ends when the partition is known to be lost.
+	owning context.Context
+	// confirmOwner asks whether it has been lost without our knowing.
+	confirmOwner func(context.Context) error
+}
+
+// changelog is the store of one input partition.
+//
+// Every owner of the partition uses one transactional id, and whoever claims it
+// last fences the others. It is claimed once, on opening, just after the group
+// has confirmed the owner. To recover from an error the client renews its
+// claim, which the broker refuses if there has been another since.
+type changelog struct {
+	changelogConfig
+	producer *kgo.Client
+	format   recordFormat
+
+	loaded  bool
+	stamped bool           // the log holds its stamp
+	parts   map[string]int // how many records each split entry has
+	running chan struct{}  // closed when the last transaction has ended
+
+	// These belong to the running transaction.
+	mustAbort bool
+	fenced    error
+}
+
+func openChangelog(ctx context.Context, config changelogConfig) (*changelog, error) {
+	batchLimit, err := prepareTopic(ctx, config.cluster, config.topic, config.input.Topic)
+	if err != nil {
+		return nil, err
+	}
+	producer, err := config.connection.open(
+		// A topic's name has no slash, so no two owners' ids collide.
+		kgo.TransactionalID(fmt.Sprintf("%s/%s/%d", config.group, config.topic, config.input.Partition)),
+		kgo.DefaultProduceTopic(config.topic),
+		kgo.RecordPartitioner(kgo.ManualPartitioner()),
+		kgo.ProducerBatchMaxBytes(batchLimit),
+		kgo.MaxBufferedRecords(1<<20),
+		// One transaction follows hard on another, while its marker is still being written.
+		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
+	)
+	if err != nil {
+		return nil, err
+	}
+	c := &changelog{
+		changelogConfig: config, producer: producer, running: make(chan struct{}),
+		format: recordFormat{partition: config.input.Partition, partSize: int(batchLimit) / 2},
+	}
+	close(c.running)
+	if err := c.claim(ctx); err != nil {
+		producer.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *changelog) claim(ctx context.Context) error {
+	if err := c.checkOwner(ctx); err != nil {
+		return err
+	}
+	// The deadline is short so that a process frozen here asks the group again.
+	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	defer cancel()
+	if _, _, err := c.producer.ProducerID(ctx); err != nil {
+		return fmt.Errorf("fencing the previous owner: %w", explain(err))
+	}
+	return nil
+}
+
+var errRevoked = fmt.Errorf("%w: the assignment has ended", partitions.ErrFenced)
+
+func (c *changelog) checkOwner(ctx context.Context) error {
+	err := c.confirmOwner(ctx)
+	// Checked last: the process may have left the group and joined it anew.
+	if c.owning.Err() != nil {
+		return errRevoked
+	}
+	return err
+}
+
+func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) error) error {
+	records, err := c.readAll(ctx)
+	if err != nil {
+		return fmt.Errorf("reading changelog %q: %w", c.topic, err)
+	}
+	stamped, err := checkStamp(records, c.stamp())
+	if err != nil {
+		return fmt.Errorf("state.kafka.topic %q: %w", c.topic, err)
+	}
+	entries, parts, err := decodeEntries(records)
+	if err != nil {
+		return fmt.Errorf("changelog %q, partition %d, is damaged: %w", c.topic, c.input.Partition, err)
+	}
+	c.loaded, c.stamped, c.parts = true, stamped, parts
+	for _, e := range entries {
+		if err := visit(e.key, e.value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *changelog) stamp() stamp {
+	return stamp{Format: formatVersion, Group: c.group, Topic: c.input.Topic}
+}
+
+// readAll returns the latest value of each record key. The claim has settled
+// the previous owner's last transaction, so the log's end stands still.
+func (c *changelog) readAll(ctx context.Context) (map[string][]byte, error) {
+	id := partitions.ID{Topic: c.topic, Partition: c.input.Partition}
+	start, err := c.cluster.offset(ctx, id, logStart)
+	if err != nil {
+		return nil, err
+	}
+	end, err := c.cluster.offset(ctx, id, logEnd)
+	if err != nil {
+		return nil, err
+	}
+	records := map[string][]byte{}
+	if start == end {
+		return records, nil
+	}
+	cur, err := openCursor(c.connection.with(kgo.FetchMaxPartitionBytes(8<<20)), c.cluster, id, start)
+	if err != nil {
+		return nil, err
+	}
+	defer cur.close()
+	for cur.next < end {
+		got, err := cur.read(ctx, 0)
+		if err = errors.Join(err, ctx.Err()); err != nil {
+			return nil, err
+		}
+		for _, r := range got.records {
+			switch {
+			case r.Offset >= end:
+				// Only a later owner writes here, and we may have read part of its transaction.
+				return nil, fmt.Errorf("%w: it is writing to the changelog", partitions.ErrFenced)
+			case r.Value == nil:
+				delete(records, string(r.Key))
+			default:
+				// A copy, or one live value would pin a whole fetch.
+				records[string(r.Key)] = append([]byte{}, r.Value...)
+			}
+		}
+	}
+	return records, nil
+}
+
+func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
+	if err := c.wait(ctx); err != nil {
+		return err
+	}
+	if c.fenced != nil || batch.Len() == 0 {
+		return c.fenced
+	}
+	if !c.loaded {
+		if err := c.Load(ctx, func(_, _ []byte) error { return nil }); err != nil {
+			return err
+		}
+	}
+	records, parts := c.format.encode(batch, c.parts)
+	if !c.stamped {
+		records = append(records, c.format.stampRecord(c.stamp()))
+	}
+
+	// The client will not abandon records that it has sent, whatever ctx says.
+	var outcome error
+	running := make(chan struct{})
+	c.running = running
+	go func() {
+		defer close(running)
+		outcome = c.transact(ctx, records)
+		if isFenced(outcome) {
+			outcome = fmt.Errorf("%w: %w", partitions.ErrFenced, outcome)
+		}
+		if errors.Is(outcome, partitions.ErrFenced) {
+			c.fenced = outcome
+		}
+	}()
+	if err := c.wait(ctx); err != nil {
+		return err
+	}
+	if outcome != nil {
+		return fmt.Errorf("committing to changelog %q: %w", c.topic, explain(outcome))
+	}
+	c.stamped = true
+	maps.Copy(c.parts, parts)
+	maps.DeleteFunc(c.parts, func(_ string, n int) bool { return n <= 1 })
+	return nil
+}
+
+func (c *changelog) wait(ctx context.Context) error {
+	select {
+	case <-c.running:
+	case <-c.owning.Done():
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	if c.owning.Err() != nil {
+		return errRevoked
+	}
+	return nil
+}
+
+// transact may repeat a transaction that did commit, which changes nothing.
+func (c *changelog) transact(ctx context.Context, records []*kgo.Record) error {
+	if c.mustAbort {
+		if err := c.checkOwner(ctx); err != nil {
+			return err
+		}
+		if err := c.producer.EndTransaction(ctx, kgo.TryAbort); err != nil {
+			return err
+		}
+	}
+	c.mustAbort = true
+	if err := c.producer.BeginTransaction(); err != nil {
+		// The client has given up on its claim. Only a new assignment makes another.
+		return fmt.Errorf("%w: %w", partitions.ErrFenced, err)
+	}
+	if err := c.producer.ProduceSync(ctx, records...).FirstErr(); err != nil {
+		return err
+	}
+	if err := c.producer.EndTransaction(ctx, kgo.TryCommit); err != nil {
+		return err
+	}
+	c.mustAbort = false
+	return nil
+}
+
+// isFenced also takes in a transaction that timed out and a claim that expired:
+// they look the same as another owner, and starting afresh is right for all.
+func isFenced(err error) bool {
+	return errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch) ||
+		errors.Is(err, kerr.InvalidProducerIDMapping) || errors.Is(err, kerr.InvalidTxnState)
+}
+
+func (c *changelog) Close() error {
+	c.producer.Close()
+	return nil
+}

@@ -1,0 +1,206 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/plain"
+	"github.com/twmb/franz-go/pkg/sasl/scram"
+)
+
+// requestTimeout bounds a request that its caller repeats anyway.
+const requestTimeout = 10 * time.Second
+
+func connectionFields() []*service.ConfigField {
+	return []*service.ConfigField{
+		service.NewStringListField("seed_brokers").
+			Description("Brokers to find the cluster through. An item may hold several, separated by commas.").
+			Example([]string{"localhost:9092"}),
+		service.NewStringField("client_id").Description("The name that brokers know this client by.").
+			Default("benthos").Advanced(),
+		service.NewTLSToggledField("tls"),
+		service.NewObjectListField("sasl",
+			service.NewStringEnumField("mechanism", "none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512").
+				Description("How to prove who we are. PLAIN sends the password as it is, so use it with `tls`."),
+			service.NewStringField("username").Description("The user's name.").Default(""),
+			service.NewStringField("password").Description("The user's password.").Default("").Secret(),
+		).Description("Ways to authenticate. The first that the broker supports is used.").Optional().Advanced(),
+		service.NewDurationField("metadata_max_age").
+			Description("How often to look for new partitions and leaders.").Default("5m").Advanced(),
+	}
+}
+
+// fields reads a config and keeps the errors, so that they are checked once.
+type fields struct {
+	conf *service.ParsedConfig
+	err  error
+}
+
+func field[T any](f *fields, read func(...string) (T, error), name string) T {
+	value, err := read(name)
+	if err != nil {
+		f.fail(name, err)
+	}
+	return value
+}
+
+func (f *fields) fail(name string, err error) {
+	f.err = errors.Join(f.err, fmt.Errorf("%s: %w", name, err))
+}
+
+func (f *fields) text(name string) string { return field(f, f.conf.FieldString, name) }
+func (f *fields) flag(name string) bool   { return field(f, f.conf.FieldBool, name) }
+
+func (f *fields) duration(name string) time.Duration {
+	d, err := f.conf.FieldDuration(name)
+	if err == nil && d <= 0 {
+		err = errors.New("must be above zero")
+	}
+	if err != nil {
+		f.fail(name, err)
+	}
+	return d
+}
+
+func (f *fields) size(name string) int32 {
+	n, err := humanize.ParseBytes(f.text(name))
+	if err != nil || n == 0 || n > math.MaxInt32 {
+		f.fail(name, fmt.Errorf("%q is not a size from 1B to 2GB, such as 1MiB", f.text(name)))
+	}
+	return int32(n)
+}
+
+// list splits a list's items at their commas.
+func (f *fields) list(name string) []string {
+	var items []string
+	for _, line := range field(f, f.conf.FieldStringList, name) {
+		for item := range strings.SplitSeq(line, ",") {
+			if item = strings.TrimSpace(item); item != "" {
+				items = append(items, item)
+			}
+		}
+	}
+	if len(items) == 0 {
+		f.fail(name, errors.New("name at least one"))
+	}
+	return items
+}
+
+// connection is what all of a component's clients have in common.
+type connection []kgo.Opt
+
+func parseConnection(f *fields, problems *problemLog) connection {
+	maxAge := f.duration("metadata_max_age")
+	c := connection{
+		kgo.SeedBrokers(f.list("seed_brokers")...),
+		kgo.ClientID(f.text("client_id")),
+		kgo.MetadataMaxAge(maxAge),
+		// The default of five seconds is how long a partition stalls when its leader moves.
+		kgo.MetadataMinAge(min(maxAge, 500*time.Millisecond)),
+		kgo.DisableClientMetrics(),
+		kgo.WithHooks(problems),
+	}
+	if config, enabled, err := f.conf.FieldTLSToggled("tls"); err != nil {
+		f.fail("tls", err)
+	} else if enabled {
+		c = append(c, kgo.DialTLSConfig(config))
+	}
+	if f.conf.Contains("sasl") {
+		c = append(c, kgo.SASL(parseSASL(f)...))
+	}
+	return c
+}
+
+func parseSASL(f *fields) []sasl.Mechanism {
+	var mechanisms []sasl.Mechanism
+	for _, conf := range field(f, f.conf.FieldObjectList, "sasl") {
+		item := &fields{conf: conf}
+		name, user, password := item.text("mechanism"), item.text("username"), item.text("password")
+		switch name {
+		case "none":
+			continue
+		case "PLAIN":
+			mechanisms = append(mechanisms, plain.Auth{User: user, Pass: password}.AsMechanism())
+		case "SCRAM-SHA-256":
+			mechanisms = append(mechanisms, scram.Auth{User: user, Pass: password}.AsSha256Mechanism())
+		case "SCRAM-SHA-512":
+			mechanisms = append(mechanisms, scram.Auth{User: user, Pass: password}.AsSha512Mechanism())
+		default:
+			item.fail("mechanism", fmt.Errorf("%q is not PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", name))
+		}
+		if user == "" || password == "" {
+			item.fail(name, errors.New("needs a username and a password"))
+		}
+		if item.err != nil {
+			f.fail("sasl", item.err)
+		}
+	}
+	return mechanisms
+}
+
+func (c connection) with(more ...kgo.Opt) connection {
+	return append(c[:len(c):len(c)], more...)
+}
+
+func (c connection) open(more ...kgo.Opt) (*kgo.Client, error) {
+	return kgo.NewClient(c.with(more...)...)
+}
+
+// explain adds the setting to look at to an error from the client.
+func explain(err error) error {
+	switch {
+	case errors.Is(err, kerr.SaslAuthenticationFailed):
+		return fmt.Errorf("sasl: the broker refused the username or password: %w", err)
+	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
+		return fmt.Errorf("sasl: the broker does not offer this mechanism on this port: %w", err)
+	case errors.Is(err, kerr.InvalidSessionTimeout):
+		return fmt.Errorf("session_timeout: %w", err)
+	}
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+		return fmt.Errorf("no broker answers, check seed_brokers: %w", err)
+	}
+	return err
+}
+
+// problemLog logs each kind of lasting problem now and then, however many
+// partitions meet it and however often they retry.
+type problemLog struct {
+	log  *service.Logger
+	mu   sync.Mutex
+	last map[string]time.Time // by format
+}
+
+const problemInterval = 10 * time.Second
+
+func newProblemLog(log *service.Logger) *problemLog {
+	return &problemLog{log: log, last: map[string]time.Time{}}
+}
+
+func (p *problemLog) errorf(format string, args ...any) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last, seen := p.last[format]; seen && time.Since(last) < problemInterval {
+		return
+	}
+	p.last[format] = time.Now()
+	p.log.Errorf(format, args...)
+}
+
+// OnBrokerConnect reports what the client would otherwise retry in silence.
+func (p *problemLog) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
+	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
+		p.errorf("Cannot connect to broker %s: %v", net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))), explain(err))
+	}
+}

@@ -1,0 +1,276 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/tidemark/internal/partitions"
+)
+
+// member keeps one lane running for each partition that the input owns.
+type member struct {
+	config   *inputConfig
+	log      *service.Logger
+	problems *problemLog
+
+	ctx        context.Context // ends when the member leaves
+	cancel     context.CancelFunc
+	background sync.WaitGroup
+	deliveries chan delivery
+	renewals   chan struct{}
+	incomplete atomic.Bool // a listener needs partitions that we do not have
+
+	// changing is held while lanes start or stop. It guards the fields below,
+	// which join sets before there is any lane.
+	changing sync.Mutex
+	cluster  cluster
+	group    *kgo.Client // nil without a consumer group
+	total    int
+	leaving  bool
+
+	committing sync.Mutex // keeps an older offset from overtaking a newer one
+
+	mu          sync.Mutex // never held while waiting
+	subscribers []partitions.Subscriber
+	lanes       map[partitions.ID]*lane
+	draining    []*lane // no longer ours, but with a batch in flight
+	positions   map[partitions.ID]int64 // stated in topics, or reached by a lane that has ended
+}
+
+func newMember(config *inputConfig, log *service.Logger, problems *problemLog) *member {
+	m := &member{
+		config: config, log: log, problems: problems,
+		deliveries: make(chan delivery), renewals: make(chan struct{}, 1),
+		lanes: map[partitions.ID]*lane{}, positions: map[partitions.ID]int64{},
+	}
+	m.ctx, m.cancel = context.WithCancel(context.Background())
+	return m
+}
+
+// join returns once the topics are known to be readable. Partitions follow.
+func (m *member) join(ctx context.Context) (err error) {
+	m.changing.Lock()
+	defer m.changing.Unlock()
+	if m.leaving || m.cluster.client != nil {
+		return nil
+	}
+	cl, err := openCluster(m.config.connection)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			cl.client.Close()
+		}
+	}()
+	counts, err := cl.partitionCounts(ctx, m.config.topics...)
+	if err != nil {
+		return err
+	}
+	selected, err := m.config.selected(counts)
+	if err != nil {
+		return err
+	}
+	if m.config.group != "" {
+		if err := m.joinGroup(); err != nil {
+			return err
+		}
+	}
+	// Partitions listed by hand are all that is wanted, whatever else the topic has.
+	m.cluster, m.total = cl, len(selected)
+	if m.group == nil {
+		m.positions = selected
+		m.start(slices.Collect(maps.Keys(selected)))
+	}
+	m.background.Go(m.renew)
+	return nil
+}
+
+func (m *member) leave() {
+	m.changing.Lock()
+	if m.leaving {
+		m.changing.Unlock()
+		m.background.Wait()
+		return
+	}
+	m.leaving = true
+	m.stop(m.lanesWhere(func(*lane) bool { return true }), partitions.Stopping)
+	m.changing.Unlock()
+
+	if m.group != nil {
+		ctx, cancel := context.WithTimeout(m.ctx, farewellTimeout)
+		defer cancel()
+		if err := m.group.LeaveGroupContext(ctx); err != nil {
+			m.log.Warnf("Could not leave the consumer group, which will wait out session_timeout: %v", err)
+		}
+	}
+	m.cancel()
+	m.background.Wait()
+	if m.cluster.client != nil {
+		m.cluster.client.Close()
+	}
+}
+
+// SetSubscribers implements partitions.Input.
+func (m *member) SetSubscribers(subscribers []partitions.Subscriber) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.subscribers = subscribers
+	for _, l := range m.lanes {
+		l.Renew()
+	}
+	for _, l := range m.draining {
+		l.stopCounting()
+	}
+}
+
+// renew replaces the lanes that ended while their partitions were still ours.
+func (m *member) renew() {
+	for {
+		select {
+		case <-m.ctx.Done():
+			return
+		case <-m.renewals:
+		}
+		m.changing.Lock()
+		ended := m.lanesWhere(func(l *lane) bool { return l.counting.Err() != nil })
+		m.stop(ended, partitions.Lost)
+		ids := make([]partitions.ID, len(ended))
+		for i, l := range ended {
+			ids[i] = l.id
+		}
+		m.start(ids)
+		m.changing.Unlock()
+	}
+}
+
+func (m *member) lanesWhere(match func(*lane) bool) []*lane {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.DeleteFunc(slices.Collect(maps.Values(m.lanes)), func(l *lane) bool { return !match(l) })
+}
+
+func (m *member) remembered(id partitions.ID) int64 {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if position, ok := m.positions[id]; ok {
+		return position
+	}
+	return partitions.NoOffset
+}
+
+func (m *member) start(ids []partitions.ID) {
+	if m.leaving {
+		return
+	}
+	slices.SortFunc(ids, func(a, b partitions.ID) int {
+		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
+	})
+	var started []*lane
+	m.mu.Lock()
+	for _, id := range ids {
+		if m.lanes[id] == nil {
+			m.lanes[id] = newLane(m, id, m.subscribers)
+			started = append(started, m.lanes[id])
+		}
+	}
+	m.mu.Unlock()
+
+	for listener, given := range byListener(started) {
+		listener.Assigned(given, m.total)
+	}
+	if have, incomplete := m.checkComplete(); incomplete {
+		m.log.Errorf("Reading nothing: this process has %d of %d partitions, and totals with watermark.scope: global would be partial. "+
+			"Run one process in consumer group %q, or set watermark.scope: source.", have, m.total, m.config.group)
+	}
+	if len(started) > 0 {
+		m.log.Infof("Assigned partitions %v", started)
+	}
+	for _, l := range started {
+		go l.run()
+	}
+}
+
+func (m *member) checkComplete() (have int, incomplete bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	incomplete = len(m.lanes) < m.total &&
+		slices.ContainsFunc(m.subscribers, func(s partitions.Subscriber) bool { return s.NeedsAll })
+	m.incomplete.Store(incomplete)
+	for _, l := range m.lanes {
+		signal(l.wake)
+	}
+	return len(m.lanes), incomplete
+}
+
+// stop ends lanes. The batches in flight, the listeners and the last commit
+// each get a quarter of rebalance_timeout.
+func (m *member) stop(lanes []*lane, why partitions.Reason) {
+	if len(lanes) == 0 {
+		return
+	}
+	m.mu.Lock()
+	for _, l := range lanes {
+		delete(m.lanes, l.id)
+		m.draining = append(m.draining, l)
+		l.stopReading()
+		if why == partitions.Lost {
+			l.stopOwning()
+		}
+	}
+	m.mu.Unlock()
+	m.checkComplete()
+
+	patience := m.config.rebalanceTimeout / 4
+	drain := patience
+	if why == partitions.Stopping {
+		// Benthos has waited for acknowledgements, but may have dropped a last batch unsent.
+		drain = min(drain, quietInterval)
+	}
+	for _, l := range lanes {
+		defer time.AfterFunc(drain, l.stopCounting).Stop()
+	}
+	for _, l := range lanes {
+		<-l.done
+		l.stopCounting()
+		m.mu.Lock()
+		if acked := l.acked.Load(); acked != partitions.NoOffset {
+			m.positions[l.id] = acked
+		}
+		m.draining = slices.DeleteFunc(m.draining, func(other *lane) bool { return other == l })
+		m.mu.Unlock()
+	}
+
+	ctx, cancel := context.WithTimeout(m.ctx, patience)
+	defer cancel()
+	for listener, lost := range byListener(lanes) {
+		listener.Revoked(ctx, lost, why)
+	}
+	for _, l := range lanes {
+		l.stopOwning()
+	}
+	if why != partitions.Lost {
+		m.commit(min(patience, farewellTimeout), func() []*lane { return lanes })
+	}
+	if why != partitions.Stopping {
+		m.log.Infof("Gave up partitions %v", lanes)
+	}
+}
+
+func byListener(lanes []*lane) map[partitions.Listener][]partitions.Assignment {
+	grouped := map[partitions.Listener][]partitions.Assignment{}
+	for _, l := range lanes {
+		for _, s := range l.subscribers {
+			grouped[s.Listener] = append(grouped[s.Listener], l)
+		}
+	}
+	return grouped
+}
