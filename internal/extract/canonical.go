@@ -1,0 +1,91 @@
+package extract
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"slices"
+
+	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/windowing"
+)
+
+// maxNameBytes limits a key, source, partition or id, as JSON.
+const maxNameBytes = 16 << 10
+
+var errTooLong = errors.New("too long")
+
+// spelling writes values as JSON in which equal values have the same bytes.
+type spelling struct {
+	// keepZeros writes 59.70 as it came, and not as 59.7.
+	keepZeros bool
+	maxBytes  int
+}
+
+// isCanonical spots the common values that can be used as they are.
+func (v *value) isCanonical() bool {
+	if v.kind != isNumber {
+		return v.kind == isQuoted
+	}
+	for _, c := range v.text {
+		if c-'0' > 9 {
+			return false
+		}
+	}
+	return len(v.text) > 0 && len(v.text) <= windowing.MaxDigits && v.text[0] != '0'
+}
+
+// append writes v to out, which holds nothing but the value so far. The arena is scratch space.
+func (s spelling) append(out []byte, v *value, scratch *arena, depth int) ([]byte, error) {
+	if v.kind != isNumber && len(out)+len(v.text) > s.maxBytes {
+		return out, errTooLong
+	}
+	var err error
+	switch v.kind {
+	case isNull:
+		out = append(out, "null"...)
+	case isBool, isQuoted:
+		out = append(out, v.text...)
+	case isString, isTime:
+		out = jsonscan.AppendQuoted(out, v.text)
+	case isNumber:
+		var number windowing.Decimal
+		if number, err = windowing.ParseDecimal(v.text); !s.keepZeros {
+			number = number.Trimmed()
+		}
+		out = number.AppendJSON(out)
+	case isTree:
+		out, err = s.appendTree(out, v.native, scratch, depth+1)
+	}
+	if err == nil && len(out) > s.maxBytes {
+		err = errTooLong
+	}
+	return out, err
+}
+
+func (s spelling) appendTree(out []byte, tree any, scratch *arena, depth int) (_ []byte, err error) {
+	if depth > jsonscan.MaxDepth {
+		return out, jsonscan.ErrTooDeep
+	}
+	item := func(held any, after byte) {
+		if err == nil {
+			v := scratch.valueOf(held)
+			out, err = s.append(out, &v, scratch, depth)
+			out = append(out, after)
+		}
+	}
+	closing := byte(']')
+	if object, ok := tree.(map[string]any); ok {
+		out, closing = append(out, '{'), '}'
+		for _, name := range slices.Sorted(maps.Keys(object)) {
+			item(name, ':')
+			item(object[name], ',')
+		}
+	} else {
+		out = append(out, '[')
+		for _, element := range tree.([]any) {
+			item(element, ',')
+		}
+	}
+	return append(bytes.TrimSuffix(out, []byte{','}), closing), err
+}

@@ -1,0 +1,152 @@
+package extract
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/windowing"
+)
+
+var (
+	errNoContent = errors.New("there is no content")
+	errChunk     = errors.New("the message holds several lines, as the line_chunks scanner makes them: set unarchive: lines")
+	errNotUTF8   = errors.New("the event is not UTF-8, so some of its characters are lost: convert the file, for example with iconv -f latin1 -t utf-8")
+)
+
+func badValue(m *mapping, v *value, cause error) error {
+	return fmt.Errorf("%s: cannot use %s: %w", m.field, v.String(), cause)
+}
+
+func tooLarge(text []byte, size, limit int) error {
+	advice := encodingAdvice(text)
+	if advice == "" && bytes.Contains(text, []byte("}\n{")) {
+		advice = "if each line is an event, set unarchive: lines"
+	}
+	return advised(fmt.Errorf("the event %s has %d bytes, over limits.max_event_bytes (%d)", quote(text), size, limit), advice)
+}
+
+func cutLine(text []byte, size int64) error {
+	return fmt.Errorf("the line %s has %d bytes, more than line_chunks keeps or limits.max_event_bytes can allow", quote(text), size)
+}
+
+func advised(err error, advice string) error {
+	if advice == "" {
+		return err
+	}
+	return fmt.Errorf("%w: %s", err, advice)
+}
+
+// unreadable says why a mapping has no this.
+func (p *part) unreadable(m *mapping) error {
+	if p.doc.refusal != nil {
+		return p.doc.refusal
+	}
+	text := p.doc.text
+	advice := encodingAdvice(text)
+	switch {
+	case advice != "":
+	case errors.Is(p.doc.notJSON, jsonscan.ErrSeveral) && !p.plan.lines:
+		advice = "if each line is an event, set unarchive: lines"
+	case errors.Is(p.doc.notJSON, jsonscan.ErrSeveral), errors.Is(p.doc.notJSON, jsonscan.ErrUnfinished) && len(bytes.TrimSpace(text)) == 1:
+		advice = "if the file is not one event to a line, read it with the json_documents scanner"
+	case !bytes.ContainsAny(text, "{}[]:") && bytes.ContainsAny(text, ",;\t"):
+		advice = "if the file is CSV, read it with the csv scanner"
+	}
+	return advised(fmt.Errorf("%s: the event %s is not JSON (%w)", m.field, quote(text), p.doc.notJSON), advice)
+}
+
+// encodingAdvice recognises files that are not UTF-8 text by their first bytes.
+func encodingAdvice(text []byte) string {
+	starts := func(prefix string) bool { return bytes.HasPrefix(text, []byte(prefix)) }
+	switch {
+	case starts("\x1f\x8b"):
+		return "it is compressed with gzip, so read it through the decompress scanner"
+	case starts("\x28\xb5\x2f\xfd"):
+		return "it is compressed with zstd, so read it through the decompress scanner"
+	case starts("\xff\xfe"), starts("\xfe\xff"),
+		len(text) >= 4 && (text[0] == 0 && text[2] == 0) != (text[1] == 0 && text[3] == 0):
+		return "it looks like UTF-16, so convert the file, for example with iconv -f utf-16 -t utf-8"
+	}
+	return ""
+}
+
+// bloblangError clips and escapes the cause, which may repeat the user's text.
+func (p *part) bloblangError(m *mapping, err error) error {
+	var cause strings.Builder
+	for _, char := range err.Error() {
+		if cause.Len() > 300 {
+			cause.WriteString("...")
+			break
+		}
+		if strconv.IsPrint(char) {
+			cause.WriteRune(char)
+		} else {
+			cause.WriteString(strings.Trim(strconv.QuoteRune(char), "'"))
+		}
+	}
+	event := value{kind: isString, text: p.doc.text}
+	if p.doc.structured {
+		event = value{kind: isTree, native: p.doc.tree}
+	}
+	return advised(fmt.Errorf("%s: cannot map the event %s: %s", m.field, event.String(), cause.String()), encodingAdvice(p.doc.text))
+}
+
+// missing lists the fields that the event does have, since the usual cause is a misspelling.
+func (p *part) missing(m *mapping) error {
+	return fmt.Errorf("%s: %s is missing, null or empty%s", m.field, quote([]byte(strings.TrimSpace(m.text))), p.fieldsPresent())
+}
+
+func (p *part) fieldsPresent() string {
+	tree := p.doc.tree
+	if !p.doc.structured && p.plan.readsContent && p.doc.refusal == nil && p.doc.notJSON == nil {
+		tree = decode(p.doc.text)
+	}
+	switch tree := tree.(type) {
+	case map[string]any:
+		return "; the event's fields are " + quote([]byte(strings.Join(sortedNames(tree), ", ")))
+	case []any:
+		return "; the event is an array: if it lists events, split it first with an unarchive processor, format: json_array"
+	}
+	return ""
+}
+
+func sortedNames(object map[string]any) []string { return slices.Sorted(maps.Keys(object)) }
+
+var (
+	groupedDigits = regexp.MustCompile(`^[-+]?\d{1,3}(,\d{3})+\.\d*$|^[-+]?\d{1,3}(,\d{3}){2,}$`)
+	eitherComma   = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
+	decimalComma  = regexp.MustCompile(`^[-+]?[\d.]*,\d+$`)
+)
+
+// notNumber adds the likely fix to the reason why a value is no number.
+func notNumber(v *value, cause error) error {
+	text := bytes.TrimSpace(v.content())
+	var advice string
+	switch {
+	case !errors.Is(cause, windowing.ErrNotNumber):
+	case v.kind == isBool:
+		advice = "to count the true ones, use a count with a check"
+	case v.kind == isTree:
+		advice = "map one field or element of it"
+	case v.kind == isTime:
+		advice = "convert it in the mapping, such as with .ts_unix()"
+	case groupedDigits.Match(text):
+		advice = `drop the thousands separators in the mapping, with .replace_all(",", "")`
+	case eitherComma.Match(text):
+		advice = `its comma may mark thousands or decimals, so use .replace_all(",", "") or .replace_all(",", ".") in the mapping`
+	case decimalComma.Match(text):
+		advice = `for a decimal comma, add .replace_all(".", "").replace_all(",", ".") to the mapping`
+	case bytes.ContainsAny(text, "0123456789"):
+		advice = `strip the currency or unit in the mapping, such as with .trim("$")`
+	default:
+		advice = "to skip such values, give the aggregate a check or map them to null"
+	}
+	return advised(cause, advice)
+}

@@ -1,0 +1,99 @@
+package extract
+
+import (
+	"bytes"
+	"slices"
+
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/windowing"
+)
+
+// part is the work of one goroutine at a time: some spans, their events, and all the memory that those borrow.
+type part struct {
+	plan     *plan
+	warnings *warnings
+	ready    chan struct{}
+
+	spans  []span
+	events []engine.Event
+	values []windowing.Value
+	arena  arena
+
+	scanner *jsonscan.Scanner
+	spelt   []byte
+	// metadata has the current message's value for each of plan.metadata.
+	metadata []value
+	message  message
+	doc      document
+}
+
+func newPart(plan *plan, warnings *warnings) *part {
+	return &part{
+		plan: plan, warnings: warnings, ready: make(chan struct{}, 1),
+		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)),
+	}
+}
+
+// reset leaves stale events behind. The pool drops idle parts, so they hold no message for long.
+func (p *part) reset() {
+	clear(p.spans)
+	p.spans, p.events, p.values, p.arena = p.spans[:0], p.events[:0], p.values[:0], p.arena[:0]
+	p.message, p.doc = message{}, document{}
+}
+
+func (p *part) read() {
+	for i := range p.spans {
+		s := &p.spans[i]
+		before := len(p.events)
+		p.openMessage(s)
+		switch {
+		case s.structured:
+			if p.openTree(s.firstLine) {
+				p.addEvent(nil)
+			}
+		case !p.plan.lines:
+			if p.openText(s.text, 0) {
+				p.addEvent(nil)
+			}
+		default:
+			p.readLines(s.text, s.firstLine)
+		}
+		s.events = len(p.events) - before
+	}
+}
+
+func (p *part) readLines(text []byte, number int64) {
+	for ; len(text) > 0; number++ {
+		line := text
+		if end := bytes.IndexByte(text, '\n'); end >= 0 {
+			line, text = text[:end], text[end+1:]
+		} else {
+			text = nil
+		}
+		if last := len(line) - 1; last >= 0 && line[last] == '\r' {
+			line = line[:last]
+		}
+		if p.openText(line, number) {
+			p.addEvent(slices.Clip(line))
+		}
+	}
+}
+
+// addEvent reads the open document.
+func (p *part) addEvent(text []byte) {
+	p.events = append(p.events, engine.Event{})
+	e := &p.events[len(p.events)-1]
+	e.Text, e.Line = text, p.doc.line
+
+	first, end := len(p.values), len(p.values)+len(p.plan.aggregates)
+	p.values = slices.Grow(p.values, end-first)[:end]
+	e.Values = p.values[first:end:end]
+
+	if err := p.fill(e); err != nil {
+		*e = engine.Event{
+			Err: err, Text: e.Text, Line: e.Line,
+			Partition: e.Partition, Offset: e.Offset, HasOffset: e.HasOffset, SharesOffset: e.SharesOffset,
+		}
+	}
+}

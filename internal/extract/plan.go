@@ -1,0 +1,96 @@
+package extract
+
+import (
+	"math"
+	"regexp"
+	"slices"
+
+	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/windowing"
+)
+
+// plan is a config made ready for reading. A mapping that is not set is nil.
+type plan struct {
+	timestamp, key, source, watermark, arrival, id, offset, partition *mapping
+
+	aggregates []aggregate
+	mappings   []*mapping
+
+	format, arrivalFormat *stamp.Format
+	// formatErr rejects every event, for a config that was not checked.
+	formatErr error
+
+	paths jsonscan.Paths
+	// metadata lists the lookups, which are made once for each message.
+	metadata []lookup
+	// windowID and revision are the slots of the fields that mark another window's result.
+	windowID, revision int
+
+	lines    bool
+	maxBytes int
+	// readsContent is false when every mapping is a metadata lookup.
+	readsContent bool
+	// ordered is set when a mapping keeps a count, and so must see events in order.
+	ordered bool
+}
+
+type aggregate struct {
+	value, check *mapping
+	input        windowing.Input
+	// twin is the first aggregate that reads the same thing, which may be this one.
+	twin int
+}
+
+var keepsState = regexp.MustCompile(`\b(count|counter|random_int)\(`)
+
+func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
+	read := &cfg.Read
+	p := &plan{lines: read.UnarchiveLines, maxBytes: read.MaxEventBytes, arrivalFormat: stamp.Auto(read.TimestampZone)}
+	if p.maxBytes <= 0 {
+		p.maxBytes = math.MaxInt
+	}
+	p.format, p.formatErr = stamp.NewFormat(read.TimestampFormat, read.TimestampZone)
+
+	add := func(m *config.Mapping) *mapping {
+		if m == nil {
+			return nil
+		}
+		return p.add(m, recognise(m.Text))
+	}
+	p.timestamp, p.key, p.source = add(read.Timestamp), add(read.Key), add(read.Source)
+	p.watermark, p.arrival = add(read.Watermark), add(read.Arrival)
+	p.id, p.offset, p.partition = add(read.ID), add(read.Offset), add(read.Partition)
+	for i, a := range read.Aggregates {
+		next := aggregate{value: add(a.Value), check: add(a.Check), input: cfg.Engine.Windows.Aggregates[i].Input()}
+		p.aggregates = append(p.aggregates, next)
+		p.aggregates[i].twin = slices.IndexFunc(p.aggregates, func(other aggregate) bool {
+			return other.input == next.input && other.value.same(next.value) && other.check.same(next.check)
+		})
+	}
+	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
+	return p
+}
+
+func (p *plan) add(from *config.Mapping, found lookup) *mapping {
+	m := &mapping{field: from.Field, text: from.Text, lookup: found}
+	switch {
+	case m.way == byBloblang:
+		m.program = newProgram(from)
+		p.readsContent = true
+		p.ordered = p.ordered || keepsState.MatchString(m.text)
+	case m.way == byPath:
+		m.slot = p.paths.Add(m.path...)
+		p.readsContent = true
+	case p.lines && m.name == MetaLineNumber && m.way == byMetadata:
+		m.way = byLineNumber
+	case p.lines && m.name == MetaLineNumber:
+		m.way, m.program = byBloblang, newProgram(from)
+	default:
+		m.slot = len(p.metadata)
+		p.metadata = append(p.metadata, found)
+	}
+	p.mappings = append(p.mappings, m)
+	return m
+}

@@ -1,0 +1,112 @@
+package extract
+
+import (
+	"bytes"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/stamp"
+)
+
+// missesBeforeWarning is how many events in a row must lack a field before it is called misspelt.
+const missesBeforeWarning = 1000
+
+// warnings tells of configs that run but probably give the wrong numbers.
+type warnings struct {
+	log *service.Logger
+
+	unit, partitions, offsets, revisions pending
+	firstPartition                       atomic.Pointer[int64]
+}
+
+// pending is a warning that applies to this config and has not been given.
+type pending struct{ atomic.Bool }
+
+func (p *pending) claim() bool { return p.Load() && p.Swap(false) }
+
+func newWarnings(cfg *config.Config, log *service.Logger) *warnings {
+	w := &warnings{log: log}
+	w.unit.Store(true)
+	w.partitions.Store(cfg.Read.Source == nil && cfg.PartitionsFrom == "" && !cfg.Engine.ProcessingTime)
+	w.offsets.Store(!cfg.HasState())
+	w.revisions.Store(cfg.Read.ID == nil)
+	return w
+}
+
+func (w *warnings) checkMessage(message *service.Message) {
+	if w.offsets.Load() {
+		if _, ok := message.MetaGetMut("kafka_offset"); ok && w.offsets.claim() {
+			w.log.Warn("Events come from Kafka, and there is no state. Offsets are committed while windows are open, so a crash loses " +
+				"those windows and a stop splits each into two partial results. Set state.directory or state.kafka.")
+		}
+	}
+	if w.partitions.Load() {
+		if partition, ok := metaInteger(message, "kafka_partition"); ok {
+			w.checkPartition(partition)
+		}
+	}
+}
+
+func (w *warnings) checkPartition(partition int64) {
+	if w.firstPartition.Load() == nil {
+		w.firstPartition.CompareAndSwap(nil, new(partition))
+	}
+	if *w.firstPartition.Load() != partition && w.partitions.claim() {
+		w.log.Warn("Events come from several Kafka partitions under one watermark, so the partition that is read first can make " +
+			"the others late. Set watermark.partitions_from, or watermark.source_mapping: root = @kafka_partition.")
+	}
+}
+
+func (w *warnings) wrongUnit(m *mapping, v *value, format *stamp.Format) {
+	if w.unit.claim() {
+		w.log.Warnf("%s gave %s: %s.", m.field, v.String(), format.Suspicion(bytes.TrimSpace(v.content())))
+	}
+}
+
+// watch notes whether a field that may be absent ever has a value.
+func (p *part) watch(m *mapping, v *value) {
+	switch {
+	case m.found.Load():
+	case v.kind != isNull:
+		m.found.Store(true)
+	case m.misses.Add(1) == missesBeforeWarning:
+		p.warnings.missingField(m, p.fieldsPresent())
+	}
+}
+
+func (w *warnings) neverFound(m *mapping) {
+	if m.misses.Load() > 0 {
+		w.missingField(m, "")
+	}
+}
+
+func (w *warnings) missingField(m *mapping, present string) {
+	if !m.found.Swap(true) {
+		w.log.Warnf("%s: %s has been missing or null in every event so far, so it is probably misspelt%s.",
+			m.field, quote([]byte(strings.TrimSpace(m.text))), present)
+	}
+}
+
+// checkRevision looks at a document that has a field named revision.
+func (p *part) checkRevision() {
+	if !p.warnings.revisions.Load() {
+		return
+	}
+	var revision, id value
+	p.find(p.plan.revision, []string{"revision"}, &revision)
+	if number, err := strconv.Atoi(string(revision.content())); err != nil || number <= 0 {
+		return
+	}
+	p.find(p.plan.windowID, []string{"window_id"}, &id)
+	kind, _ := p.message.MetaGet("event_window_kind")
+	mode, _ := p.message.MetaGet("event_window_mode")
+	if (kind == "result" || id.isText()) && mode != "delta" && p.warnings.revisions.claim() {
+		p.warnings.log.Warnf("An event is revision %s of another window's result, and is counted as if it were new, on top of the "+
+			"total that it replaces. Set emit.mode: delta on the first window, and dedupe.id_mapping: root = [this.window_id, this.revision] here.",
+			revision.content())
+	}
+}

@@ -1,0 +1,225 @@
+package jsonscan
+
+import (
+	"errors"
+	"fmt"
+)
+
+// MaxDepth is how deeply objects and arrays may nest.
+const MaxDepth = 128
+
+// Why a document is refused, apart from a misplaced byte.
+var (
+	ErrTooDeep    = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	ErrUnfinished = errors.New("it ends before the value does")
+	ErrSeveral    = errors.New("a second value follows the first")
+)
+
+// Scanner reads one document at a time.
+type Scanner struct {
+	// Tokens holds what the last successful Scan found, by slot.
+	Tokens []Token
+
+	paths *Paths
+	name  []byte // a member's name, unescaped
+	err   error
+}
+
+// NewScanner returns a scanner for paths, which must not be added to afterwards.
+func NewScanner(paths *Paths) *Scanner {
+	return &Scanner{paths: paths, Tokens: make([]Token, paths.Len())}
+}
+
+// Scan checks that doc is one JSON value, and fills Tokens.
+func (s *Scanner) Scan(doc []byte) error {
+	clear(s.Tokens)
+	end := s.value(doc, skipSpace(doc, 0), &s.paths.root, 0)
+	if end < 0 {
+		return s.err
+	}
+	if next := skipSpace(doc, end); next < len(doc) {
+		if doc[next] == '{' || doc[next] == '[' {
+			return ErrSeveral
+		}
+		s.fail(doc, next)
+		return s.err
+	}
+	return nil
+}
+
+// The methods below take the position of a value's first byte and return the
+// one after its last, or a negative number once err is set. A nil node wants nothing.
+
+func (s *Scanner) fail(doc []byte, at int) int {
+	s.err = ErrUnfinished
+	if at < len(doc) {
+		s.err = fmt.Errorf("unexpected %q at byte %d", doc[at:at+1], at+1)
+	}
+	return -1
+}
+
+func (s *Scanner) value(doc []byte, start int, wanted *node, depth int) int {
+	var kind Kind
+	end, ok := start, true
+	switch byteAt(doc, start) {
+	case '"':
+		if kind, end = PlainString, skipPlain(doc, start+1); byteAt(doc, end) == '"' {
+			end++
+		} else {
+			kind = String
+			end, ok = skipString(doc, end)
+		}
+	case '{':
+		kind, end = Object, s.object(doc, start, wanted, depth+1)
+	case '[':
+		kind, end = Array, s.array(doc, start, wanted, depth+1)
+	case 't':
+		kind = True
+		end, ok = skipWord(doc, start, "true")
+	case 'f':
+		kind = False
+		end, ok = skipWord(doc, start, "false")
+	case 'n':
+		kind = Null
+		end, ok = skipWord(doc, start, "null")
+	default:
+		kind = Number
+		end, ok = skipNumber(doc, start)
+	}
+	if !ok {
+		return s.fail(doc, end)
+	}
+	if wanted != nil {
+		s.Tokens[wanted.slot] = Token{kind, start, end}
+	}
+	return end
+}
+
+func (s *Scanner) object(doc []byte, at int, wanted *node, depth int) int {
+	if depth > MaxDepth {
+		s.err = ErrTooDeep
+		return -1
+	}
+	if at = skipSpace(doc, at+1); byteAt(doc, at) == '}' {
+		return at + 1
+	}
+	for {
+		if byteAt(doc, at) != '"' {
+			return s.fail(doc, at)
+		}
+		end := skipPlain(doc, at+1)
+		name := doc[at+1 : end]
+		if byteAt(doc, end) == '"' {
+			end++
+		} else {
+			var ok bool
+			if end, ok = skipString(doc, end); !ok {
+				return s.fail(doc, end)
+			}
+			s.name = AppendUnquoted(s.name[:0], doc[at:end])
+			name = s.name
+		}
+		var child *node
+		if wanted != nil {
+			if child = wanted.member(name); child != nil && child.children != nil {
+				child.forget(s.Tokens)
+			}
+		}
+		if at = skipSpace(doc, end); byteAt(doc, at) != ':' {
+			return s.fail(doc, at)
+		}
+		if at = s.value(doc, skipSpace(doc, at+1), child, depth); at < 0 {
+			return at
+		}
+		switch at = skipSpace(doc, at); byteAt(doc, at) {
+		case ',':
+			at = skipSpace(doc, at+1)
+		case '}':
+			return at + 1
+		default:
+			return s.fail(doc, at)
+		}
+	}
+}
+
+func (s *Scanner) array(doc []byte, at int, wanted *node, depth int) int {
+	if depth > MaxDepth {
+		s.err = ErrTooDeep
+		return -1
+	}
+	if at = skipSpace(doc, at+1); byteAt(doc, at) == ']' {
+		return at + 1
+	}
+	for index := 0; ; index++ {
+		var child *node
+		if wanted != nil {
+			child = wanted.element(index)
+		}
+		if at = s.value(doc, at, child, depth); at < 0 {
+			return at
+		}
+		switch at = skipSpace(doc, at); byteAt(doc, at) {
+		case ',':
+			at = skipSpace(doc, at+1)
+		case ']':
+			return at + 1
+		default:
+			return s.fail(doc, at)
+		}
+	}
+}
+
+// byteAt gives zero past the end, which is valid nowhere in JSON.
+func byteAt(doc []byte, at int) byte {
+	if uint(at) < uint(len(doc)) {
+		return doc[at]
+	}
+	return 0
+}
+
+func skipSpace(doc []byte, at int) int {
+	for uint(at) < uint(len(doc)) && doc[at] <= ' ' && (doc[at] == ' ' || doc[at] == '\t' || doc[at] == '\r' || doc[at] == '\n') {
+		at++
+	}
+	return at
+}
+
+func skipWord(doc []byte, at int, word string) (end int, ok bool) {
+	for i := range len(word) {
+		if byteAt(doc, at+i) != word[i] {
+			return at + i, false
+		}
+	}
+	return at + len(word), true
+}
+
+func skipDigits(doc []byte, at int) int {
+	for uint(at) < uint(len(doc)) && doc[at]-'0' <= 9 {
+		at++
+	}
+	return at
+}
+
+func skipNumber(doc []byte, at int) (end int, ok bool) {
+	if byteAt(doc, at) == '-' {
+		at++
+	}
+	if byteAt(doc, at) == '0' {
+		end = at + 1
+	} else if end = skipDigits(doc, at); end == at {
+		return end, false
+	}
+	if byteAt(doc, end) == '.' {
+		at = end + 1
+		if end = skipDigits(doc, at); end == at {
+			return end, false
+		}
+	}
+	if byteAt(doc, end)|0x20 == 'e' {
+		if at = end + 1; byteAt(doc, at) == '+' || byteAt(doc, at) == '-' {
+			at++
+		}
+		end = skipDigits(doc, at)
+	}
+	return end, end > at
+}

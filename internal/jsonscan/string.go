@@ -1,0 +1,122 @@
+package jsonscan
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+)
+
+// The letters that may follow a backslash, apart from u, and what each stands for.
+const (
+	escapeLetters = `"\/bfnrt`
+	escapedBytes  = "\"\\/\b\f\n\r\t"
+)
+
+// skipPlain finds the next quote, backslash, control or non-ASCII byte, eight bytes at a time.
+func skipPlain(doc []byte, at int) int {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	for ; at+8 <= len(doc); at += 8 {
+		word := binary.LittleEndian.Uint64(doc[at:])
+		// A subtraction sets the high bit of the first byte that is too small for it.
+		if found := (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & highs; found != 0 {
+			return at + bits.TrailingZeros64(found)/8
+		}
+	}
+	for at < len(doc) && doc[at] >= ' ' && doc[at] < utf8.RuneSelf && doc[at] != '"' && doc[at] != '\\' {
+		at++
+	}
+	return at
+}
+
+// skipString goes from inside a string to just past its closing quote.
+func skipString(doc []byte, at int) (end int, ok bool) {
+	for {
+		switch c := byteAt(doc, at); {
+		case c == '"':
+			return at + 1, true
+		case c < ' ':
+			return at, false
+		case c >= utf8.RuneSelf:
+			at++
+		case c != '\\':
+			at = skipPlain(doc, at)
+		case strings.IndexByte(escapeLetters, byteAt(doc, at+1)) >= 0:
+			at += 2
+		case unicodeEscape(doc[at:]) >= 0:
+			at += 6
+		default:
+			return at + 1, false
+		}
+	}
+}
+
+// unicodeEscape reads the \uXXXX that text starts with, or gives a negative number.
+func unicodeEscape(text []byte) rune {
+	if len(text) < 6 || text[0] != '\\' || text[1] != 'u' {
+		return -1
+	}
+	var code rune
+	for _, c := range text[2:6] {
+		switch {
+		case c-'0' <= 9:
+			code = code<<4 | rune(c-'0')
+		case c|0x20-'a' <= 5:
+			code = code<<4 | rune(c|0x20-'a'+10)
+		default:
+			return -1
+		}
+	}
+	return code
+}
+
+// AppendUnquoted appends the value of a string that Scan has accepted. As in
+// encoding/json, invalid UTF-8 and lone surrogates become U+FFFD.
+func AppendUnquoted(out, quoted []byte) []byte {
+	for text := quoted[1 : len(quoted)-1]; len(text) > 0; {
+		plain := skipPlain(text, 0)
+		out, text = append(out, text[:plain]...), text[plain:]
+		if len(text) == 0 {
+			break
+		}
+		char, size := utf8.DecodeRune(text)
+		if char == '\\' {
+			char, size = unescape(text)
+		}
+		out, text = utf8.AppendRune(out, char), text[size:]
+	}
+	return out
+}
+
+func unescape(text []byte) (char rune, size int) {
+	if text[1] != 'u' {
+		return rune(escapedBytes[strings.IndexByte(escapeLetters, text[1])]), 2
+	}
+	if char = unicodeEscape(text); !utf16.IsSurrogate(char) {
+		return char, 6
+	}
+	if pair := utf16.DecodeRune(char, unicodeEscape(text[6:])); pair != utf8.RuneError {
+		return pair, 12
+	}
+	return utf8.RuneError, 6
+}
+
+// AppendQuoted appends text as a JSON string, escaping only what JSON requires.
+// Text that is not UTF-8 has each high byte written as \u00XX, a spelling that
+// no valid text gets, so different bytes never give the same JSON.
+func AppendQuoted(out, text []byte) []byte {
+	const hex = "0123456789abcdef"
+	valid := utf8.Valid(text)
+	out = append(out, '"')
+	for _, c := range text {
+		if c >= ' ' && c != '"' && c != '\\' && (c < utf8.RuneSelf || valid) {
+			out = append(out, c)
+		} else if i := strings.IndexByte(escapedBytes, c); i >= 0 {
+			out = append(out, '\\', escapeLetters[i])
+		} else {
+			out = append(out, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
+		}
+	}
+	return append(out, '"')
+}
