@@ -123,12 +123,12 @@ func BenchmarkTenMillionKeysGone(b *testing.B) {
 	}
 }
 
-// settle waits for the compactions that Pebble starts by itself.
+// settle waits for the compactions that the store starts by itself.
 func (c *churn) settle(b *testing.B) {
 	quiet := 0
 	require.Eventually(b, func() bool {
 		metrics := c.store.db.pebble.Metrics()
-		if quiet++; metrics.Compact.NumInProgress+metrics.Flush.NumInProgress > 0 {
+		if quiet++; metrics.Compact.NumInProgress+metrics.Flush.NumInProgress > 0 || len(c.store.db.compactor.forSweep) > 0 {
 			quiet = 0
 		}
 		return quiet > 10

@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"sync/atomic"
-	"time"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -27,9 +25,10 @@ type database struct {
 	fuse    *fuse
 	commits uint64
 
-	witness       vfs.File // nil if open for reading
+	// These are unset if it is open for reading.
+	witness       vfs.File
 	witnessSynced bool
-	flushed       atomic.Bool
+	compactor     *compactor
 }
 
 func openForReading(disk vfs.FS, directory string, acknowledged uint64) (*database, error) {
@@ -44,7 +43,7 @@ func openForWriting(disk vfs.FS, directory string, acknowledged uint64) (*databa
 	db.fuse.attempt(func() error { return syncDirectory(disk, directory) })
 	db.witness, _ = db.fuse.OpenReadWrite(disk.PathJoin(directory, witnessName), vfs.WriteCategoryUnspecified)
 	options := pebbleOptions(db.fuse)
-	options.EventListener.FlushEnd = func(pebble.FlushInfo) { db.flushed.Store(true) }
+	db.compactor = newCompactor(options.EventListener)
 	return db.open(directory, options, acknowledged)
 }
 
@@ -58,6 +57,9 @@ func (d *database) open(directory string, options *pebble.Options, acknowledged 
 	if err = cmp.Or(d.fuse.err(), err); err != nil {
 		_ = d.close()
 		return nil, err
+	}
+	if d.compactor != nil {
+		d.compactor.start(d.pebble, d.fuse)
 	}
 	return d, nil
 }
@@ -96,7 +98,7 @@ func (d *database) scan(ctx context.Context, visit func(key, value []byte) error
 }
 
 func (d *database) commit(ctx context.Context, changes *store.Batch) error {
-	if err := d.awaitCompaction(ctx); err != nil {
+	if err := d.compactor.await(ctx, d.pebble, d.fuse); err != nil {
 		return err
 	}
 	size := int64(64) // for the batch's header and the tally
@@ -150,25 +152,10 @@ func fill(batch *pebble.Batch, changes *store.Batch, number uint64) error {
 	return nil
 }
 
-// awaitCompaction holds a commit back while compaction is far behind.
-func (d *database) awaitCompaction(ctx context.Context) error {
-	if !d.flushed.Swap(false) {
-		return nil
-	}
-	for d.pebble.Metrics().Levels[0].Sublevels > maxUnmergedFlushes {
-		select {
-		case <-ctx.Done():
-			d.flushed.Store(true)
-			return ctx.Err()
-		case <-d.fuse.blown.Done():
-			return d.fuse.err()
-		case <-time.After(10 * time.Millisecond):
-		}
-	}
-	return nil
-}
-
 func (d *database) close() error {
+	if d.compactor != nil {
+		d.compactor.stop()
+	}
 	var err error
 	if d.pebble != nil {
 		err = d.pebble.Close()

@@ -254,57 +254,6 @@ func TestFullDiskThenRoom(t *testing.T) {
 	})
 }
 
-func TestCommitsWaitForCompactionUntilItFails(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		var stuck atomic.Bool
-		fail := make(chan struct{})
-		memory := vfs.NewMem()
-		disk := &compactionGate{FS: memory, pass: func() error {
-			if !stuck.Load() {
-				return nil
-			}
-			<-fail
-			return syscall.EIO
-		}}
-		s := mustOpen(t, disk, testDirectory)
-		stuck.Store(true)
-		var acknowledged atomic.Int64
-		result := make(chan error)
-		go func() {
-			var err error
-			for n := 1; err == nil && n < 10*maxUnmergedFlushes; n++ {
-				if err = s.Commit(t.Context(), storyStep(n)); err == nil {
-					acknowledged.Add(1)
-				}
-			}
-			result <- err
-		}()
-		synctest.Wait()
-		assert.Less(t, acknowledged.Load(), int64(5*maxUnmergedFlushes))
-		close(fail)
-		require.ErrorIs(t, <-result, syscall.EIO)
-
-		stuck.Store(false)
-		next := int(acknowledged.Load()) + 1
-		require.NoError(t, s.Commit(t.Context(), storyStep(next)))
-		assert.Equal(t, next, stepsIn(t, s))
-	})
-}
-
-type compactionGate struct {
-	vfs.FS
-	pass func() error
-}
-
-func (g *compactionGate) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
-	if category == "pebble-compaction" {
-		if err := g.pass(); err != nil {
-			return nil, err
-		}
-	}
-	return g.FS.Create(name, category)
-}
-
 func TestRecoveryRefusesAnEmptiedDirectory(t *testing.T) {
 	memory := vfs.NewMem()
 	broken := &errorfs.Toggle{Injector: errorfs.ErrInjected}

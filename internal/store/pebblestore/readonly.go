@@ -74,7 +74,8 @@ func copyToMemory(disk vfs.FS, directory string, names listing, witness []byte) 
 		return nil, err
 	}
 	// Opening every file before reading any keeps those that a writer then deletes.
-	files := map[string]io.Reader{witnessName: bytes.NewReader(witness)}
+	// The witness is cloned because a vfs.File may overwrite what it is given.
+	files := map[string]io.Reader{witnessName: bytes.NewReader(slices.Clone(witness))}
 	for _, name := range names {
 		if copyOrder(name) == notCopied {
 			continue

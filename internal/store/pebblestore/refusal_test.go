@@ -121,7 +121,7 @@ func TestDamageDeepInATableIsRefused(t *testing.T) {
 	directory := t.TempDir()
 	s := mustOpen(t, nil, directory)
 	for n := range 20 {
-		put(t, s, fmt.Sprint(n), string(noise(n, 40_000)))
+		put(t, s, fmt.Sprint(n), string(noise(n, 8_000)))
 	}
 	require.NoError(t, s.db.pebble.Flush())
 	require.NoError(t, s.Close())

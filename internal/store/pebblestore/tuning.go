@@ -12,9 +12,6 @@ import (
 // in the log how far it was synced.
 const pebbleFormat = pebble.FormatTableFormatV6
 
-// maxUnmergedFlushes is how far commits may run ahead of compaction.
-const maxUnmergedFlushes = 24
-
 // pebbleOptions suits a database that is written all day and read once, in order.
 func pebbleOptions(disk *fuse) *pebble.Options {
 	options := &pebble.Options{
@@ -34,11 +31,12 @@ func pebbleOptions(disk *fuse) *pebble.Options {
 		MaxManifestFileSize:         1 << 20,
 		MaxOpenFiles:                256,
 		L0CompactionThreshold:       8,
-		// Pebble's own stall never ends if compactions fail; see database.awaitCompaction.
+		// Pebble's own stall never ends if compactions fail; see compactor.await.
 		L0StopWritesThreshold: 1 << 30,
 	}
 	options.Experimental.FileCacheShards = 1
 	options.Experimental.ReadSamplingMultiplier = -1
+	options.Experimental.TombstoneDenseCompactionThreshold = -1 // see compactor
 	for level := range options.Levels {
 		options.Levels[level].BlockSize = 32 << 10
 		options.Levels[level].Compression = func() *sstable.CompressionProfile { return sstable.SnappyCompression }
