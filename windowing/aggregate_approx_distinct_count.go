@@ -1,0 +1,97 @@
+package windowing
+
+import (
+	"slices"
+	"strconv"
+
+	"github.com/axiomhq/hyperloglog"
+	"github.com/cespare/xxhash/v2"
+
+	"example.com/tidemark/internal/wire"
+)
+
+// maxExactHashes is how many values are counted exactly before a sketch takes over.
+const maxExactHashes = 1024
+
+// cardinality is a sorted list of hashes or, past maxExactHashes, a HyperLogLog
+// of 2^14 registers: a standard error of 0.81%. The library's own sparse form is
+// not used, as its estimate depends on the order of additions and merges.
+type cardinality struct {
+	hashes []uint64
+	sketch *hyperloglog.Sketch
+}
+
+func (c *cardinality) add(hash uint64) {
+	if c.sketch != nil {
+		c.sketch.InsertHash(hash)
+	} else if i, known := slices.BinarySearch(c.hashes, hash); !known {
+		if c.hashes = slices.Insert(c.hashes, i, hash); len(c.hashes) > maxExactHashes {
+			c.startSketch()
+		}
+	}
+}
+
+func (c *cardinality) startSketch() {
+	c.sketch = hyperloglog.NewNoSparse()
+	for _, hash := range c.hashes {
+		c.sketch.InsertHash(hash)
+	}
+	c.hashes = nil
+}
+
+type cardinalities struct{ rows[cardinality] }
+
+func newApproxDistinctCount(Aggregate) column { return &cardinalities{} }
+
+func (c *cardinalities) add(r row, value *Value, _ moment) { c.at[r].add(xxhash.Sum64(value.json)) }
+
+func (c *cardinalities) merge(into row, from []row) {
+	total := &c.at[into]
+	for _, r := range from {
+		for _, hash := range c.at[r].hashes {
+			total.add(hash)
+		}
+		if sketch := c.at[r].sketch; sketch != nil {
+			if total.sketch == nil {
+				total.startSketch()
+			}
+			_ = total.sketch.Merge(sketch) // Fails only if precisions differ.
+		}
+	}
+}
+
+func (c *cardinalities) render(out []byte, r row) []byte {
+	if sketch := c.at[r].sketch; sketch != nil {
+		return strconv.AppendUint(out, sketch.Estimate(), 10)
+	}
+	return strconv.AppendInt(out, int64(len(c.at[r].hashes)), 10)
+}
+
+func (c *cardinalities) encode(out []byte, r row) []byte {
+	out = wire.AppendInts(out, int64(len(c.at[r].hashes)))
+	for _, hash := range c.at[r].hashes {
+		out = wire.AppendInts(out, int64(hash))
+	}
+	var sketch []byte
+	if c.at[r].sketch != nil {
+		sketch, _ = c.at[r].sketch.MarshalBinary() // A dense sketch cannot fail.
+	}
+	return wire.AppendBytes(out, sketch)
+}
+
+func (c *cardinalities) decode(r row, in *wire.Reader) {
+	for range in.Count() {
+		c.at[r].add(uint64(in.Int()))
+	}
+	stored := in.Bytes()
+	if len(stored) == 0 {
+		return
+	}
+	// The library trusts its input, so it is given only the header that it writes.
+	const headerSize = 8
+	c.at[r].startSketch()
+	model, _ := c.at[r].sketch.MarshalBinary()
+	if len(stored) != len(model) || !slices.Equal(stored[:headerSize], model[:headerSize]) || c.at[r].sketch.UnmarshalBinary(stored) != nil {
+		in.Fail()
+	}
+}

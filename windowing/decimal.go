@@ -1,0 +1,180 @@
+package windowing
+
+import (
+	"bytes"
+	"cmp"
+	"math"
+	"math/big"
+	"strconv"
+)
+
+// Decimal is an exact number, units ÷ 10^scale, that keeps its trailing zeros.
+// The zero Decimal is no number, and is written as null.
+type Decimal struct {
+	units int64
+	form  *form
+}
+
+// form sits behind a pointer to keep a Decimal at two words. Numbers that fit
+// in units share smallForms, so equal pointers mean plain integer arithmetic.
+type form struct {
+	scale int
+	large *big.Int // replaces units when set; never modified
+}
+
+const maxScale = MaxDigits + MaxExponent
+
+var smallForms = func() (forms [maxScale + 1]form) {
+	for scale := range forms {
+		forms[scale].scale = scale
+	}
+	return forms
+}()
+
+var powersOfTen = func() (powers [19]int64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = powers[i-1] * 10
+	}
+	return powers
+}()
+
+func fromLarge(units *big.Int, scale int) Decimal {
+	if units.IsInt64() {
+		return Decimal{units.Int64(), &smallForms[scale]}
+	}
+	return Decimal{form: &form{scale: scale, large: units}}
+}
+
+func largePowerOfTen(exponent int) *big.Int {
+	return new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(exponent)), nil)
+}
+
+// largeAt gives the units at a scale no lower than d's, for the caller to keep.
+func (d Decimal) largeAt(scale int) *big.Int {
+	units := d.form.large
+	if units == nil {
+		units = big.NewInt(d.units)
+	}
+	factor := largePowerOfTen(scale - d.form.scale)
+	return factor.Mul(factor, units)
+}
+
+// smallAt is largeAt for when the answer fits.
+func (d Decimal) smallAt(scale int) (units int64, fits bool) {
+	shift := scale - d.form.scale
+	if d.form.large != nil || shift >= len(powersOfTen) {
+		return 0, false
+	}
+	limit := math.MaxInt64 / powersOfTen[shift]
+	return d.units * powersOfTen[shift], -limit <= d.units && d.units <= limit
+}
+
+func (d Decimal) plus(e Decimal) Decimal {
+	if sum := d.units + e.units; d.form == e.form && (sum > d.units) == (e.units > 0) && (d.form == nil || d.form.large == nil) {
+		return Decimal{sum, d.form}
+	}
+	return d.plusRescaled(e)
+}
+
+func (d Decimal) plusRescaled(e Decimal) Decimal {
+	if d.form == nil {
+		return e
+	}
+	if e.form == nil {
+		return d
+	}
+	scale := max(d.form.scale, e.form.scale)
+	a, aFits := d.smallAt(scale)
+	b, bFits := e.smallAt(scale)
+	if sum := a + b; aFits && bFits && (sum > a) == (b > 0) {
+		return Decimal{sum, &smallForms[scale]}
+	}
+	sum := d.largeAt(scale)
+	return fromLarge(sum.Add(sum, e.largeAt(scale)), scale)
+}
+
+// compare orders two numbers by value.
+func (d Decimal) compare(e Decimal) int {
+	scale := max(d.form.scale, e.form.scale)
+	a, aFits := d.smallAt(scale)
+	b, bFits := e.smallAt(scale)
+	if aFits && bFits {
+		return cmp.Compare(a, b)
+	}
+	return d.largeAt(scale).Cmp(e.largeAt(scale))
+}
+
+// dividedBy rounds to the nearest number with 16 more decimals than d, and
+// drops those of them that are trailing zeros.
+func (d Decimal) dividedBy(count int64) Decimal {
+	const extraDecimals = 16
+	scale := min(d.form.scale+extraDecimals, maxScale)
+	units := d.largeAt(scale)
+	units.Add(units, big.NewInt(int64(units.Sign())*(count/2)))
+	return fromLarge(units.Quo(units, big.NewInt(count)), scale).trimmedTo(d.form.scale)
+}
+
+// Trimmed drops the trailing zeros of the fraction, so that equal numbers have one spelling.
+func (d Decimal) Trimmed() Decimal { return d.trimmedTo(0) }
+
+func (d Decimal) trimmedTo(scale int) Decimal {
+	for d.form != nil && d.form.scale > scale {
+		if d.form.large != nil {
+			tenth, rest := new(big.Int).QuoRem(d.form.large, big.NewInt(10), new(big.Int))
+			if rest.Sign() != 0 {
+				break
+			}
+			d = fromLarge(tenth, d.form.scale-1)
+			continue
+		}
+		if d.units%10 != 0 {
+			break
+		}
+		d = Decimal{d.units / 10, &smallForms[d.form.scale-1]}
+	}
+	return d
+}
+
+// float is the nearest float64, or an infinity.
+func (d Decimal) float() float64 {
+	if d.form.large == nil && d.form.scale < len(powersOfTen) {
+		return float64(d.units) / float64(powersOfTen[d.form.scale])
+	}
+	nearest, _ := new(big.Rat).SetFrac(d.largeAt(d.form.scale), largePowerOfTen(d.form.scale)).Float64()
+	return nearest
+}
+
+// AppendJSON appends the number in plain digits, with no exponent.
+func (d Decimal) AppendJSON(out []byte) []byte {
+	if d.form == nil {
+		return append(out, "null"...)
+	}
+	first := len(out)
+	if d.form.large != nil {
+		out = d.form.large.Append(out, 10)
+	} else {
+		out = strconv.AppendInt(out, d.units, 10)
+	}
+	if d.form.scale == 0 {
+		return out
+	}
+	if out[first] == '-' {
+		first++
+	}
+	if missing := d.form.scale + 1 - (len(out) - first); missing > 0 {
+		out = append(out, bytes.Repeat([]byte{'0'}, missing)...)
+		copy(out[first+missing:], out[first:])
+		for i := range missing {
+			out[first+i] = '0'
+		}
+	}
+	point := len(out) - d.form.scale
+	out = append(out, 0)
+	copy(out[point+1:], out[point:])
+	out[point] = '.'
+	return out
+}
+
+// String is the text of AppendJSON.
+func (d Decimal) String() string { return string(d.AppendJSON(nil)) }

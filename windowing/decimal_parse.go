@@ -1,0 +1,93 @@
+package windowing
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/big"
+	"strconv"
+)
+
+// Limits on one number. They cover every float64, and keep a short text such
+// as 1e999999999 from filling the memory.
+const (
+	MaxDigits   = 400
+	MaxExponent = 400
+)
+
+// Why ParseDecimal refuses a text.
+var (
+	ErrNotNumber   = errors.New("not a number")
+	ErrNumberLimit = fmt.Errorf("past the limit of %d digits or an exponent of ±%d", MaxDigits, MaxExponent)
+)
+
+// ParseDecimal reads an optional sign, digits with an optional point, and an optional exponent.
+func ParseDecimal(text []byte) (Decimal, error) {
+	negative := len(text) > 0 && text[0] == '-'
+	if negative || len(text) > 0 && text[0] == '+' {
+		text = text[1:]
+	}
+	var units int64
+	digits, point, end := 0, -1, 0
+	for ; end < len(text); end++ {
+		if digit := text[end] - '0'; digit <= 9 {
+			units = units*10 + int64(digit)
+			digits++
+		} else if text[end] == '.' && point < 0 {
+			point = end
+		} else {
+			break
+		}
+	}
+	if digits == 0 {
+		return Decimal{}, ErrNotNumber
+	}
+	scale := 0
+	if point >= 0 {
+		scale = end - point - 1
+	}
+	if end < len(text) || digits >= len(powersOfTen) {
+		return parseLong(negative, text[:end], scale, text[end:])
+	}
+	if negative {
+		units = -units
+	}
+	return Decimal{units, &smallForms[scale]}, nil
+}
+
+// parseLong finishes a number that has an exponent or may not fit in an int64.
+func parseLong(negative bool, mantissa []byte, scale int, rest []byte) (Decimal, error) {
+	exponent, err := parseExponent(rest)
+	if err != nil {
+		return Decimal{}, err
+	}
+	whole, fraction, _ := bytes.Cut(mantissa, []byte{'.'})
+	if len(whole)+len(fraction) > MaxDigits {
+		return Decimal{}, ErrNumberLimit
+	}
+	units, _ := new(big.Int).SetString(string(whole)+string(fraction), 10)
+	if negative {
+		units.Neg(units)
+	}
+	if scale -= exponent; scale < 0 {
+		return fromLarge(units.Mul(units, largePowerOfTen(-scale)), 0), nil
+	}
+	return fromLarge(units, scale), nil
+}
+
+func parseExponent(text []byte) (int, error) {
+	if len(text) == 0 {
+		return 0, nil
+	}
+	if text[0] != 'e' && text[0] != 'E' {
+		return 0, ErrNotNumber
+	}
+	exponent, err := strconv.Atoi(string(text[1:]))
+	if errors.Is(err, strconv.ErrSyntax) {
+		return 0, ErrNotNumber
+	}
+	if err != nil || exponent < -MaxExponent || exponent > MaxExponent {
+		return 0, ErrNumberLimit
+	}
+	return exponent, nil
+}

@@ -1,0 +1,55 @@
+package windowing
+
+import (
+	"math/big"
+
+	"example.com/tidemark/internal/wire"
+)
+
+// The first number of a stored Decimal.
+const (
+	storedNull = iota
+	storedSmall
+	storedLargePositive
+	storedLargeNegative
+)
+
+func (d Decimal) encode(out []byte) []byte {
+	switch {
+	case d.form == nil:
+		return wire.AppendInts(out, storedNull)
+	case d.form.large == nil:
+		return wire.AppendInts(out, storedSmall, int64(d.form.scale), d.units)
+	case d.form.large.Sign() > 0:
+		return wire.AppendBytes(wire.AppendInts(out, storedLargePositive, int64(d.form.scale)), d.form.large.Bytes())
+	default:
+		return wire.AppendBytes(wire.AppendInts(out, storedLargeNegative, int64(d.form.scale)), d.form.large.Bytes())
+	}
+}
+
+func decodeDecimal(in *wire.Reader) Decimal {
+	kind := in.Int()
+	if kind == storedNull {
+		return Decimal{}
+	}
+	scale := in.Int()
+	if kind < 0 || kind > storedLargeNegative || scale < 0 || scale > maxScale {
+		in.Fail()
+		return Decimal{}
+	}
+	if kind == storedSmall {
+		return Decimal{in.Int(), &smallForms[scale]}
+	}
+	units := new(big.Int).SetBytes(in.Bytes())
+	if kind == storedLargeNegative {
+		units.Neg(units)
+	}
+	return fromLarge(units, int(scale))
+}
+
+// decimals is the storage of an aggregate that is one number.
+type decimals struct{ rows[Decimal] }
+
+func (c *decimals) render(out []byte, r row) []byte { return c.at[r].AppendJSON(out) }
+func (c *decimals) encode(out []byte, r row) []byte { return c.at[r].encode(out) }
+func (c *decimals) decode(r row, in *wire.Reader)   { c.at[r] = decodeDecimal(in) }

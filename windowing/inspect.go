@@ -1,0 +1,80 @@
+package windowing
+
+import "iter"
+
+// OpenWindow is a window that holds events and has not expired.
+type OpenWindow struct {
+	Window
+	Key    string
+	Events int64
+	// Fired windows stay open only for corrections.
+	Fired bool
+}
+
+// Open yields the open windows, each key's in order, and the keys in no order.
+func (w *Windows) Open() iter.Seq[OpenWindow] {
+	return func(yield func(OpenWindow) bool) {
+		for _, g := range w.groups {
+			for _, r := range g.records() {
+				// No cell ends within the record of an empty window, or of a session that has grown past it.
+				if events := countEvents(g.cellsIn(r.Window)); w.hasFired(r.End) && events > 0 && !yield(OpenWindow{r.Window, g.key, events, true}) {
+					return
+				}
+			}
+			for window := range w.unfired(g, allTime) {
+				if !yield(OpenWindow{window, g.key, countEvents(g.cellsIn(window)), false}) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// Cells counts the open slices and sessions.
+func (w *Windows) Cells() int { return w.cells }
+
+// NextToFire is the window that the watermark will reach first.
+func (w *Windows) NextToFire() (window Window, ok bool) {
+	w.resume()
+	for len(w.firing) > 0 {
+		next := w.firing[0]
+		g := next.group
+		if g.fireAt != next.end {
+			w.firing.pop()
+			continue
+		}
+		if w.plan.config.Kind != Session {
+			return w.plan.grid.after(next.end - 1), true
+		}
+		session := g.cells[g.firstCellAfter(next.end-1)].Window
+		if session.End == next.end {
+			return session, true
+		}
+		g.fireAt = never // The session has grown.
+		w.fireBy(g, session.End)
+	}
+	return Window{}, false
+}
+
+// HorizonAt is how far expiry will have come at a watermark: a window has
+// expired once Plan.Reaches of its end is no higher.
+func (w *Windows) HorizonAt(watermark int64) int64 {
+	if horizon := watermark - int64(w.plan.config.AllowedLateness); horizon <= watermark { // Else it wrapped.
+		return max(w.horizon, horizon)
+	}
+	return w.horizon
+}
+
+// LastEnd is the end of the last window that holds an event at t, which must be
+// in range. For a session it is the end so far.
+func (w *Windows) LastEnd(key []byte, t int64) int64 {
+	if w.plan.config.Kind != Session {
+		return w.plan.grid.lastEnd(t)
+	}
+	g := w.groups[string(key)]
+	if g == nil {
+		g = &group{}
+	}
+	session, _, _ := w.sessionAround(g, t)
+	return session.End
+}

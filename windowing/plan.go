@@ -1,0 +1,42 @@
+package windowing
+
+import (
+	"math"
+	"slices"
+)
+
+// Plan is a checked Config, and what its Windows share: the grid and the limit
+// on cells. A Plan and its Windows are for one goroutine at a time.
+type Plan struct {
+	config Config
+	// grid is nil for sessions that are never split.
+	grid grid
+	// earliest and latest bound the events whose windows fit in an int64.
+	earliest, latest int64
+	cells            int
+}
+
+// NewPlan checks a config.
+func NewPlan(config Config) (*Plan, error) {
+	if err := config.Validate(); err != nil {
+		return nil, err
+	}
+	config.Aggregates = slices.Clone(config.Aggregates)
+	reach := int64(2*(config.Size.longest()+config.SplitEvery.longest()) + config.Gap + config.Offset.Abs() + config.EmptyFor + 2*week)
+	return &Plan{config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach}, nil
+}
+
+// Cells counts the open slices and sessions of all the plan's Windows.
+func (p *Plan) Cells() int { return p.cells }
+
+// InRange reports whether the windows of an event at t fit in an int64.
+func (p *Plan) InRange(t int64) bool { return p.earliest <= t && t <= p.latest }
+
+// Reaches is the lowest watermark that fires a window with this end. A session
+// needs one past its end, since an event exactly one gap later still joins it.
+func (p *Plan) Reaches(end int64) int64 {
+	if p.config.Kind == Session {
+		return end + 1
+	}
+	return end
+}

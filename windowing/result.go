@@ -1,0 +1,85 @@
+package windowing
+
+// Timing says why a result was emitted.
+type Timing uint8
+
+// The timings.
+const (
+	Early Timing = iota
+	OnTime
+	Correction
+	Flush
+	Final
+)
+
+// String is the timing's name in results.
+func (t Timing) String() string {
+	return [...]string{"early", "on_time", "correction", "flush", "final"}[t]
+}
+
+// Result is one emission of one window. It is borrowed for the call.
+type Result struct {
+	Window
+	Key    string
+	Timing Timing
+	// Revision counts the window's results from 0.
+	Revision int64
+	// Replaces lists the emitted sessions that this one absorbed or outgrew.
+	Replaces []Window
+
+	columns []column
+	row     row
+}
+
+// AppendValue appends the JSON of the aggregate at an index of Config.Aggregates.
+func (r *Result) AppendValue(out []byte, aggregate int) []byte {
+	return r.columns[aggregate].render(out, r.row)
+}
+
+// report emits a window, and keeps a record if it can emit again.
+func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Result)) {
+	config, cells, previous := &w.plan.config, g.cellsIn(window), g.recordOf(window)
+	result := &w.result
+	*result = Result{Window: window, Key: g.key, Timing: timing, Replaces: result.Replaces[:0], columns: w.table.columns}
+	if previous != nil {
+		result.Revision = previous.revision + 1
+	} else if config.Kind == Session && g.past != nil {
+		result.Replaces = w.absorbRecords(g, window, result.Replaces)
+	}
+
+	// A session's own cell starts afresh after a delta. A slice cannot, as other windows share it.
+	switch {
+	case config.Delta && config.Kind != Session && previous != nil:
+		result.row = previous.row
+	case len(cells) == 1:
+		result.row = cells[0].row
+	default:
+		w.table.merge(scratch, w.rowsOf(cells))
+	}
+	emit(result)
+	if result.row == scratch {
+		w.table.clear(scratch)
+	}
+
+	if timing == Final || w.hasExpired(window.End) && !config.OnExpiry {
+		return
+	}
+	if previous == nil {
+		g.insertRecord(record{Window: window, row: w.table.take()})
+		previous = g.recordOf(window)
+	} else if config.Delta {
+		w.renew(&previous.row)
+	}
+	previous.revision, previous.events = result.Revision, countEvents(cells)
+	w.journal.change(previous.row, g, recordEntry, window.End)
+	if config.Delta && config.Kind == Session {
+		w.renew(&cells[0].row)
+		w.journal.change(cells[0].row, g, cellEntry, window.Start)
+	}
+}
+
+// renew swaps a row for an empty one.
+func (w *Windows) renew(r *row) {
+	w.release(*r)
+	*r = w.table.take()
+}

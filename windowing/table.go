@@ -1,0 +1,119 @@
+package windowing
+
+import "example.com/tidemark/internal/wire"
+
+// row names one set of accumulators, one in each column of a table.
+type row int32
+
+// scratch is the row in which the cells of a window are merged for a result.
+const scratch row = 0
+
+// moment orders events by their time, then by their arrival.
+type moment struct{ time, arrival int64 }
+
+func (m moment) before(other moment) bool {
+	return m.time < other.time || m.time == other.time && m.arrival < other.arrival
+}
+
+// column holds one aggregate's accumulators side by side, so that a cell needs
+// no allocation of its own. Embedding rows gives the first three methods.
+type column interface {
+	grow()
+	clear(r row)
+	keep(kept []row)
+
+	// add is never given the zero Value, and copies what it keeps.
+	add(r row, value *Value, at moment)
+	// merge leaves the rows in from as they are.
+	merge(into row, from []row)
+	// render appends the aggregate as JSON.
+	render(out []byte, r row) []byte
+	encode(out []byte, r row) []byte
+	decode(r row, in *wire.Reader)
+}
+
+// guarded is a column that may refuse a value.
+type guarded interface {
+	// admit is asked before the value is added to the merge of some rows.
+	admit(merged []row, value *Value, maxValues int) error
+}
+
+// rows stores accumulators whose zero value is empty.
+type rows[T any] struct{ at []T }
+
+func (r *rows[T]) grow() { r.at = append(r.at, *new(T)) }
+
+func (r *rows[T]) clear(i row) { r.at[i] = *new(T) }
+
+// keep drops all other rows, and renumbers the kept ones in order.
+func (r *rows[T]) keep(kept []row) {
+	at := make([]T, len(kept))
+	for i, old := range kept {
+		at[i] = r.at[old]
+	}
+	r.at = at
+}
+
+// table hands out rows, and reuses them.
+type table struct {
+	columns []column
+	size    int
+	free    []row
+}
+
+func newTable(aggregates []Aggregate) table {
+	t := table{columns: make([]column, len(aggregates))}
+	for i, aggregate := range aggregates {
+		t.columns[i] = aggregateTypes[aggregate.Type].newColumn(aggregate)
+	}
+	t.take() // scratch
+	return t
+}
+
+func (t *table) take() row {
+	if last := len(t.free) - 1; last >= 0 {
+		r := t.free[last]
+		t.free = t.free[:last]
+		return r
+	}
+	for _, c := range t.columns {
+		c.grow()
+	}
+	t.size++
+	return row(t.size - 1)
+}
+
+func (t *table) release(r row) {
+	t.clear(r)
+	t.free = append(t.free, r)
+}
+
+func (t *table) clear(r row) {
+	for _, c := range t.columns {
+		c.clear(r)
+	}
+}
+
+func (t *table) add(r row, values []Value, at moment) {
+	for i, c := range t.columns {
+		if value := &values[i]; !value.IsZero() {
+			c.add(r, value, at)
+		}
+	}
+}
+
+func (t *table) merge(into row, from []row) {
+	for _, c := range t.columns {
+		c.merge(into, from)
+	}
+}
+
+// mostlyFree reports that a burst has passed and left memory worth giving back.
+func (t *table) mostlyFree() bool { return t.size > 1<<14 && len(t.free) > t.size/8*7 }
+
+func (t *table) keep(kept []row) {
+	for _, c := range t.columns {
+		c.keep(kept)
+	}
+	t.size, t.free = len(kept), nil
+}

@@ -1,0 +1,97 @@
+package windowing
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// allTime selects every window of a key.
+var allTime = Window{none, never}
+
+// Flush emits each window that has something unreported. It moves no watermark
+// and drops no state: a later event gives a later revision.
+func (w *Windows) Flush(emit func(*Result)) {
+	w.resume()
+	w.reportChanged(func(yield func(*group, Window) bool) {
+		for _, g := range w.groups {
+			if !yield(g, allTime) {
+				return
+			}
+		}
+	}, Flush, emit)
+}
+
+// Unreported counts the results that Flush would emit.
+func (w *Windows) Unreported() (count int) {
+	for _, g := range w.groups {
+		for window := range w.unfired(g, allTime) {
+			if g.hasNews(window) {
+				count++
+			}
+		}
+	}
+	return count
+}
+
+func (w *Windows) touch(g *group, t int64) {
+	times, known := w.touched[g]
+	if !known {
+		times = Window{t, t + 1}
+	}
+	w.touched[g] = Window{min(times.Start, t), max(times.End, t+1)}
+}
+
+// reportChanged emits the windows with news among those that overlap each key's times.
+func (w *Windows) reportChanged(keys iter.Seq2[*group, Window], timing Timing, emit func(*Result)) {
+	type change struct {
+		Window
+		*group
+	}
+	var changes []change
+	for g, times := range keys {
+		for window := range w.unfired(g, times) {
+			if g.hasNews(window) {
+				changes = append(changes, change{window, g})
+			}
+		}
+	}
+	slices.SortFunc(changes, func(a, b change) int {
+		if a.End != b.End {
+			return cmp.Compare(a.End, b.End)
+		}
+		return strings.Compare(a.key, b.key)
+	})
+	for _, c := range changes {
+		w.report(c.group, c.Window, timing, emit)
+	}
+}
+
+func (g *group) hasNews(window Window) bool {
+	r := g.recordOf(window)
+	return r == nil || r.events != countEvents(g.cellsIn(window))
+}
+
+// unfired yields, in order, the key's windows that hold events, overlap times,
+// and are ahead of the watermark.
+func (w *Windows) unfired(g *group, times Window) iter.Seq[Window] {
+	return func(yield func(Window) bool) {
+		if w.plan.config.Kind == Session {
+			for _, c := range g.cells[g.firstCellAfter(times.Start):] {
+				if c.Start >= times.End || !w.hasFired(c.End) && !yield(c.Window) {
+					return
+				}
+			}
+			return
+		}
+		grid := w.plan.grid
+		if len(g.cells) == 0 || w.hasFired(grid.lastEnd(g.cells[len(g.cells)-1].Start)) {
+			return
+		}
+		window, ok := w.nextWithEvents(g, grid.after(max(times.Start, w.watermark, g.cells[0].Start)))
+		for ok && window.Start < times.End && yield(window) {
+			window, ok = w.nextWithEvents(g, grid.after(window.End))
+		}
+	}
+}

@@ -1,0 +1,189 @@
+package windowing
+
+import (
+	"errors"
+	"fmt"
+	"math"
+)
+
+// Outcome is what became of an event.
+type Outcome int
+
+// The outcomes of Add.
+const (
+	// Refused comes with an error. Nothing has changed.
+	Refused Outcome = iota
+	// Counted is in all of its windows.
+	Counted
+	// PartlyLate is counted, though some of its windows had expired.
+	PartlyLate
+	// Late is in no window: all had expired.
+	Late
+)
+
+// Why Add refuses an event.
+var (
+	ErrOutOfRange    = errors.New("its window would fall outside the years 1678 to 2261")
+	ErrTooManyCells  = errors.New("too many open windows")
+	ErrTooManyValues = errors.New("too many values")
+)
+
+// ValueError is an aggregate's refusal of an event.
+type ValueError struct {
+	// Aggregate is an index into Config.Aggregates.
+	Aggregate int
+	Err       error
+}
+
+func (e *ValueError) Error() string { return fmt.Sprintf("aggregate %d: %v", e.Aggregate, e.Err) }
+func (e *ValueError) Unwrap() error { return e.Err }
+
+// none is the watermark before there is one.
+const none = math.MinInt64
+
+// Windows is the open windows of every key under one watermark.
+type Windows struct {
+	plan   *Plan
+	table  table
+	guards []int // indexes of the guarded columns
+	groups map[string]*group
+	cells  int
+
+	watermark int64
+	// horizon is the watermark less the allowed lateness. It never goes back,
+	// even if a restart raises the lateness.
+	horizon  int64
+	arrivals int64
+
+	firing, expiring timers
+	// touched is the event times that each key has seen since the last early results.
+	touched map[*group]Window
+	// journal is nil unless changes are tracked.
+	journal *journal
+	// restoring is set from Restore until the timers are rebuilt.
+	restoring bool
+
+	turns  []turn
+	rows   []row
+	result Result
+}
+
+// NewWindows starts with no windows and no watermark.
+func (p *Plan) NewWindows() *Windows {
+	w := &Windows{plan: p, table: newTable(p.config.Aggregates), groups: map[string]*group{}, watermark: none, horizon: none}
+	for i, c := range w.table.columns {
+		if _, ok := c.(guarded); ok {
+			w.guards = append(w.guards, i)
+		}
+	}
+	if p.config.EarlyEvery != 0 {
+		w.touched = map[*group]Window{}
+	}
+	return w
+}
+
+// Add puts an event in each of its windows that has not expired. Those that
+// the watermark has reached emit a correction.
+func (w *Windows) Add(event *Event, emit func(*Result)) (Outcome, error) {
+	w.resume()
+	if len(event.Values) != len(w.table.columns) {
+		return Refused, fmt.Errorf("the event has %d values for %d aggregates", len(event.Values), len(w.table.columns))
+	}
+	if !w.plan.InRange(event.Time) {
+		return Refused, ErrOutOfRange
+	}
+	g := w.groups[string(event.Key)]
+	if g == nil {
+		g = &group{key: string(event.Key), fireAt: never}
+	}
+	if w.plan.config.Kind == Session {
+		return w.addToSession(g, event, emit)
+	}
+	return w.addToSlice(g, event, emit)
+}
+
+func (w *Windows) hasFired(end int64) bool   { return w.plan.Reaches(end) <= w.watermark }
+func (w *Windows) hasExpired(end int64) bool { return w.plan.Reaches(end) <= w.horizon }
+
+// admit checks the limits for an event that will join, and so merge, some cells, or else open one.
+func (w *Windows) admit(joined []cell, event *Event) error {
+	if limit := w.plan.config.MaxCells; len(joined) == 0 && limit != 0 && w.plan.cells >= limit {
+		return fmt.Errorf("%w: %d are open", ErrTooManyCells, w.plan.cells)
+	}
+	for _, i := range w.guards {
+		if value := &event.Values[i]; !value.IsZero() {
+			if err := w.table.columns[i].(guarded).admit(w.rowsOf(joined), value, w.plan.config.MaxValues); err != nil {
+				return &ValueError{i, err}
+			}
+		}
+	}
+	return nil
+}
+
+// rowsOf is valid until its next call.
+func (w *Windows) rowsOf(cells []cell) []row {
+	w.rows = w.rows[:0]
+	for i := range cells {
+		w.rows = append(w.rows, cells[i].row)
+	}
+	return w.rows
+}
+
+// count adds an event to a cell, and returns its place in the order of events.
+func (w *Windows) count(g *group, c *cell, event *Event) moment {
+	at := moment{event.Time, w.arrivals}
+	w.arrivals++
+	c.events++
+	w.table.add(c.row, event.Values, at)
+	w.journal.change(c.row, g, cellEntry, event.Time)
+	if w.touched != nil {
+		w.touch(g, event.Time)
+	}
+	return at
+}
+
+func (w *Windows) newCell(g *group, window Window) cell {
+	if g.isEmpty() {
+		w.groups[g.key] = g
+	}
+	w.cells++
+	w.plan.cells++
+	return cell{Window: window, row: w.table.take()}
+}
+
+func (w *Windows) dropCells(g *group, from, to int) {
+	for _, c := range g.cells[from:to] {
+		w.release(c.row)
+	}
+	w.cells -= to - from
+	w.plan.cells -= to - from
+	g.cells = cut(g.cells, from, to)
+}
+
+func (w *Windows) dropRecords(g *group, from, to int) {
+	if from == to {
+		return
+	}
+	for _, r := range g.past.records[from:to] {
+		w.release(r.row)
+	}
+	g.past.records = cut(g.past.records, from, to)
+}
+
+func (w *Windows) release(r row) {
+	w.journal.remove(r, &w.table)
+	w.table.release(r)
+}
+
+// Clear drops every window without a result, and returns their cells to the plan.
+func (w *Windows) Clear() {
+	for _, g := range w.groups {
+		w.dropCells(g, 0, len(g.cells))
+		w.dropRecords(g, 0, len(g.records()))
+		w.endEmpties(g)
+	}
+	clear(w.groups)
+	clear(w.touched)
+	w.firing, w.expiring = nil, nil
+	w.watermark, w.horizon, w.arrivals = none, none, 0
+}
