@@ -1,0 +1,26 @@
+package engine
+
+import (
+	"time"
+
+	"example.com/tidemark/watermark"
+	"example.com/tidemark/windowing"
+)
+
+// Config is every setting that decides a result, once events have been read.
+type Config struct {
+	Windows   windowing.Config
+	Watermark watermark.Config
+	// Names has one entry for each of Windows.Aggregates.
+	Names []string
+	// ProcessingTime stamps each event with the clock, which is then the watermark too.
+	ProcessingTime bool
+	// PerSource gives each source its own watermark and windows.
+	PerSource bool
+	// ForgetAfter flushes and drops a source silent for this long, under PerSource.
+	ForgetAfter time.Duration
+	// KeepIDsFor is how long an id outlives its windows, in event time.
+	KeepIDsFor time.Duration
+	// MaxSources limits the sources, and the partitions of offset dedupe. Zero is no limit.
+	MaxSources int
+}

@@ -1,0 +1,111 @@
+package engine
+
+import (
+	"cmp"
+	"encoding/json"
+	"strconv"
+	"time"
+
+	"example.com/tidemark/windowing"
+)
+
+// FormatTime writes Unix nanoseconds as RFC 3339, in UTC.
+func FormatTime(t int64) string { return time.Unix(0, t).UTC().Format(time.RFC3339Nano) }
+
+// Encoder writes results as JSON, straight from their accumulators. It is for one goroutine at a time.
+type Encoder struct {
+	zone *time.Location
+	// fields holds `,"name":` for each aggregate.
+	fields []string
+
+	// Results come in runs of one window, so its text is kept.
+	window         windowing.Window
+	idPrefix, span []byte
+}
+
+// NewEncoder writes the results of an engine with this config.
+func NewEncoder(config *Config) *Encoder {
+	e := &Encoder{zone: cmp.Or(config.Windows.Zone, time.UTC)}
+	for _, name := range config.Names {
+		quoted, _ := json.Marshal(name) // A string cannot fail.
+		e.fields = append(e.fields, ","+string(quoted)+":")
+	}
+	return e
+}
+
+// AppendID appends a result's window_id: start/end, then /key and /source as JSON if it has them.
+func (e *Encoder) AppendID(out []byte, r *Result) []byte {
+	e.spell(r.Window)
+	out = append(out, e.idPrefix...)
+	for _, part := range [...]string{r.Key, r.Source} {
+		if part != "" {
+			out = append(append(out, '/'), part...)
+		}
+	}
+	return out
+}
+
+// Append appends a result as one line of JSON, without the newline.
+func (e *Encoder) Append(out []byte, r *Result) []byte {
+	e.spell(r.Window)
+	out = append(append(out, `{"window_id":"`...), e.idPrefix...)
+	out = append(appendOwner(out, r), e.span...)
+	if r.Key != "" {
+		out = append(append(out, `,"key":`...), r.Key...)
+	}
+	if r.Source != "" {
+		out = append(append(out, `,"source":`...), r.Source...)
+	}
+	for i, field := range e.fields {
+		out = r.AppendValue(append(out, field...), i)
+	}
+	out = append(append(out, `,"timing":"`...), r.Timing.String()...)
+	out = strconv.AppendInt(append(out, `","revision":`...), r.Revision, 10)
+	if len(r.Replaces) > 0 {
+		out = append(out, `,"replaces":[`...)
+		for _, window := range r.Replaces {
+			out = append(appendOwner(appendIDPrefix(append(out, '"'), window), r), `",`...)
+		}
+		out[len(out)-1] = ']'
+	}
+	return append(out, '}')
+}
+
+func (e *Encoder) spell(window windowing.Window) {
+	if window == e.window {
+		return
+	}
+	e.window, e.idPrefix = window, appendIDPrefix(e.idPrefix[:0], window)
+	e.span = e.appendLocal(append(e.span[:0], `","window_start":"`...), window.Start)
+	e.span = append(e.appendLocal(append(e.span, `","window_end":"`...), window.End), '"')
+}
+
+// appendIDPrefix uses UTC whatever the zone, so that ids sort by time.
+func appendIDPrefix(out []byte, window windowing.Window) []byte {
+	out = time.Unix(0, window.Start).UTC().AppendFormat(out, time.RFC3339Nano)
+	return time.Unix(0, window.End).UTC().AppendFormat(append(out, '/'), time.RFC3339Nano)
+}
+
+func (e *Encoder) appendLocal(out []byte, t int64) []byte {
+	at := time.Unix(0, t).In(e.zone)
+	if _, offset := at.Zone(); offset%60 != 0 { // RFC 3339 cannot write the seconds of an old local mean time.
+		at = at.UTC()
+	}
+	return at.AppendFormat(out, time.RFC3339Nano)
+}
+
+// appendOwner ends an id within a JSON string. Its parts are JSON already, so only two bytes need escaping.
+func appendOwner(out []byte, r *Result) []byte {
+	for _, part := range [...]string{r.Key, r.Source} {
+		if part != "" {
+			out = append(out, '/')
+		}
+		for i := range len(part) {
+			if part[i] == '"' || part[i] == '\\' {
+				out = append(out, '\\')
+			}
+			out = append(out, part[i])
+		}
+	}
+	return out
+}

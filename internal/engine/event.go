@@ -1,0 +1,37 @@
+package engine
+
+import "example.com/tidemark/windowing"
+
+// Event is everything that the settings read from one message or line.
+// Its slices are borrowed for the call.
+type Event struct {
+	// Event.Key is canonical JSON, and empty without a key mapping.
+	// Event.Time is left unset under processing time.
+	windowing.Event
+
+	// Source is canonical JSON, and empty when there is one source.
+	Source []byte
+	// ID is canonical JSON, and empty without dedupe by id.
+	ID []byte
+	// Partition is canonical JSON. It and Offset are set when HasOffset is,
+	// even if Err is too.
+	Partition []byte
+	Offset    int64
+	// Arrival is from the arrival mapping, in Unix nanoseconds.
+	Arrival int64
+	// Declared is the watermark that the source stated, in Unix nanoseconds.
+	Declared int64
+
+	HasOffset, HasArrival, HasDeclared bool
+	// SharesOffset marks a line that follows another in a message whose offset
+	// belongs to the whole message. It is a duplicate if that line was.
+	SharesOffset bool
+
+	// Err says why the event could not be read: the field, the value and the cause.
+	Err error
+
+	// Text is the line's bytes under unarchive: lines, and otherwise nil.
+	Text []byte
+	// Line is the line's number under unarchive: lines, and otherwise zero.
+	Line int64
+}

@@ -1,0 +1,109 @@
+package engine
+
+import (
+	"example.com/tidemark/internal/wire"
+)
+
+// The first byte of a stored key.
+const (
+	floorsKey     = 'f'
+	offsetsPrefix = 'p' // then the partition
+	shardPrefix   = 's' // then the shard's name after its length, then one of the bytes below
+)
+
+// The byte after a shard's name.
+const (
+	boundsKey     = 'b'
+	idsPrefix     = 'i'
+	trackerPrefix = 't'
+	windowsPrefix = 'w'
+)
+
+// Changes visits what differs since its last call. A nil value deletes the key.
+// The bytes are borrowed for the call.
+func (e *Engine) Changes(visit func(key, value []byte)) {
+	if e.floors != e.storedFloors {
+		e.storedFloors = e.floors
+		visit([]byte{floorsKey}, wire.AppendInts(nil, e.floors.cutoff, e.floors.forgotten))
+	}
+	e.offsets.changes(under([]byte{offsetsPrefix}, visit))
+	for _, s := range e.changed {
+		s.changed = false
+		s.changes(under(wire.AppendBytes([]byte{shardPrefix}, s.name), visit))
+	}
+	clear(e.changed)
+	e.changed = e.changed[:0]
+}
+
+// under puts a prefix before each key.
+func under(prefix []byte, visit func(key, value []byte)) func(key, value []byte) {
+	size := len(prefix)
+	return func(key, value []byte) {
+		prefix = append(prefix[:size], key...)
+		visit(prefix, value)
+	}
+}
+
+func (s *shard) changes(visit func(key, value []byte)) {
+	tracker := under([]byte{trackerPrefix}, visit)
+	if s.forgotten {
+		visit([]byte{boundsKey}, nil)
+		s.tracker.Keys(func(key []byte) { tracker(key, nil) })
+		s.ids.dropAll()
+	} else {
+		s.tracker.Changes(tracker)
+		if s.bounds != s.storedBounds {
+			s.storedBounds = s.bounds
+			visit([]byte{boundsKey}, wire.AppendInts(nil, s.notBefore, s.reach))
+		}
+	}
+	s.ids.changes(under([]byte{idsPrefix}, visit))
+	s.windows.Changes(under([]byte{windowsPrefix}, visit))
+}
+
+// Restore takes back one entry that Changes gave. Call it for every entry, in
+// ascending key order, before anything else.
+func (e *Engine) Restore(key, value []byte) error {
+	if len(key) == 0 {
+		return wire.ErrDamaged
+	}
+	switch key[0] {
+	case floorsKey:
+		in := wire.NewReader(value)
+		e.floors = floors{in.Int(), in.Int()}
+		e.storedFloors = e.floors
+		return in.Finish()
+	case offsetsPrefix:
+		return e.offsets.restore(key[1:], value)
+	case shardPrefix:
+		in := wire.NewReader(key[1:])
+		name, rest := in.Bytes(), in.Rest()
+		if len(rest) == 0 {
+			return wire.ErrDamaged
+		}
+		if e.latest == nil || e.latest.name != string(name) {
+			e.latest = e.newShard(string(name))
+		}
+		return e.latest.restore(rest[0], rest[1:], value)
+	}
+	return wire.ErrDamaged
+}
+
+func (s *shard) restore(part byte, key, value []byte) error {
+	switch part {
+	case boundsKey:
+		in := wire.NewReader(value)
+		s.bounds = bounds{in.Int(), in.Int()}
+		s.storedBounds = s.bounds
+		return in.Finish()
+	case idsPrefix:
+		return s.ids.restore(key, value)
+	case trackerPrefix:
+		err := s.tracker.Restore(key, value)
+		s.advanced = s.tracker.Watermark()
+		return err
+	case windowsPrefix:
+		return s.windows.Restore(key, value)
+	}
+	return wire.ErrDamaged
+}

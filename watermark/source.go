@@ -1,0 +1,93 @@
+package watermark
+
+import (
+	"container/list"
+	"iter"
+	"time"
+)
+
+type source struct {
+	name             string
+	stamps, declared highWater
+	watermark        int64
+	// heard is the idle clock's reading when the source last showed life.
+	heard time.Duration
+	// place is the index in Tracker.active, and turn the element of Tracker.byHeard, which is nil while idle.
+	place   int
+	turn    *list.Element
+	changed bool
+}
+
+func (s *source) idle() bool { return s.turn == nil }
+
+// slowestFirst is a heap of sources by watermark.
+type slowestFirst []*source
+
+func (h slowestFirst) Len() int           { return len(h) }
+func (h slowestFirst) Less(i, j int) bool { return h[i].watermark < h[j].watermark }
+
+func (h slowestFirst) Swap(i, j int) {
+	h[i], h[j] = h[j], h[i]
+	h[i].place, h[j].place = i, j
+}
+
+func (h *slowestFirst) Push(item any) {
+	s := item.(*source)
+	s.place, *h = len(*h), append(*h, s)
+}
+
+func (h *slowestFirst) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}
+
+// Source describes one source.
+type Source struct {
+	Name string
+	// Newest is the highest stamp that moved the source, and Watermark its own watermark. Either may be None.
+	Newest, Watermark int64
+	// Silent is the time on the idle clock since it was heard.
+	Silent time.Duration
+	Idle   bool
+}
+
+func (t *Tracker) describe(s *source) Source {
+	return Source{s.name, s.stamps.highest, s.watermark, t.now - s.heard, s.idle()}
+}
+
+// Sources yields every source, in no order.
+func (t *Tracker) Sources() iter.Seq[Source] {
+	return func(yield func(Source) bool) {
+		for _, s := range t.sources {
+			if !yield(t.describe(s)) {
+				return
+			}
+		}
+	}
+}
+
+// Source describes the source of a name, if there is one.
+func (t *Tracker) Source(name []byte) (Source, bool) {
+	if s := t.sources[string(name)]; s != nil {
+		return t.describe(s), true
+	}
+	return Source{}, false
+}
+
+// Slowest is the source that holds the watermark, unless all are idle.
+func (t *Tracker) Slowest() (Source, bool) {
+	if len(t.active) == 0 {
+		return Source{}, false
+	}
+	return t.describe(t.active[0]), true
+}
+
+// Count is the number of sources, and how many of them are idle.
+func (t *Tracker) Count() (sources, idle int) { return len(t.sources), len(t.sources) - len(t.active) }
+
+// Silence is the time on the idle clock since any source sent an event.
+func (t *Tracker) Silence() time.Duration { return t.now - t.lastEvent }
+
+// Waited is the time on the idle clock since the first source was heard.
+func (t *Tracker) Waited() time.Duration { return t.now - t.firstHeard }
