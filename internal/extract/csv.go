@@ -4,10 +4,20 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
-// Benthos's csv scanner hands over each row as it stands in the file: a map of
-// strings, or a list of them when there is no header.
+// isRow spots the work of Benthos's csv scanner or csv input. They hand over a row
+// as it stands in the file: a map of strings, or a list when there is no header.
+func isRow(message *service.Message) bool {
+	if _, ok := message.MetaGetMut("csv_row"); ok {
+		return true
+	}
+	header, _ := message.MetaGetMut("header")
+	_, ok := header.([]any)
+	return ok
+}
 
 func isEmptyRow(row any) bool {
 	isFilled := func(cell any) bool {
@@ -29,12 +39,12 @@ func isEmptyRow(row any) bool {
 }
 
 // tidyRow drops a byte order mark and the spaces around names and cells. It copies a row before changing it.
-func tidyRow(row any) any {
+func (p *plan) tidyRow(row any) any {
 	switch cells := row.(type) {
 	case map[string]any:
 		for name, cell := range cells {
 			if tidy(name) != name || isUntidy(cell) {
-				return tidyColumns(cells)
+				return p.tidyColumns(cells)
 			}
 		}
 	case []any:
@@ -49,16 +59,23 @@ func tidyRow(row any) any {
 	return row
 }
 
-// tidyColumns keeps the written names too, for a mapping that spells one with its spaces.
-func tidyColumns(cells map[string]any) map[string]any {
-	tidied := make(map[string]any, 2*len(cells))
+func (p *plan) tidyColumns(cells map[string]any) map[string]any {
+	tidied := make(map[string]any, len(cells))
 	for _, name := range sortedNames(cells) {
-		tidied[name] = tidyCell(cells[name])
-		if _, taken := cells[tidy(name)]; !taken {
-			tidied[tidy(name)] = tidied[name]
+		cell, short := tidyCell(cells[name]), tidy(name)
+		if _, taken := cells[short]; !taken {
+			tidied[short] = cell
+			if !p.mentions(`"` + name + `"`) {
+				continue
+			}
 		}
+		tidied[name] = cell
 	}
 	return tidied
+}
+
+func (p *plan) mentions(name string) bool {
+	return slices.ContainsFunc(p.mappings, func(m *mapping) bool { return strings.Contains(m.text, name) })
 }
 
 func isUntidy(cell any) bool {
@@ -90,7 +107,7 @@ func (p *plan) checkHeader(row any) error {
 			return fmt.Errorf("the CSV header is unreadable: %s", advice)
 		}
 		at := strings.IndexAny(name, ";\t|,")
-		if len(cells) == 1 && at >= 0 && !slices.ContainsFunc(p.mappings, func(m *mapping) bool { return strings.Contains(m.text, name) }) {
+		if len(cells) == 1 && at >= 0 && !p.mentions(name) {
 			return fmt.Errorf("the CSV has one column, named %s: set the scanner's custom_delimiter to %q", quote([]byte(name)), name[at:at+1])
 		}
 	}

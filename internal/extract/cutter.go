@@ -61,7 +61,7 @@ func (c *cutter) next(spans []span) []span {
 }
 
 func (c *cutter) open(message *service.Message) span {
-	s := span{message: message, structured: message.HasStructured() && !message.HasBytes()}
+	s := span{message: message, structured: message.HasStructured() && (!message.HasBytes() || isRow(message))}
 	if !s.structured && message.HasBytes() {
 		s.text, _ = message.AsBytes() // never fails
 	}

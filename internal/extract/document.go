@@ -95,6 +95,8 @@ func (p *part) openText(text []byte, line int64) bool {
 		} else {
 			p.doc.notJSON = err
 		}
+	case p.isResult() && p.scanner.Scan(text) == nil:
+		p.checkRevision()
 	}
 	return true
 }
@@ -109,11 +111,11 @@ func (p *part) isChunk(text []byte) bool {
 func (p *part) openTree(line int64) bool {
 	tree, _ := p.message.AsStructured() // it is there, so this neither parses nor fails
 	p.doc = document{tree: tree, structured: true, line: line}
-	if _, isRow := p.message.MetaGetMut("csv_row"); isRow {
+	if isRow(p.message.Message) {
 		if isEmptyRow(tree) {
 			return false
 		}
-		p.doc.tree, p.doc.refusal = tidyRow(tree), p.plan.checkHeader(tree)
+		p.doc.tree, p.doc.refusal = p.plan.tidyRow(tree), p.plan.checkHeader(tree)
 	}
 	if size, tooDeep := measure(tree, 1); tooDeep {
 		p.doc.refusal = fmt.Errorf("the event is %w", jsonscan.ErrTooDeep)

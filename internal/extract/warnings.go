@@ -91,7 +91,12 @@ func (w *warnings) missingField(m *mapping, present string) {
 	}
 }
 
-// checkRevision looks at a document that has a field named revision.
+func (p *part) isResult() bool {
+	kind, _ := p.message.MetaGet("event_window_kind")
+	return kind == "result"
+}
+
+// checkRevision looks at a document that may be another window's result.
 func (p *part) checkRevision() {
 	if !p.warnings.revisions.Load() {
 		return
@@ -102,9 +107,8 @@ func (p *part) checkRevision() {
 		return
 	}
 	p.find(p.plan.windowID, []string{"window_id"}, &id)
-	kind, _ := p.message.MetaGet("event_window_kind")
 	mode, _ := p.message.MetaGet("event_window_mode")
-	if (kind == "result" || id.isText()) && mode != "delta" && p.warnings.revisions.claim() {
+	if (p.isResult() || id.isText()) && mode != "delta" && p.warnings.revisions.claim() {
 		p.warnings.log.Warnf("An event is revision %s of another window's result, and is counted as if it were new, on top of the "+
 			"total that it replaces. Set emit.mode: delta on the first window, and dedupe.id_mapping: root = [this.window_id, this.revision] here.",
 			revision.content())

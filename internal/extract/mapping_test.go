@@ -1,0 +1,117 @@
+package extract
+
+import (
+	"encoding/json"
+	"log/slog"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/redpanda-data/benthos/v4/public/bloblang"
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/tidemark/internal/config"
+)
+
+var ways = map[way][]string{
+	byPath: {
+		"root = this.a", "this.a", "a.b", "root = a", "this", "this.list.1", `this."a.b"."~"`, `this."é #"`, "this.this", "this.root",
+		"# why\nroot  =  this.a # so\n\n",
+	},
+	byMetadata:     {"root = @m", `@"a-b"`, `metadata("m")`},
+	byMetadataText: {`root = meta("m")`},
+	byBloblang: {
+		"root = this.a.number()", "root.a = this.a", "root = root", "root", "null", "true", "1.5", `"a"`, "@", "@m.a", `this.list."*"`, "this.list.01",
+		`this."\u0061"`, `json("a")`, "this.a | 1", "root = this.a\nroot = this.b", "now()", "meta()", "this.(a)", "# root = this.a\nlet x = 1",
+	},
+}
+
+func TestPlainMappingsTakeTheFastPath(t *testing.T) {
+	for want, texts := range ways {
+		for _, text := range texts {
+			assert.Equal(t, want, recognise(text).way, text)
+		}
+	}
+	var log logBuffer
+	New(settings{timestamp: "this.ts", key: "this.a.lowercase()"}.config(t), log.logger(slog.LevelDebug))
+	assert.Contains(t, log.String(), "timestamp_mapping takes the fast path")
+	assert.Contains(t, log.String(), "key_mapping runs Bloblang")
+}
+
+func FuzzRecognisedMappingsMeanTheSame(f *testing.F) {
+	for _, texts := range ways {
+		for _, text := range texts {
+			f.Add(text)
+		}
+	}
+	const content = `{"a":{"b":1,"a":[5,6]},"b":2,"list":[3,{"a":4}],"a.b":{"~":7},"é #":8,"this":9,"root":10,"null":11,"1":12,"~0":13}`
+	f.Fuzz(func(t *testing.T, mapping string) {
+		if recognise(mapping).way == byBloblang || !utf8.ValidString(mapping) {
+			return
+		}
+		if _, err := bloblang.Parse(mapping); err == nil {
+			settings{key: mapping}.bothWays(t, text(content, "m", 1.5, "a-b", "x", "a", ""))
+		}
+	})
+}
+
+// differentialConfigs let every sort of field meet any value, since a rejection hides the fields after it.
+func differentialConfigs(t testing.TB) (configs []*config.Config) {
+	for _, s := range []settings{
+		{key: "this"},
+		{key: "this.a", source: "@m", id: `meta("m")`, aggregates: []agg{{kind: "first", value: "this.b.c"}, {kind: "top", value: "this.b.1"}, {kind: "count", value: "b"}}},
+		{timestamp: "this.a", watermark: "this.b", key: "this.a.type()"},
+		{timestamp: "this.a", format: "unix_ms", source: "this.b"},
+		{aggregates: []agg{{kind: "sum", value: "this.a", check: "this.b"}}},
+		{aggregates: []agg{{kind: "sum", value: "this.a"}, {kind: "min", value: "a"}, {kind: "last", value: "this.a"}}, maxBytes: 200},
+		{offset: "this.a", partition: "this.b", id: "this.0", lines: true},
+		{offset: "@m", partition: "@line_number", key: "this.a", lines: true, maxBytes: 200},
+	} {
+		configs = append(configs, s.config(t))
+	}
+	return configs
+}
+
+func FuzzBothWaysGiveOneAnswer(f *testing.F) {
+	for _, seed := range []string{
+		`{"a":1.50,"b":{"c":"x","1":[1e2]}}`, `{"a":"2026-03-04 10:00","b":1772625600.5}`, `{"a":" 5 ","b":true}`, `{"a":"12,50","b":[0,null]}`,
+		`{"b":{"c":1},"a":1,"b":2,"\u0061":"\ud800\n"}`, "{\"a\":\"\xff\",\"b\":\"\xfe\"}", "{\"a\":\"\ufffd\"}", `{"a":1e999999999}`, `{"a":-0.0}`,
+		`[7]`, `null`, `"a"`, `12`, `{"a":1} x`, `{"a":1}{"a":2}`, `{"a":1,}`, "\ufeff{\"a\":1}\r\n\n{\"a\":2}\noops", strings.Repeat("[", 150), "",
+	} {
+		f.Add([]byte(seed), "7")
+	}
+	var fast, slow []*Extractor
+	for _, cfg := range differentialConfigs(f) {
+		fast, slow = append(fast, New(cfg, nil)), append(slow, newExtractor(cfg, nil, alwaysBloblang))
+	}
+	f.Fuzz(func(t *testing.T, content []byte, metadata string) {
+		message := text(string(content), "m", metadata)
+		structured := parsed(message)
+		for i := range fast {
+			events := collect(fast[i], message)
+			require.Equal(t, collect(slow[i], message), events, "config %d", i)
+			for _, e := range events {
+				require.True(t, e.key == "" || json.Valid([]byte(e.key)) && utf8.ValidString(e.key), e.key)
+			}
+			if structured == nil || fast[i].plan.lines {
+				continue
+			}
+			fromTree := collect(fast[i], structured)
+			require.Equal(t, collect(slow[i], structured), fromTree, "config %d, structured", i)
+			if events[0].err == "" {
+				require.Equal(t, events, fromTree, "config %d, bytes and structured", i)
+			}
+		}
+	})
+}
+
+// parsed is the message as an earlier mapping would leave it, or nil if it is not JSON.
+func parsed(message *service.Message) *service.Message {
+	structured := message.Copy()
+	if _, err := structured.AsStructuredMut(); err != nil || !structured.HasStructured() {
+		return nil
+	}
+	return structured
+}
