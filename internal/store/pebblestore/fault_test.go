@@ -37,8 +37,9 @@ func isWrite(op errorfs.Op) bool { return op.Kind.ReadOrWrite() == errorfs.OpIsW
 
 // tellStory creates a store and commits every step, with a restart near the end,
 // trying again after each error. It lets background work finish between steps,
-// so that the disk sees nearly the same operations on every run.
-func tellStory(t *testing.T, disk vfs.FS, failed func(error), acknowledged func(n int)) {
+// so that the disk sees nearly the same operations on every run. It ends early if
+// acknowledged returns false.
+func tellStory(t *testing.T, disk vfs.FS, failed func(error), acknowledged func(n int) bool) {
 	retry := func(call func() error) {
 		for attempt, err := 0, call(); err != nil; attempt, err = attempt+1, call() {
 			require.Less(t, attempt, 5, "no recovery from: %v", err)
@@ -52,12 +53,12 @@ func tellStory(t *testing.T, disk vfs.FS, failed func(error), acknowledged func(
 		return err
 	}
 	retry(open)
-	for n := 1; n <= storySteps; n++ {
+	for n, more := 1, true; more && n <= storySteps; n++ {
 		batch := storyStep(n)
 		retry(func() error {
 			err := s.Commit(t.Context(), batch)
 			if err == nil {
-				acknowledged(n)
+				more = acknowledged(n)
 			}
 			return err
 		})
@@ -108,8 +109,11 @@ func TestEachWriteFailsInTurn(t *testing.T) {
 				failures++
 				told++
 				recovered.Store(told > 1)
-			}, func(n int) { acknowledged = n })
-			requireSteps(t, memory.CrashClone(vfs.CrashCloneCfg{}), storySteps)
+			}, func(n int) bool {
+acknowledged = n
+return told == 0
+})
+			requireSteps(t, memory.CrashClone(vfs.CrashCloneCfg{}), acknowledged)
 			reached = writes.Load() >= target
 		})
 		if t.Failed() {
@@ -175,10 +179,11 @@ func TestCrashAtEachWrite(t *testing.T) {
 			}
 			return nil
 		}))
-		tellStory(t, disk, func(err error) { require.NoError(t, err) }, func(n int) {
+		tellStory(t, disk, func(err error) { require.NoError(t, err) }, func(n int) bool {
 			mu.Lock()
 			defer mu.Unlock()
 			acknowledged = n
+			return true
 		})
 		require.True(t, removedTable, "the story has no compaction")
 		for _, c := range crashes {

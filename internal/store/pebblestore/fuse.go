@@ -103,7 +103,11 @@ func (f *fuse) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 	if err := f.err(); err != nil {
 		return nil, err
 	}
-	return f.FS.Open(name, options...)
+	file, err := f.FS.Open(name, options...)
+	if err == nil && strings.HasSuffix(name, tableSuffix) {
+		file = checkedTable{File: file, name: f.PathBase(name)}
+	}
+	return file, err
 }
 
 // List hides its failure too: pebble.Open leaks a goroutine if its last listing fails.

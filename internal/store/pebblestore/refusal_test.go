@@ -118,20 +118,24 @@ func TestLostEarlierLogIsRefused(t *testing.T) {
 }
 
 func TestDamageDeepInATableIsRefused(t *testing.T) {
-	directory := t.TempDir()
-	s := mustOpen(t, nil, directory)
-	for n := range 20 {
-		put(t, s, fmt.Sprint(n), string(noise(n, 8_000)))
+	for size, cause := range map[int]string{5_000: "checksum mismatch", 3 << 20: "sst fails its checksum"} {
+		directory := t.TempDir()
+		s := mustOpen(t, nil, directory)
+		// The filler ends the first block, which a lookup of the header would read.
+		put(t, s, "a", strings.Repeat("filler", 5_400))
+		put(t, s, "b", string(noise(0, size)))
+		require.NoError(t, s.db.pebble.Flush())
+		require.NoError(t, s.Close())
+		tables, err := filepath.Glob(filepath.Join(directory, "*"+tableSuffix))
+		require.NoError(t, err)
+		table := tables[len(tables)-1]
+		data, err := os.ReadFile(table)
+		require.NoError(t, err)
+		data[len(data)/2] ^= 1
+		require.NoError(t, os.WriteFile(table, data, 0o600))
+		requireRefused(t, directory, Options{}, ErrDamaged, cause)
+		requireRefused(t, directory, Options{}, ErrDamaged, "restore the whole directory from a backup")
 	}
-	require.NoError(t, s.db.pebble.Flush())
-	require.NoError(t, s.Close())
-	tables, err := filepath.Glob(filepath.Join(directory, "*"+tableSuffix))
-	require.NoError(t, err)
-	data, err := os.ReadFile(tables[0])
-	require.NoError(t, err)
-	data[len(data)/2]++
-	require.NoError(t, os.WriteFile(tables[0], data, 0o600))
-	requireRefused(t, directory, Options{}, ErrDamaged, "restore the whole directory from a backup")
 }
 
 func TestNewerPebbleFormatIsRefused(t *testing.T) {
