@@ -10,6 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
 )
@@ -120,7 +121,9 @@ func (c Cluster) Committed(t testing.TB, group, topic string) map[int32]int64 {
 	admin := kadm.NewClient(c.Client(t))
 	defer admin.Close()
 	fetched, err := admin.FetchOffsets(t.Context(), group)
-	require.NoError(t, err)
+	if !errors.Is(err, kerr.GroupIDNotFound) {
+		require.NoError(t, err)
+	}
 	offsets := map[int32]int64{}
 	for partition, offset := range fetched[topic] {
 		offsets[partition] = offset.At

@@ -16,7 +16,8 @@
 //     one that was revoked, or that it was never told of. It will be read again.
 //   - Skip a message whose Origin.Next is not above the offset it restored,
 //     since another listener may have asked for an earlier one.
-//   - Call [Assignment.Renew] when a commit returns [ErrFenced].
+//   - Call [Assignment.Renew] when a commit returns [ErrFenced], before it
+//     acknowledges or discards what that commit held.
 package partitions
 
 import (
@@ -76,7 +77,7 @@ const (
 	// Moved is an orderly handover. Stores still commit until Revoked returns.
 	Moved Reason = iota
 	// Lost means that the partition may have another owner already, or is about
-	// to be assigned afresh.
+	// to be assigned afresh, as after a broker's restart. Stores no longer commit.
 	Lost
 	// Stopping means that the input is closing. Stores still commit until Revoked returns.
 	Stopping

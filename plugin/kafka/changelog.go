@@ -77,13 +77,16 @@ func openChangelog(ctx context.Context, config changelogConfig) (*changelog, err
 	return c, nil
 }
 
+// claimTimeout is how long the group's word is good for. It makes a process
+// that was frozen just after asking ask again.
+const claimTimeout = 5 * time.Second
+
 func (c *changelog) claim(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, claimTimeout)
+	defer cancel()
 	if err := c.checkOwner(ctx); err != nil {
 		return err
 	}
-	// The deadline is short so that a process frozen here asks the group again.
-	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
-	defer cancel()
 	if _, _, err := c.producer.ProducerID(ctx); err != nil {
 		return fmt.Errorf("fencing the previous owner: %w", explain(err))
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -21,7 +22,8 @@ func openCluster(c connection) (cluster, error) {
 	// Later versions of Fetch want a topic's id where peek has its name.
 	versions := kversion.Stable()
 	versions.SetMaxKeyVersion(kmsg.Fetch.Int16(), 12)
-	client, err := c.open(kgo.MaxVersions(versions))
+	// Callers retry, and are better told the cause than that time ran out.
+	client, err := c.open(kgo.MaxVersions(versions), kgo.RetryTimeout(2*time.Second))
 	return cluster{client}, err
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"math"
 	"net"
 	"strconv"
@@ -165,6 +166,8 @@ func explain(err error) error {
 		return fmt.Errorf("sasl: the broker refused the username or password: %w", err)
 	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
 		return fmt.Errorf("sasl: the broker does not offer this mechanism on this port: %w", err)
+	case errors.Is(err, io.EOF):
+		return fmt.Errorf("the broker hung up: unless it is restarting, check tls, and the sasl username or password: %w", err)
 	case errors.Is(err, kerr.InvalidSessionTimeout):
 		return fmt.Errorf("session_timeout: %w", err)
 	}

@@ -41,7 +41,7 @@ type member struct {
 	mu          sync.Mutex // never held while waiting
 	subscribers []partitions.Subscriber
 	lanes       map[partitions.ID]*lane
-	draining    []*lane // no longer ours, but with a batch in flight
+	draining    []*lane                 // no longer ours, but with a batch in flight
 	positions   map[partitions.ID]int64 // stated in topics, or reached by a lane that has ended
 }
 
@@ -222,16 +222,18 @@ func (m *member) stop(lanes []*lane, why partitions.Reason) {
 		delete(m.lanes, l.id)
 		m.draining = append(m.draining, l)
 		l.stopReading()
-		if why == partitions.Lost {
-			l.stopOwning()
-		}
 	}
 	m.mu.Unlock()
 	m.checkComplete()
 
 	patience := m.config.rebalanceTimeout / 4
 	drain := patience
-	if why == partitions.Stopping {
+	switch why {
+	case partitions.Lost:
+		// A broker's restart loses partitions that then come back. Were the batch
+		// in flight not waited for, it would be applied twice.
+		drain = min(drain, farewellTimeout)
+	case partitions.Stopping:
 		// Benthos has waited for acknowledgements, but may have dropped a last batch unsent.
 		drain = min(drain, quietInterval)
 	}
@@ -241,6 +243,9 @@ func (m *member) stop(lanes []*lane, why partitions.Reason) {
 	for _, l := range lanes {
 		<-l.done
 		l.stopCounting()
+		if why == partitions.Lost {
+			l.stopOwning()
+		}
 		m.mu.Lock()
 		if acked := l.acked.Load(); acked != partitions.NoOffset {
 			m.positions[l.id] = acked
