@@ -56,7 +56,7 @@ func (f *fields) readEvents(c *Config) {
 	c.Engine.KeepIDsFor = f.duration("dedupe.keep_for")
 	c.Read = Read{
 		Timestamp:       f.mapping("timestamp_mapping"),
-		TimestampFormat: parseField(f, "timestamp_format", parseTimestampFormat),
+		TimestampFormat: f.timestampFormat(),
 		TimestampZone:   f.zone("timestamp_timezone"),
 		Key:             f.mapping("key_mapping"),
 		Source:          f.mapping("watermark.source_mapping"),
@@ -67,9 +67,6 @@ func (f *fields) readEvents(c *Config) {
 		Partition:       f.mapping("dedupe.partition_mapping"),
 		UnarchiveLines:  f.choice("unarchive", "none", "lines") == "lines",
 		MaxEventBytes:   f.positive("limits.max_event_bytes"),
-	}
-	if c.Read.TimestampFormat == "" {
-		c.Read.TimestampFormat = autoFormat
 	}
 	if c.Read.MaxEventBytes > MaxEventBytesCap {
 		f.refuse("limits.max_event_bytes is over the cap of %d (64 MiB): lower it, or split such events", MaxEventBytesCap)

@@ -30,7 +30,7 @@ func TestMistakes(t *testing.T) {
 		{`timestamp_format: "2006-01-02T15:04:05.000Z07:00"`, `Go layout: write it as the strftime pattern "%Y-%m-%dT%H:%M:%S.%f%z"`},
 		{`timestamp_format: "02/Jan/2006:15:04:05 -0700"`, `"%d/%b/%Y:%H:%M:%S %z"`},
 		{`timestamp_format: "yyyy-MM-dd'T'HH:mm:ss.SSSXXX"`, `Java pattern: write it as the strftime pattern "%Y-%m-%dT%H:%M:%S.%f%z"`},
-		{`timestamp_format: "%Y-%Q"`, "not a strftime pattern"},
+		{`timestamp_format: "%Y-%Q"`, "not a strftime directive"},
 		{`timestamp_format: "%b %d %H:%M:%S"`, "has no year"},
 		{`timestamp_format: unix, timestamp_timezone: Asia/Tokyo`, "or set window.timezone"},
 		{`timestamp_timezone: Local`, "name the zone"},

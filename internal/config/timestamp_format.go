@@ -1,14 +1,12 @@
 package config
 
 import (
-	"errors"
-	"fmt"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
-	"github.com/itchyny/timefmt-go"
+	"example.com/tidemark/internal/stamp"
 )
 
 const autoFormat = "auto"
@@ -35,30 +33,21 @@ var (
 	javaYear = regexp.MustCompile(`yy|YY|uuuu`)
 )
 
-func parseTimestampFormat(text string) (string, error) {
+func (f *fields) timestampFormat() string {
+	format := cmp.Or(f.text("timestamp_format"), autoFormat)
 	switch {
-	case text == autoFormat || slices.Contains(epochFormats, text):
-		return text, nil
-	case strings.Contains(text, "%"):
-		return text, checkPattern(text)
-	case goYear.MatchString(text):
-		return "", fmt.Errorf("is a Go layout: write it as the strftime pattern %q", fromGoLayout.Replace(text))
-	case javaYear.MatchString(text):
-		return "", fmt.Errorf("is a Java pattern: write it as the strftime pattern %q", fromJavaPattern.Replace(text))
+	case format == autoFormat || slices.Contains(epochFormats, format):
+	case strings.Contains(format, "%"):
+		if _, err := stamp.NewFormat(format, nil); err != nil {
+			f.refuse("timestamp_format: %v", err)
+		}
+	case goYear.MatchString(format):
+		f.refuse("timestamp_format %q is a Go layout: write it as the strftime pattern %q", format, fromGoLayout.Replace(format))
+	case javaYear.MatchString(format):
+		f.refuse("timestamp_format %q is a Java pattern: write it as the strftime pattern %q", format, fromJavaPattern.Replace(format))
+	default:
+		f.refuse("timestamp_format %q is unknown: use auto (which reads ISO 8601 and RFC 3339), %s, or a strftime pattern such as %q",
+			format, strings.Join(epochFormats, ", "), "%d/%m/%Y %H:%M")
 	}
-	return "", fmt.Errorf("is unknown: use auto (which reads ISO 8601 and RFC 3339), %s, or a strftime pattern such as %q",
-		strings.Join(epochFormats, ", "), "%d/%m/%Y %H:%M")
-}
-
-// checkPattern has the pattern read a time that it wrote.
-func checkPattern(pattern string) error {
-	sample := time.Date(2026, time.November, 23, 0, 0, 0, 0, time.UTC)
-	read, err := timefmt.Parse(timefmt.Format(sample, pattern), pattern)
-	switch {
-	case err != nil:
-		return fmt.Errorf("is not a strftime pattern that can be read (%w): use directives such as %%Y %%m %%d %%H %%M %%S %%f %%z", err)
-	case read.Year() != sample.Year():
-		return errors.New("has no year, so every event would fall in 1900: add the year in timestamp_mapping, and %Y here")
-	}
-	return nil
+	return format
 }
