@@ -110,9 +110,9 @@ func TestEachWriteFailsInTurn(t *testing.T) {
 				told++
 				recovered.Store(told > 1)
 			}, func(n int) bool {
-acknowledged = n
-return told == 0
-})
+				acknowledged = n
+				return told == 0
+			})
 			requireSteps(t, memory.CrashClone(vfs.CrashCloneCfg{}), acknowledged)
 			reached = writes.Load() >= target
 		})
