@@ -129,12 +129,16 @@ func TestUnreachableBrokerLeavesNoPartitionAtItsEnd(t *testing.T) {
 	cluster, fake := kafkatest.Fake(t)
 	s, l := newSite(cluster), &listener{}
 	s.CreateTopic(t, s.topic, 1, nil)
-	r := startReader(t, s.alone(s.topic), l.subscriber())
+	s.put(t, 0, "a")
+	r := startReader(t, s.alone(s.topic, "consumer_group: "+s.group, "commit_period: 1h"), l.subscriber())
+	r.take(t, 1)
 	a := l.holds(t, 1)[0]
 	awaitStatus(t, a, partitions.AtEnd)
 	fake.Close()
 	awaitStatus(t, a, partitions.Unknown)
 	r.logs.await(t, "check seed_brokers")
+	require.NoError(t, r.Close(t.Context()))
+	l.holds(t, 0)
 }
 
 func TestWordOfTheEndGoesStale(t *testing.T) {

@@ -161,7 +161,7 @@ func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) err
 		if failed == nil {
 			failed = service.NewBatchError(batch, err)
 		}
-		failed.Failed(i, err)
+		failed = failed.Failed(i, err)
 	}
 	build := o.recordBuilder(batch)
 	records := make([]*kgo.Record, 0, len(batch))
