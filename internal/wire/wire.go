@@ -89,3 +89,6 @@ func (r *Reader) Finish() error {
 	}
 	return nil
 }
+
+// More reports whether anything is unread.
+func (r *Reader) More() bool { return len(r.rest) > 0 }

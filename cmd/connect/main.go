@@ -1,0 +1,31 @@
+// Command connect is the Benthos command line with event_window and its connectors.
+package main
+
+import (
+	"context"
+	"os"
+
+	_ "github.com/redpanda-data/benthos/v4/public/components/io"
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/plugin"
+	_ "example.com/tidemark/plugin/kafka"
+	_ "example.com/tidemark/plugin/postgres"
+	_ "example.com/tidemark/plugin/prometheus"
+)
+
+// A release stamps these when it links.
+var (
+	version = "dev"
+	built   = "unknown"
+)
+
+func main() {
+	os.Exit(plugin.RunCLI(context.Background(),
+		service.CLIOptSetBinaryName("connect"),
+		service.CLIOptSetProductName("Tidemark"),
+		service.CLIOptSetVersion(version, built),
+	))
+}

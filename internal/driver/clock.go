@@ -1,0 +1,71 @@
+package driver
+
+import (
+	"sync"
+	"time"
+
+	"example.com/tidemark/internal/engine"
+)
+
+const (
+	tickEvery = 50 * time.Millisecond
+	// hiccup is the longest that we may keep the input or a result waiting with the idle clock still running.
+	hiccup = 250 * time.Millisecond
+)
+
+// idleClock runs only while a source that had something to say could say it.
+type idleClock struct {
+	readAt  time.Time
+	elapsed time.Duration
+}
+
+// read counts the time since the last reading, unless we were stalled. It is
+// read every tick, so a long gap means that the process was frozen or busy.
+func (c *idleClock) read(now time.Time, stalled bool) engine.Clock {
+	if !stalled {
+		c.elapsed += min(now.Sub(c.readAt), hiccup)
+	}
+	c.readAt = now
+	return engine.Clock{Wall: now.UnixNano(), Idle: c.elapsed}
+}
+
+func (d *Driver) startTimers() (stop func()) {
+	done := make(chan struct{})
+	var running sync.WaitGroup
+	running.Go(func() {
+		ticker := time.NewTicker(tickEvery)
+		defer ticker.Stop()
+		var restUntil time.Time
+		for {
+			select {
+			case <-ticker.C:
+				restUntil = d.tick(restUntil)
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		close(done)
+		running.Wait()
+	}
+}
+
+// tick runs the engine's timers, for at most a twentieth of the time however many shards there are.
+func (d *Driver) tick(restUntil time.Time) time.Time {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	now := time.Now()
+	clock := d.clock.read(now, d.stalled())
+	if now.Before(restUntil) {
+		return restUntil
+	}
+	d.engine.Tick(clock)
+	d.send()
+	return now.Add(min(20*time.Since(now), time.Second))
+}
+
+func (d *Driver) stalled() bool {
+	status := d.outbox.Status()
+	return status.Full || status.ResultsStuck > hiccup || d.committer != nil && d.committer.stalled()
+}

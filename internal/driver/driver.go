@@ -1,0 +1,219 @@
+package driver
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/internal/store"
+)
+
+// Driver is safe for concurrent use, but Apply must not overlap Start or Stop.
+type Driver struct {
+	config    *config.Config
+	extractor *extract.Extractor
+	log       *service.Logger
+
+	stopTimers func()
+
+	mu     sync.Mutex
+	engine *engine.Engine
+	clock  idleClock
+	mail   mailroom
+	outbox *outbox.Outbox
+	// committer is nil without a store.
+	committer *committer
+	problems  problemLog
+	// earlier is the accounts of engines and outboxes that Start has replaced.
+	earlier Report
+}
+
+// New makes a driver that has yet to be started.
+func New(cfg *config.Config, extractor *extract.Extractor, log *service.Logger) *Driver {
+	return &Driver{config: cfg, extractor: extractor, log: log, problems: problemLog{log: log}}
+}
+
+// Start begins, or goes on after Stop. With a store it goes on from what that
+// holds, and Stop closes the store. Letters of a kind with no route are
+// returned by Apply, which a driver with a store cannot do.
+func (d *Driver) Start(ctx context.Context, routes outbox.Routes, stored store.Store) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	current := d.engine
+	if current == nil || stored != nil {
+		var err error
+		if current, err = engine.New(d.config.Engine, stored != nil, d.mail.addResult); err != nil {
+			return err
+		}
+	}
+	var committer *committer
+	if stored != nil {
+		committer = newCommitter(d, stored)
+		if err := committer.restore(ctx, current); err != nil {
+			return err
+		}
+	}
+
+	if d.engine != nil {
+		d.earlier = d.carriedOver(current)
+	}
+	d.engine, d.committer, d.outbox = current, committer, outbox.New(routes, d.log)
+	d.mail.open(d.config, routes)
+	if committer != nil {
+		committer.start()
+		d.clock = idleClock{}
+	}
+	d.clock.read(time.Now(), true)
+	d.stopTimers = d.startTimers()
+	return nil
+}
+
+// Apply books a batch, once there is room for what it may cause. It calls
+// acknowledge when the batch is safe: before it returns, unless there is a
+// store. After an error it has done nothing.
+func (d *Driver) Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
+	waited, err := d.waitForRoom(ctx)
+	if err != nil {
+		return nil, err
+	}
+	d.mu.Lock()
+	d.engine.SetClock(d.clock.read(time.Now(), waited))
+	d.applyAll(batch)
+	unrouted = d.mail.takeUnrouted()
+	if d.committer != nil {
+		d.committer.hold(batch, acknowledge)
+		d.mu.Unlock()
+		return unrouted, nil
+	}
+	d.send()
+	d.mu.Unlock()
+	acknowledge()
+	return unrouted, nil
+}
+
+func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
+	if d.committer != nil {
+		if waited, err = d.committer.waitForRoom(ctx); err != nil {
+			return waited, err
+		}
+	}
+	waitedForOutput, err := d.outbox.WaitForRoom(ctx)
+	return waited || waitedForOutput, err
+}
+
+// applyAll takes events and signals in their order.
+func (d *Driver) applyAll(batch service.MessageBatch) {
+	first := 0
+	for i, message := range batch {
+		if _, isSignal := message.MetaGetMut(metaSignal); isSignal {
+			d.extractor.Each(batch[first:i], d.applyEvents)
+			d.applySignal(message)
+			first = i + 1
+		}
+	}
+	d.extractor.Each(batch[first:], d.applyEvents)
+}
+
+func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
+	for i := range events {
+		d.applyEvent(message, &events[i])
+	}
+}
+
+func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
+	if verdict := d.engine.Apply(event); verdict.Outcome == engine.Late || verdict.Outcome == engine.Rejected {
+		d.mail.addEvent(message, event, verdict)
+		d.problems.note(event, verdict, d.mail.routes)
+	}
+}
+
+func (d *Driver) applySignal(message *service.Message) {
+	var err error
+	switch signal, _ := message.MetaGet(metaSignal); signal {
+	case "tick":
+		d.engine.Tick(d.clock.read(time.Now(), false))
+	case "flush":
+		d.engine.Flush()
+	case "watermark":
+		err = d.raiseWatermark(message)
+	default:
+		err = fmt.Errorf("metadata %s: %.40q is no signal: use tick, flush or watermark", metaSignal, signal)
+	}
+	if err != nil {
+		d.applyEvent(message, &engine.Event{Err: err})
+	}
+}
+
+// raiseWatermark guards a cutoff like a stamp, since a mistyped year would make every later event late.
+func (d *Driver) raiseWatermark(message *service.Message) error {
+	value, _ := message.MetaGetMut(metaWatermark)
+	text, found := message.MetaGet(metaWatermark)
+	if t, ok := value.(time.Time); ok {
+		text = t.Format(time.RFC3339Nano)
+	}
+	if !found {
+		return fmt.Errorf("metadata %s: a watermark signal needs it, and it is missing", metaWatermark)
+	}
+	cutoff, err := stamp.Auto(d.config.Read.TimestampZone).Parse([]byte(text))
+	if err != nil {
+		return fmt.Errorf("metadata %s: %.60q: %w", metaWatermark, text, err)
+	}
+	if guard := &d.config.Engine.Watermark; guard.TooFarAhead(cutoff, time.Now().UnixNano()) {
+		return fmt.Errorf("metadata %s: %s is ahead of the clock by more than watermark.max_future_skew (%s): correct it, or raise that setting",
+			metaWatermark, engine.FormatTime(cutoff), guard.MaxFutureSkew)
+	}
+	d.engine.RaiseWatermark(cutoff)
+	return nil
+}
+
+// send passes the new letters on: to the store if there is one, and else to the outbox.
+func (d *Driver) send() {
+	if d.committer != nil {
+		if d.mail.hasLetters() || d.outbox.Status().HasDelivered {
+			d.committer.wake()
+		}
+		return
+	}
+	letters := d.mail.takeLetters()
+	d.outbox.Post(letters, 0)
+	d.mail.recycle(letters)
+}
+
+// Stop flushes if asked, and delivers and stores what it can, until ctx ends or
+// nothing has moved for the drain timeout. Report.Unfinished tells what was left.
+func (d *Driver) Stop(ctx context.Context, flush bool) {
+	d.stopTimers()
+	d.mu.Lock()
+	if flush {
+		d.engine.Flush()
+	}
+	d.send()
+	d.mu.Unlock()
+
+	committed := d.committer == nil || d.committer.drain(ctx)
+	if committed {
+		d.outbox.Drain(ctx, d.config.DrainTimeout)
+	}
+	d.outbox.Close()
+	if d.committer != nil {
+		if committed {
+			d.committer.drain(ctx) // Deletes what was just delivered.
+		}
+		d.committer.close()
+	}
+}
+
+// Inspect lends the engine to a function, which must be quick: no event is booked meanwhile.
+func (d *Driver) Inspect(look func(*engine.Engine)) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	look(d.engine)
+}

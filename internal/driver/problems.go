@@ -1,0 +1,81 @@
+package driver
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/outbox"
+)
+
+// recentProblems is how many of each outcome are kept.
+const recentProblems = 10
+
+// Problem is an event that was late or rejected.
+type Problem struct {
+	Outcome engine.Outcome
+	At      time.Time
+	// Line is zero unless messages are split into lines.
+	Line int64
+
+	err    error
+	stamp  int64
+	lateBy time.Duration
+	source string
+}
+
+// Cause says what was wrong, in a phrase.
+func (p *Problem) Cause() string {
+	cause := ""
+	if p.Line != 0 {
+		cause = fmt.Sprintf("line %d: ", p.Line)
+	}
+	if p.err != nil {
+		return cause + p.err.Error()
+	}
+	cause += fmt.Sprintf("stamped %s by %s, ", engine.FormatTime(p.stamp), engine.SourceText(p.source))
+	if p.lateBy == 0 {
+		return cause + "before the end of a window that watermark.forget_after dropped"
+	}
+	return cause + p.lateBy.String() + " behind the watermark"
+}
+
+// problemLog warns of the first late and the first rejected event, and keeps the latest.
+type problemLog struct {
+	log            *service.Logger
+	late, rejected []Problem
+}
+
+func (l *problemLog) note(event *engine.Event, verdict engine.Verdict, routes outbox.Routes) {
+	problem, recent := Problem{Outcome: verdict.Outcome, At: time.Now(), Line: event.Line, err: verdict.Err}, &l.rejected
+	if verdict.Outcome == engine.Late {
+		problem.stamp, problem.lateBy, problem.source, recent = event.Time, lateBy(event, verdict), string(event.Source), &l.late
+	}
+	if len(*recent) == 0 {
+		l.warn(&problem, routes)
+	}
+	if len(*recent) == recentProblems {
+		*recent = slices.Delete(*recent, 0, 1)
+	}
+	*recent = append(*recent, problem)
+}
+
+func (l *problemLog) warn(problem *Problem, routes outbox.Routes) {
+	if problem.Outcome == engine.Late {
+		l.log.Warnf("An event was late, and is not counted: %s. Late events go %s. To count them, raise watermark.max_out_of_orderness or set late.allowed_lateness; `connect tune` finds the delay.",
+			problem.Cause(), destination(routes[outbox.Late]))
+	} else {
+		l.log.Warnf("An event was rejected, and is not counted: %s. Rejected events go %s, flagged with their error.",
+			problem.Cause(), destination(routes[outbox.Rejected]))
+	}
+}
+
+func destination(output *outbox.Output) string {
+	if output == nil {
+		return "down the pipeline"
+	}
+	return "to " + output.Name
+}

@@ -1,0 +1,112 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/outbox"
+)
+
+func init() {
+	service.MustRegisterBatchBuffer("event_window", config.Spec(config.Buffer), newBuffer)
+}
+
+// buffer mounts a window between the input and the pipeline, which it treats as one more output.
+type buffer struct {
+	window   *window
+	handoffs chan handoff
+
+	// writing keeps the window from closing under WriteBatch, which a hard stop could cause.
+	writing sync.Mutex
+	ending  sync.Once
+	// draining ends at a hard stop, and ended is closed once the window is.
+	draining context.Context
+	abort    context.CancelFunc
+	ended    chan struct{}
+}
+
+// handoff is a batch on its way to ReadBatch.
+type handoff struct {
+	batch  service.MessageBatch
+	answer chan error
+}
+
+func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.BatchBuffer, error) {
+	b := &buffer{handoffs: make(chan handoff), ended: make(chan struct{})}
+	var err error
+	if b.window, err = newWindow(parsed, res, config.Buffer, &outbox.Output{Name: "the pipeline", Write: b.handOff}); err != nil {
+		return nil, err
+	}
+	if err := b.window.open(context.Background()); err != nil {
+		return nil, err
+	}
+	b.draining, b.abort = context.WithCancel(context.Background())
+	return b, nil
+}
+
+func (b *buffer) WriteBatch(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
+	b.writing.Lock()
+	defer b.writing.Unlock()
+	if !b.window.isOpen() {
+		return errors.New("event_window has closed")
+	}
+	_, err := b.window.driver.Apply(ctx, batch, func() {
+		_ = acknowledge(b.draining, nil) // Unheard, it only makes the input send the batch again.
+	})
+	return err
+}
+
+func (b *buffer) handOff(ctx context.Context, batch service.MessageBatch) error {
+	answer := make(chan error, 1)
+	select {
+	case b.handoffs <- handoff{batch, answer}:
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	select {
+	case err := <-answer:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func (b *buffer) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
+	select {
+	case h := <-b.handoffs:
+		return h.batch, func(_ context.Context, err error) error {
+			h.answer <- err
+			return nil
+		}, nil
+	case <-b.ended:
+		return nil, nil, service.ErrEndOfBuffer
+	case <-ctx.Done():
+		return nil, nil, ctx.Err()
+	}
+}
+
+// EndOfInput drains in the background, since ReadBatch must go on meanwhile.
+func (b *buffer) EndOfInput() {
+	b.ending.Do(func() {
+		go func() {
+			defer close(b.ended)
+			b.writing.Lock()
+			defer b.writing.Unlock()
+			if delivered := b.window.close(b.draining); !delivered && b.window.place.Stream == "" {
+				running.giveUp()
+			}
+		}()
+	})
+}
+
+// Close comes after the drain, unless the stop is a hard one.
+func (b *buffer) Close(context.Context) error {
+	b.abort()
+	b.EndOfInput()
+	<-b.ended
+	return nil
+}

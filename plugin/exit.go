@@ -1,0 +1,92 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+)
+
+// RunCLI runs the Benthos command line, and returns the code to exit with. That
+// is not 0 if Unfinished has something to say, which it prints.
+func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
+	type outcome struct {
+		code int
+		err  error
+	}
+	ended := make(chan outcome, 1)
+	go func() {
+		code, err := service.RunCLIToCode(ctx, options...)
+		ended <- outcome{code, err}
+	}()
+
+	var result outcome
+	select {
+	case result = <-ended:
+	case <-running.gaveUp:
+		// Benthos waits for ever for a batch that its output neither confirms nor refuses.
+		select {
+		case result = <-ended:
+		case <-time.After(3 * time.Second):
+		}
+	}
+	if err := errors.Join(result.err, Unfinished()); err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return max(result.code, 1)
+	}
+	return result.code
+}
+
+// Unfinished says what the event_windows of this process have left undelivered
+// and unstored, or that one has rejected every event. Ask after the stream has
+// ended. What a closed window left behind is told once.
+func Unfinished() error {
+	running.mu.Lock()
+	defer running.mu.Unlock()
+	var problems []error
+	for w, err := range running.windows {
+		if err == nil { // Still open: Benthos ran out of time to close it.
+			err = w.unfinished()
+		} else {
+			delete(running.windows, w)
+		}
+		if err != nil {
+			problems = append(problems, fmt.Errorf("event_window at %s: %w", w.place.Path, err))
+		}
+	}
+	return errors.Join(problems...)
+}
+
+var running = registry{windows: map[*window]error{}, gaveUp: make(chan struct{}, 1)}
+
+// registry holds each open window, and each closed one with what it left unfinished.
+type registry struct {
+	mu      sync.Mutex
+	windows map[*window]error
+	gaveUp  chan struct{}
+}
+
+func (r *registry) add(w *window) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.windows[w] = nil
+}
+
+func (r *registry) remove(w *window, unfinished error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.windows[w] = unfinished; unfinished == nil {
+		delete(r.windows, w)
+	}
+}
+
+func (r *registry) giveUp() {
+	select {
+	case r.gaveUp <- struct{}{}:
+	default:
+	}
+}

@@ -1,0 +1,126 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/config"
+)
+
+func init() {
+	service.MustRegisterBatchProcessor("event_window", config.Spec(config.Processor), newProcessor)
+}
+
+// processor mounts a window among processors. Each worker calls Close after its
+// own last message, so another's may still come, and then opens the window again.
+type processor struct {
+	window *window
+	// lifecycle is held to write while the window opens or closes.
+	lifecycle sync.RWMutex
+
+	// firstWorker is the Done channel of the first context seen. Each worker has its own.
+	firstWorker  atomic.Pointer[<-chan struct{}]
+	warnOfWorker sync.Once
+}
+
+func newProcessor(parsed *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+	w, err := newWindow(parsed, res, config.Processor, nil)
+	if err != nil {
+		return nil, err
+	}
+	if strings.HasPrefix(w.place.Path, "processor_resources") {
+		return nil, errors.New("event_window cannot be in processor_resources, where Benthos may build several and close one, after its outputs: move it to input.processors, or mount it as a buffer")
+	}
+	if !w.config.HasOutput && !w.underTest() {
+		w.log.Warn("event_window has no output, so results leave only when a message passes, their delivery is not confirmed, and windows open at shutdown are lost. Give it an output, or mount it as a buffer.")
+	}
+	if err := w.open(context.Background()); err != nil {
+		return nil, err
+	}
+	return &processor{window: w}, nil
+}
+
+func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
+	p.noteWorker(ctx)
+	if err := p.holdOpen(ctx); err != nil {
+		return nil, err
+	}
+	defer p.lifecycle.RUnlock()
+	passed, err := p.apply(ctx, batch)
+	if len(passed) == 0 {
+		return nil, err
+	}
+	return []service.MessageBatch{passed}, nil
+}
+
+// apply returns when the batch is safe, since Benthos acknowledges it then.
+func (p *processor) apply(ctx context.Context, batch service.MessageBatch) (service.MessageBatch, error) {
+	if !p.window.config.HasState() {
+		return p.window.driver.Apply(ctx, batch, func() {})
+	}
+	safe := make(chan struct{})
+	passed, err := p.window.driver.Apply(ctx, batch, func() { close(safe) })
+	if err != nil {
+		return nil, err
+	}
+	select {
+	case <-safe:
+		return passed, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+// holdOpen returns with the read lock held, unless ctx ends. It blocks rather
+// than fails, as Benthos would pass on and acknowledge a failed message.
+func (p *processor) holdOpen(ctx context.Context) error {
+	for {
+		p.lifecycle.RLock()
+		if p.window.isOpen() {
+			return nil
+		}
+		p.lifecycle.RUnlock()
+		if err := p.reopen(ctx); err != nil {
+			p.window.log.Errorf("A message came after Close, and waits until event_window can open again: %v", err)
+			select {
+			case <-time.After(time.Second):
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		}
+	}
+}
+
+func (p *processor) reopen(ctx context.Context) error {
+	p.lifecycle.Lock()
+	defer p.lifecycle.Unlock()
+	if p.window.isOpen() {
+		return nil
+	}
+	return p.window.open(ctx)
+}
+
+func (p *processor) noteWorker(ctx context.Context) {
+	if first := p.firstWorker.Load(); first == nil {
+		p.firstWorker.CompareAndSwap(nil, new(ctx.Done()))
+	} else if *first != ctx.Done() && !p.window.underTest() {
+		p.warnOfWorker.Do(func() {
+			p.window.log.Warn("Several workers share this event_window, so events reach it out of order and its results can differ between runs. Set pipeline.threads: 1, move it to input.processors, or mount it as a buffer.")
+		})
+	}
+}
+
+func (p *processor) Close(ctx context.Context) error {
+	p.lifecycle.Lock()
+	defer p.lifecycle.Unlock()
+	if p.window.isOpen() {
+		p.window.close(ctx)
+	}
+	return nil
+}

@@ -1,0 +1,133 @@
+package plugin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/driver"
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/host"
+	"example.com/tidemark/internal/monitor"
+	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/state"
+	"example.com/tidemark/internal/store"
+	"example.com/tidemark/internal/store/pebblestore"
+)
+
+// window is one event_window: what the processor and the buffer have in common.
+// It can be opened again after it was closed.
+type window struct {
+	parsed *service.ParsedConfig
+	config *config.Config
+	place  host.Place
+	log    *service.Logger
+	// pipeline takes what has no output of its own. A processor has none, and returns those messages.
+	pipeline *outbox.Output
+
+	extractor *extract.Extractor
+	driver    *driver.Driver
+	monitor   *monitor.Monitor
+
+	// These are set while it is open.
+	outputs     *outputs
+	stopMonitor func() driver.Report
+}
+
+func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting config.Mounting, pipeline *outbox.Output) (*window, error) {
+	cfg, err := config.Parse(parsed, mounting)
+	if err != nil {
+		return nil, err
+	}
+	w := &window{parsed: parsed, config: cfg, place: host.Locate(res), log: res.Logger(), pipeline: pipeline}
+	w.extractor = extract.New(cfg, w.log)
+	w.driver = driver.New(cfg, w.extractor, w.log)
+	w.monitor = monitor.New(w.driver.Report, res.Metrics(), w.log)
+	return w, nil
+}
+
+// underTest reports the test command, which builds a processor for each case
+// and closes none. Such a window touches no state and opens no port.
+func (w *window) underTest() bool { return w.place.Known && w.place.Path == "" }
+
+func (w *window) isOpen() bool { return w.outputs != nil }
+
+func (w *window) open(ctx context.Context) error {
+	stored, err := w.openStore(ctx)
+	if err != nil {
+		return err
+	}
+	outputs, err := openOutputs(w.parsed, w.config, w.pipeline)
+	if err == nil {
+		if err = w.driver.Start(ctx, outputs.routes, stored); err != nil {
+			err = fmt.Errorf("state.directory %s: %w", w.config.StateDirectory, err)
+			outputs.close(false)
+		}
+	}
+	if err != nil {
+		if stored != nil {
+			err = errors.Join(err, stored.Close())
+		}
+		return err
+	}
+	w.outputs, w.stopMonitor = outputs, w.monitor.Start()
+	if !w.underTest() {
+		running.add(w)
+	}
+	return nil
+}
+
+// openStore returns nil when state is in memory.
+func (w *window) openStore(ctx context.Context) (store.Store, error) {
+	if w.config.StateDirectory == "" || w.underTest() {
+		return nil, nil
+	}
+	header := state.NewHeader(w.config)
+	opened, err := pebblestore.Open(ctx, w.config.StateDirectory, pebblestore.Options{
+		CheckKey: []byte(state.HeaderKey),
+		Check:    func(_, value []byte) error { return header.Accept(value) },
+	})
+	if err != nil {
+		return nil, err
+	}
+	return opened, nil
+}
+
+// close drains, then releases the outputs, the timers and the store. Benthos
+// ignores an error from Close, so failures are logged, and kept for Unfinished.
+// It reports whether every output confirmed all that it was given.
+func (w *window) close(ctx context.Context) (delivered bool) {
+	inline := w.outputs.routes[outbox.Result] == nil
+	w.driver.Stop(ctx, w.config.FlushOnShutdown && !inline)
+	w.extractor.Finish()
+	report := w.stopMonitor()
+	delivered = report.Undelivered == outbox.Counts{}
+	w.outputs.close(delivered)
+	w.outputs = nil
+
+	w.log.Infof("Ledger: %s", &report.Ledger)
+	if !delivered && w.config.HasState() {
+		w.log.Warnf("%d results, %d late events and %d rejected events are undelivered. They are stored, and go out at the next start.",
+			report.Undelivered[outbox.Result], report.Undelivered[outbox.Late], report.Undelivered[outbox.Rejected])
+	}
+	err := w.unfinished()
+	if err != nil {
+		w.log.Errorf("event_window did not finish cleanly: %v", err)
+	}
+	running.remove(w, err)
+	return delivered
+}
+
+// unfinished says why the process should not exit with 0 now.
+func (w *window) unfinished() error {
+	err := w.driver.Unfinished()
+	report := w.driver.Report()
+	if rejected := report.Ledger.Events[engine.Rejected]; rejected > 0 && rejected == report.Ledger.Received() {
+		err = errors.Join(err, fmt.Errorf("every event was rejected, %d in all. The last: %s", rejected, report.Problems[len(report.Problems)-1].Cause()))
+	}
+	return err
+}
