@@ -37,9 +37,13 @@ func environment(t *testing.T) *service.Environment {
 	errConstructed := errors.New("lint constructed a component")
 	env := service.NewEnvironment()
 	require.NoError(t, env.RegisterBatchProcessor("event_window", Spec(Processor),
-		func(*service.ParsedConfig, *service.Resources) (service.BatchProcessor, error) { return nil, errConstructed }))
+		func(*service.ParsedConfig, *service.Resources) (service.BatchProcessor, error) {
+			return nil, errConstructed
+		}))
 	require.NoError(t, env.RegisterBatchBuffer("event_window", Spec(Buffer),
-		func(*service.ParsedConfig, *service.Resources) (service.BatchBuffer, error) { return nil, errConstructed }))
+		func(*service.ParsedConfig, *service.Resources) (service.BatchBuffer, error) {
+			return nil, errConstructed
+		}))
 	return env
 }
 
