@@ -96,7 +96,7 @@ func (b *buffer) EndOfInput() {
 			defer close(b.ended)
 			b.writing.Lock()
 			defer b.writing.Unlock()
-			if delivered := b.window.close(b.draining); !delivered && b.window.place.Stream == "" {
+			if delivered := b.window.close(b.draining, b.window.config.FlushOnShutdown); !delivered && b.window.place.Stream == "" {
 				running.giveUp()
 			}
 		}()

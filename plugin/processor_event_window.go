@@ -120,7 +120,7 @@ func (p *processor) Close(ctx context.Context) error {
 	p.lifecycle.Lock()
 	defer p.lifecycle.Unlock()
 	if p.window.isOpen() {
-		p.window.close(ctx)
+		p.window.close(ctx, p.window.config.FlushOnShutdown)
 	}
 	return nil
 }

@@ -15,6 +15,7 @@ import (
 	"example.com/tidemark/internal/monitor"
 	"example.com/tidemark/internal/outbox"
 	"example.com/tidemark/internal/state"
+	"example.com/tidemark/internal/status"
 	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/pebblestore"
 )
@@ -24,6 +25,7 @@ import (
 type window struct {
 	parsed *service.ParsedConfig
 	config *config.Config
+	label  string
 	place  host.Place
 	log    *service.Logger
 	// pipeline takes what has no output of its own. A processor has none, and returns those messages.
@@ -36,6 +38,7 @@ type window struct {
 	// These are set while it is open.
 	outputs     *outputs
 	stopMonitor func() driver.Report
+	stopStatus  func()
 }
 
 func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting config.Mounting, pipeline *outbox.Output) (*window, error) {
@@ -43,7 +46,7 @@ func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting co
 	if err != nil {
 		return nil, err
 	}
-	w := &window{parsed: parsed, config: cfg, place: host.Locate(res), log: res.Logger(), pipeline: pipeline}
+	w := &window{parsed: parsed, config: cfg, label: res.Label(), place: host.Locate(res), log: res.Logger(), pipeline: pipeline}
 	w.extractor = extract.New(cfg, w.log)
 	w.driver = driver.New(cfg, w.extractor, w.log)
 	w.monitor = monitor.New(w.driver.Report, res.Metrics(), w.log)
@@ -74,10 +77,25 @@ func (w *window) open(ctx context.Context) error {
 		}
 		return err
 	}
-	w.outputs, w.stopMonitor = outputs, w.monitor.Start()
-	if !w.underTest() {
-		running.add(w)
+	w.outputs, w.stopMonitor, w.stopStatus = outputs, w.monitor.Start(), func() {}
+	if w.underTest() {
+		return nil
 	}
+	running.add(w)
+	return w.serveStatus(ctx)
+}
+
+// serveStatus closes the window, with nothing flushed, if it cannot listen.
+func (w *window) serveStatus(ctx context.Context) error {
+	if w.config.StatusAddress == "" {
+		return nil
+	}
+	stop, err := status.Serve(w.config, w.label, w.driver)
+	if err != nil {
+		w.close(ctx, false)
+		return fmt.Errorf("status.address: %w", err)
+	}
+	w.stopStatus = stop
 	return nil
 }
 
@@ -100,9 +118,10 @@ func (w *window) openStore(ctx context.Context) (store.Store, error) {
 // close drains, then releases the outputs, the timers and the store. Benthos
 // ignores an error from Close, so failures are logged, and kept for Unfinished.
 // It reports whether every output confirmed all that it was given.
-func (w *window) close(ctx context.Context) (delivered bool) {
+func (w *window) close(ctx context.Context, flush bool) (delivered bool) {
 	inline := w.outputs.routes[outbox.Result] == nil
-	w.driver.Stop(ctx, w.config.FlushOnShutdown && !inline)
+	w.driver.Stop(ctx, flush && !inline)
+	w.stopStatus()
 	w.extractor.Finish()
 	report := w.stopMonitor()
 	delivered = report.Undelivered == outbox.Counts{}

@@ -22,10 +22,12 @@ var (
 	built   = "unknown"
 )
 
+var commands []service.CLIOptFunc
+
 func main() {
-	os.Exit(plugin.RunCLI(context.Background(),
+	os.Exit(plugin.RunCLI(context.Background(), append(commands,
 		service.CLIOptSetBinaryName("connect"),
 		service.CLIOptSetProductName("Tidemark"),
 		service.CLIOptSetVersion(version, built),
-	))
+	)...))
 }
