@@ -64,18 +64,19 @@ func (s *shard) explain(window windowing.Window) (why string, silence time.Durat
 		return s.withRemedy(why, "it", slowest.Silent)
 	}
 
-	name, needed := SourceText(slowest.Name), "an event stamped "+e.spell(window.End+int64(s.tracker.Delay()), window.Start)
-	reached := slowest.Newest
+	what, needed, reached := "an event stamped", window.End+int64(s.tracker.Delay()), slowest.Newest
 	if config.DeclaredOnly {
-		needed, reached = "a watermark.mapping of "+e.spell(window.End, window.Start), slowest.Watermark
+		what, needed, reached = "a watermark.mapping of", window.End, slowest.Watermark
 	}
-	if e.config.Windows.Kind != windowing.Session {
-		needed += " or"
+	when := e.spell(needed, window.Start) + " or later"
+	if e.config.Windows.Kind == windowing.Session {
+		when = "later than " + e.spell(needed, window.Start)
 	}
+	why = fmt.Sprintf("%s %s from %s, ", what, when, SourceText(slowest.Name))
 	if reached == watermark.None {
-		return fmt.Sprintf("%s later from %s, which has no watermark yet.", needed, name), 0
+		return why + "which has no watermark yet.", 0
 	}
-	return fmt.Sprintf("%s later from %s, now at %s.", needed, name, e.spell(reached, window.Start)), 0
+	return why + "now at " + e.spell(reached, window.Start) + ".", 0
 }
 
 // withRemedy ends the sentence about sources that hold the others back.
