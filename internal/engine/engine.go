@@ -74,9 +74,9 @@ type Engine struct {
 	offsets offsets
 	floors  floors
 
-	durable      bool
-	changed      []*shard
-	storedFloors floors
+	durable, restored bool
+	changed           []*shard
+	storedFloors      floors
 }
 
 // floors are what a shard that does not exist yet will start from.

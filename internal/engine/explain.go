@@ -34,7 +34,7 @@ func (e *Engine) Explain() Reason {
 			oldest, window = s, next
 		}
 	}
-	if oldest == nil && e.ledger.Received() == 0 {
+	if oldest == nil && e.ledger.Received() == 0 && !e.restored {
 		return Reason{Text: "No window is open: no event has arrived."}
 	}
 	if oldest == nil {

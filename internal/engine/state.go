@@ -67,6 +67,7 @@ func (e *Engine) Restore(key, value []byte) error {
 	if len(key) == 0 {
 		return wire.ErrDamaged
 	}
+	e.restored = true
 	switch key[0] {
 	case floorsKey:
 		in := wire.NewReader(value)
