@@ -221,7 +221,7 @@ func (e *Engine) Tick(clock Clock) {
 	e.clock = clock
 	for _, s := range e.shards {
 		s.tick()
-		if e.config.ForgetAfter != 0 && s.tracker.Silence() >= e.config.ForgetAfter {
+		if e.config.ForgetAfter != 0 && s.silence() >= e.config.ForgetAfter {
 			e.forget(s)
 		}
 	}

@@ -132,6 +132,14 @@ func (s *shard) tick() {
 	}
 }
 
+// silence is how long a source with its own shard has been silent of its own accord.
+func (s *shard) silence() time.Duration {
+	if source, heard := s.tracker.Source([]byte(s.name)); heard {
+		return source.Silent
+	}
+	return s.tracker.Silence()
+}
+
 func (s *shard) flush() {
 	s.markChanged()
 	s.windows.Flush(s.emit)
