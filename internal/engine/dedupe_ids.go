@@ -87,6 +87,18 @@ func (s *shard) expireIDs(horizon int64) {
 		}
 		heap.Fix(&ids.byDue, 0)
 	}
+	if room := cap(ids.byDue); room > 1<<14 && len(ids.byDue) < room/8 {
+		ids.shrink()
+	}
+}
+
+// shrink gives back the memory that a burst of ids left behind, which a map never does by itself.
+func (ids *seenIDs) shrink() {
+	ids.byDue = append(soonestFirst(nil), ids.byDue...)
+	ids.byID = make(map[string]*seenID, len(ids.byDue))
+	for _, seen := range ids.byDue {
+		ids.byID[seen.id] = seen
+	}
 }
 
 func (ids *seenIDs) changes(visit func(key, value []byte)) {
