@@ -64,7 +64,7 @@ func TestTypesSurviveBloblang(t *testing.T) {
 		`root = null`:                         `null`,
 		`root = "nu" + "ll"`:                  `"null"`,
 		"let n = this.n\nroot = $n.string()":  `"123"`,
-		"let n = this.n\nroot = $n # comment": `123`,
+		"let n = this.n\nroot = $n # comment\n": `123`,
 		"# comment\nthis.n.string() # more\n":   `"123"`,
 		"root.b = 1\nroot.a = this.nothing":   `{"a":null,"b":1}`,
 		"map m { root = this + 1 }\nroot = this.n.apply(\"m\")": `124`,

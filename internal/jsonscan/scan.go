@@ -20,9 +20,12 @@ type Scanner struct {
 	// Tokens holds what the last successful Scan found, by slot.
 	Tokens []Token
 
-	paths *Paths
-	name  []byte // a member's name, unescaped
-	err   error
+	paths     *Paths
+	unescaped []byte
+	err       error
+	// names holds the last document's names in order, and members counts this one's.
+	names   [64]knownName
+	members uint
 }
 
 // NewScanner returns a scanner for paths, which must not be added to afterwards.
@@ -33,6 +36,7 @@ func NewScanner(paths *Paths) *Scanner {
 // Scan checks that doc is one JSON value, and fills Tokens.
 func (s *Scanner) Scan(doc []byte) error {
 	clear(s.Tokens)
+	s.members = 0
 	end := s.value(doc, skipSpace(doc, 0), &s.paths.root, 0)
 	if end < 0 {
 		return s.err
@@ -104,31 +108,18 @@ func (s *Scanner) object(doc []byte, at int, wanted *node, depth int) int {
 		return at + 1
 	}
 	for {
-		if byteAt(doc, at) != '"' {
-			return s.fail(doc, at)
+		name := &s.names[s.members%uint(len(s.names))]
+		s.members++
+		if name.parent == wanted && name.starts(doc, at) {
+			at += name.size
+		} else if at = s.name(doc, at, wanted, name); at < 0 {
+			return at
 		}
-		end := skipPlain(doc, at+1)
-		name := doc[at+1 : end]
-		if byteAt(doc, end) == '"' {
-			end++
-		} else {
-			var ok bool
-			if end, ok = skipString(doc, end); !ok {
-				return s.fail(doc, end)
-			}
-			s.name = AppendUnquoted(s.name[:0], doc[at:end])
-			name = s.name
+		child := name.child
+		if child != nil && child.children != nil {
+			child.forget(s.Tokens)
 		}
-		var child *node
-		if wanted != nil {
-			if child = wanted.member(name); child != nil && child.children != nil {
-				child.forget(s.Tokens)
-			}
-		}
-		if at = skipSpace(doc, end); byteAt(doc, at) != ':' {
-			return s.fail(doc, at)
-		}
-		if at = s.value(doc, skipSpace(doc, at+1), child, depth); at < 0 {
+		if at = s.value(doc, skipSpace(doc, at), child, depth); at < 0 {
 			return at
 		}
 		switch at = skipSpace(doc, at); byteAt(doc, at) {
@@ -140,6 +131,33 @@ func (s *Scanner) object(doc []byte, at int, wanted *node, depth int) int {
 			return s.fail(doc, at)
 		}
 	}
+}
+
+// name reads a member's name and its colon, and remembers them in known.
+func (s *Scanner) name(doc []byte, start int, parent *node, known *knownName) int {
+	if byteAt(doc, start) != '"' {
+		return s.fail(doc, start)
+	}
+	end := skipPlain(doc, start+1)
+	name := doc[start+1 : end]
+	if byteAt(doc, end) == '"' {
+		end++
+	} else {
+		var ok bool
+		if end, ok = skipString(doc, end); !ok {
+			return s.fail(doc, end)
+		}
+		s.unescaped = AppendUnquoted(s.unescaped[:0], doc[start:end])
+		name = s.unescaped
+	}
+	if end = skipSpace(doc, end); byteAt(doc, end) != ':' {
+		return s.fail(doc, end)
+	}
+	known.remember(doc[start:], end+1-start)
+	if known.parent, known.child = parent, nil; parent != nil {
+		known.child = parent.member(name)
+	}
+	return end + 1
 }
 
 func (s *Scanner) array(doc []byte, at int, wanted *node, depth int) int {

@@ -56,11 +56,12 @@ func (c *cursor) spaces() (found bool) {
 }
 
 func (c *cursor) digits() []byte {
-	start := c.at
-	for c.atDigit() {
-		c.at++
+	rest, count := c.rest(), 0
+	for count < len(rest) && rest[count]-'0' <= 9 {
+		count++
 	}
-	return c.text[start:c.at]
+	c.at += count
+	return rest[:count]
 }
 
 func (c *cursor) letters() []byte {

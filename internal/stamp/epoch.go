@@ -85,7 +85,11 @@ func (e *epoch) in(u *unit) (int64, error) {
 		return 0, errRange
 	}
 	var nanos uint64
-	for i := first; i < point; i++ {
+	whole := e.whole[:max(0, min(point, len(e.whole)))]
+	for _, digit := range whole {
+		nanos = nanos*10 + uint64(digit-'0')
+	}
+	for i := len(whole); i < point; i++ {
 		nanos = nanos*10 + e.digit(i)
 	}
 	if !e.negative {

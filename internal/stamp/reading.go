@@ -40,11 +40,10 @@ type reading struct {
 
 func (r *reading) instant(zone *time.Location) (int64, error) {
 	endOfDay := r.hour == 24 && r.minute == 0 && r.second == 0 && r.nanos == 0
-	if r.month < 1 || r.month > 12 || r.day < 1 || r.day > 28 && r.day > daysIn(r.year, r.month) ||
-		r.hour > 23 && !endOfDay || r.minute > 59 || r.second > 60 {
+	if !isDate(r.year, r.month, r.day) || r.hour > 23 && !endOfDay || r.minute > 59 || r.second > 60 {
 		return 0, errDate
 	}
-	wall := time.Date(r.year, time.Month(r.month), r.day, r.hour, r.minute, r.second, 0, time.UTC).Unix()
+	wall := wallSeconds(r.year, r.month, r.day, r.hour, r.minute, r.second)
 	offset := r.offset
 	if !r.hasOffset {
 		var err error
@@ -63,8 +62,23 @@ func (r *reading) instant(zone *time.Location) (int64, error) {
 	return join(seconds, int64(r.nanos))
 }
 
-func daysIn(year, month int) int {
-	return time.Date(year, time.Month(month+1), 0, 0, 0, 0, 0, time.UTC).Day()
+var monthLengths = [...]int{31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31}
+
+func isDate(year, month, day int) bool {
+	return uint(month-1) < 12 && day >= 1 &&
+		(day <= monthLengths[month-1] || day == 29 && year%4 == 0 && (year%100 != 0 || year%400 == 0))
+}
+
+// wallSeconds is time.Date(..., time.UTC).Unix() for a valid date, at a fraction of the cost.
+func wallSeconds(year, month, day, hour, minute, second int) int64 {
+	// Years start in March, so a leap day is the last, and 400 years early, so none is negative.
+	y, m := uint32(year+400), uint32(month)
+	if m < 3 {
+		y, m = y-1, m+12
+	}
+	const daysToEpoch = 865_566
+	days := int64(365*y+y/4-y/100+y/400+(153*(m-3)+2)/5) + int64(day) - daysToEpoch
+	return days*secondsPerDay + int64(hour*secondsPerHour+minute*60+second)
 }
 
 // offsetAt finds the offset of a clock that shows wall, under the abbreviation name if there is one.

@@ -46,20 +46,18 @@ func Auto(zone *time.Location) *Format { return &Format{zone: zone} }
 // Parse reads a stamp, given as text or as the digits of a number.
 // An error gives the cause, and leaves it to the caller to quote the text.
 func (f *Format) Parse(text []byte) (int64, error) {
-	if len(text) == 0 || text[0]-'0' > 9 || text[len(text)-1]-'0' > 'Z'-'0' {
-		text = bytes.TrimSpace(text)
-	}
 	switch {
 	case f.unit != nil:
-		return f.unit.parse(text)
+		return f.unit.parse(bytes.TrimSpace(text))
 	case f.pattern != nil:
-		return f.pattern.parse(string(text), f.zone)
+		return f.pattern.parse(string(bytes.TrimSpace(text)), f.zone)
 	}
-	// A dash in fifth place rules out a number, unless an exponent has it.
-	if len(text) < 5 || text[4] != '-' || text[3] > '9' {
-		if number, ok := parseEpoch(text); ok {
-			return number.bySize()
-		}
+	if nanos, ok := parseCommon(text, f.zone == time.UTC); ok {
+		return nanos, nil
+	}
+	text = bytes.TrimSpace(text)
+	if number, ok := parseEpoch(text); ok {
+		return number.bySize()
 	}
 	return parseWritten(text, f.zone)
 }

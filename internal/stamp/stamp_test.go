@@ -79,6 +79,15 @@ func TestAutoTakesWhatHasOneReading(t *testing.T) {
 	}
 }
 
+func TestWallSecondsOfEveryDay(t *testing.T) {
+	for at := time.Date(1670, 1, 1, 1, 2, 3, 0, time.UTC); at.Year() < 2270; at = at.Add(24 * time.Hour) {
+		if year, month, day := at.Date(); wallSeconds(year, int(month), day, 1, 2, 3) != at.Unix() ||
+!isDate(year, int(month), day) || isDate(year, int(month), day+1) != (at.AddDate(0, 0, 1).Day() > 1) {
+			t.Fatal(at)
+		}
+	}
+}
+
 func TestLocalTimes(t *testing.T) {
 	for _, c := range []struct{ zone, text, want string }{
 		{"Europe/Berlin", "2024-07-01 12:00:00", "2024-07-01T10:00:00Z"},
@@ -150,7 +159,7 @@ func TestPatternsThatWouldMisreadAreRefused(t *testing.T) {
 	}
 }
 
-// Whatever the standard library reads as RFC 3339 means the same here, and no text panics.
+// The quick parser agrees with the full one, and both with the standard library on RFC 3339.
 func FuzzAuto(f *testing.F) {
 	for _, table := range []map[string][]string{spellings, refusals} {
 		for _, texts := range table {
@@ -161,6 +170,13 @@ func FuzzAuto(f *testing.F) {
 	}
 	format := Auto(zone(f, "Europe/Berlin"))
 	f.Fuzz(func(t *testing.T, text string) {
+		for _, zone := range []*time.Location{time.UTC, nil} {
+			if quick, ok := parseCommon([]byte(text), zone != nil); ok {
+				slow, err := parseWritten([]byte(text), zone)
+				require.NoError(t, err)
+				require.Equal(t, slow, quick)
+			}
+		}
 		got, err := format.Parse([]byte(text))
 		want, wantErr := time.Parse(time.RFC3339Nano, text)
 		if _, offset := want.Zone(); wantErr != nil || want.Year() < 1678 || want.Year() > 2261 || max(offset, -offset) > 18*secondsPerHour || strings.HasSuffix(text, ":60") {

@@ -132,10 +132,11 @@ func (c *cursor) seconds(r *reading) {
 	}
 }
 
+var fractionScales = [...]int{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
+
 func fractionNanos(digits []byte) (nanos int) {
-	scales := [...]int{1e8, 1e7, 1e6, 1e5, 1e4, 1e3, 100, 10, 1}
-	for i, digit := range digits[:min(len(digits), len(scales))] {
-		nanos += int(digit-'0') * scales[i]
+	for i, digit := range digits[:min(len(digits), len(fractionScales))] {
+		nanos += int(digit-'0') * fractionScales[i]
 	}
 	return nanos
 }
