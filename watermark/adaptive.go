@@ -34,3 +34,10 @@ func (a *adaptiveDelay) observe(lateness time.Duration, quantile float64) {
 		a.delay = a.sorted[min(max(rank, 1), len(a.sorted))-1]
 	}
 }
+
+// isPossible reports whether observe could have left this state.
+func (a *adaptiveDelay) isPossible() bool {
+	negative := func(d time.Duration) bool { return d < 0 }
+	return int64(len(a.recent)) == min(a.seen, recentEvents) && a.seen < math.MaxInt64/2 &&
+		!negative(a.delay) && !slices.ContainsFunc(a.recent, negative)
+}

@@ -62,7 +62,7 @@ func (t *Tracker) Restore(key, value []byte) error {
 		for range in.Count() {
 			t.adaptive.recent = append(t.adaptive.recent, time.Duration(in.Int()))
 		}
-		if int64(len(t.adaptive.recent)) != min(t.adaptive.seen, recentEvents) || t.adaptive.delay < 0 {
+		if !t.adaptive.isPossible() {
 			in.Fail()
 		}
 		t.stored = storedHeader{t.watermark, t.adaptive.seen}
