@@ -45,13 +45,12 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 	}
 	turns := w.turns[:0]
 	for w.firing.next() == end {
-		if g := w.firing.pop().group; g.fireAt == end {
-			turns = append(turns, newTurn(g))
-		}
+		turns = append(turns, turn{group: w.firing.pop().group})
 	}
+	turns = slices.DeleteFunc(turns, func(t turn) bool { return t.group.fireAt != end })
 	for w.hasExpired(end) && w.expiring.next() == end {
 		if g := w.expiring.pop().group; !g.isEmpty() {
-			turns = append(turns, newTurn(g))
+			turns = append(turns, turn{group: g})
 		}
 	}
 
@@ -59,8 +58,7 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 	if w.plan.config.Kind != Session {
 		window, following = w.plan.grid.after(end-1), w.plan.grid.after(end)
 	}
-	for _, turn := range sortTurns(turns) {
-		g := turn.group
+	for g := range w.inKeyOrder(turns) {
 		if w.plan.config.Kind == Session {
 			w.closeSession(g, end, emit)
 		} else {
@@ -120,7 +118,9 @@ func (w *Windows) shrink() {
 		groups[key] = g
 		for i := range g.cells {
 			renumber(&g.cells[i].row)
+			g.cells[i].suffix = scratch
 		}
+		g.stacked, g.back = 0, scratch
 		for i := range g.records() {
 			renumber(&g.past.records[i].row)
 		}
@@ -130,6 +130,6 @@ func (w *Windows) shrink() {
 	}
 	w.table.keep(kept)
 	w.journal.keep(kept)
-	w.groups, w.turns = groups, nil
+	w.groups, w.turns, w.spareTurns = groups, nil, nil
 	w.firing, w.expiring = slices.Clone(w.firing), slices.Clone(w.expiring)
 }

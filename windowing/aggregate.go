@@ -20,20 +20,22 @@ type Aggregate struct {
 
 var aggregateTypes = map[string]struct {
 	input     Input
-	newColumn func(Aggregate) column
+	newColumn func(Aggregate, *numbers) column
+	// small accumulators do not grow with their events, so spare copies of them are cheap.
+	small bool
 }{
-	"count":                 {InputPresence, newCount},
-	"sum":                   {InputNumber, newSum},
-	"min":                   {InputNumber, newMin},
-	"max":                   {InputNumber, newMax},
-	"avg":                   {InputNumber, newAverage},
-	"first":                 {InputJSON, newFirst},
-	"last":                  {InputJSON, newLast},
-	"distinct_count":        {InputIdentity, newDistinctCount},
-	"approx_distinct_count": {InputIdentity, newApproxDistinctCount},
-	"quantile":              {InputNumber, newQuantile},
-	"top":                   {InputIdentity, newTop},
-	"collect":               {InputJSON, newCollect},
+	"count":                 {InputPresence, newCount, true},
+	"sum":                   {InputNumber, newSum, true},
+	"min":                   {InputNumber, newMin, true},
+	"max":                   {InputNumber, newMax, true},
+	"avg":                   {InputNumber, newAverage, true},
+	"first":                 {InputJSON, newFirst, true},
+	"last":                  {InputJSON, newLast, true},
+	"distinct_count":        {InputIdentity, newDistinctCount, false},
+	"approx_distinct_count": {InputIdentity, newApproxDistinctCount, false},
+	"quantile":              {InputNumber, newQuantile, false},
+	"top":                   {InputIdentity, newTop, false},
+	"collect":               {InputJSON, newCollect, false},
 }
 
 // AggregateTypes lists the names that Aggregate.Type takes, sorted.

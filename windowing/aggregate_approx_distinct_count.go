@@ -41,7 +41,7 @@ func (c *cardinality) startSketch() {
 
 type cardinalities struct{ rows[cardinality] }
 
-func newApproxDistinctCount(Aggregate) column { return &cardinalities{} }
+func newApproxDistinctCount(Aggregate, *numbers) column { return &cardinalities{} }
 
 func (c *cardinalities) add(r row, value *Value, _ moment) { c.at[r].add(xxhash.Sum64(value.json)) }
 

@@ -9,7 +9,7 @@ type average struct {
 
 type averages struct{ rows[average] }
 
-func newAverage(Aggregate) column { return &averages{} }
+func newAverage(Aggregate, *numbers) column { return &averages{} }
 
 func (c *averages) add(r row, value *Value, _ moment) {
 	c.at[r] = average{c.at[r].sum.plus(value.number), c.at[r].count + 1}

@@ -14,7 +14,7 @@ type lists struct {
 
 const momentSize = 16
 
-func newCollect(Aggregate) column { return &lists{} }
+func newCollect(Aggregate, *numbers) column { return &lists{} }
 
 func (c *lists) add(r row, value *Value, at moment) {
 	c.name = binary.BigEndian.AppendUint64(c.name[:0], uint64(at.time)^1<<63)

@@ -6,20 +6,20 @@ import (
 	"example.com/tidemark/internal/wire"
 )
 
-type counts struct{ rows[int64] }
+// counts uses only the units of its number.
+type counts struct{ number }
 
-func newCount(Aggregate) column { return &counts{} }
+func newCount(_ Aggregate, n *numbers) column { return &counts{n.reserve()} }
 
-func (c *counts) add(r row, _ *Value, _ moment) { c.at[r]++ }
+func (c *counts) add(r row, _ *Value, _ moment) { c.at(r).units++ }
 
 func (c *counts) merge(into row, from []row) {
-	total := c.at[into]
+	total := c.at(into)
 	for _, r := range from {
-		total += c.at[r]
+		total.units += c.at(r).units
 	}
-	c.at[into] = total
 }
 
-func (c *counts) render(out []byte, r row) []byte { return strconv.AppendInt(out, c.at[r], 10) }
-func (c *counts) encode(out []byte, r row) []byte { return wire.AppendInts(out, c.at[r]) }
-func (c *counts) decode(r row, in *wire.Reader)   { c.at[r] = in.Int() }
+func (c *counts) render(out []byte, r row) []byte { return strconv.AppendInt(out, c.at(r).units, 10) }
+func (c *counts) encode(out []byte, r row) []byte { return wire.AppendInts(out, c.at(r).units) }
+func (c *counts) decode(r row, in *wire.Reader)   { c.at(r).units = in.Int() }

@@ -4,7 +4,7 @@ import "strconv"
 
 type distinctCounts struct{ bags }
 
-func newDistinctCount(Aggregate) column { return &distinctCounts{} }
+func newDistinctCount(Aggregate, *numbers) column { return &distinctCounts{} }
 
 func (c *distinctCounts) render(out []byte, r row) []byte {
 	return strconv.AppendInt(out, int64(len(c.elementsOf(r))), 10)

@@ -12,8 +12,8 @@ type edges struct {
 	latest bool
 }
 
-func newFirst(Aggregate) column { return &edges{} }
-func newLast(Aggregate) column  { return &edges{latest: true} }
+func newFirst(Aggregate, *numbers) column { return &edges{} }
+func newLast(Aggregate, *numbers) column  { return &edges{latest: true} }
 
 func (c *edges) add(r row, value *Value, at moment) { c.offer(r, timedValue{at, value.json}) }
 

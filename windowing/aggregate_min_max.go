@@ -1,44 +1,37 @@
 package windowing
 
 type extremes struct {
-	decimals
+	number
 	highest bool
 }
 
-func newMin(Aggregate) column { return &extremes{} }
-func newMax(Aggregate) column { return &extremes{highest: true} }
+func newMin(_ Aggregate, n *numbers) column { return &extremes{n.reserve(), false} }
+func newMax(_ Aggregate, n *numbers) column { return &extremes{n.reserve(), true} }
 
-func (c *extremes) add(r row, value *Value, _ moment) { c.at[r] = c.pick(c.at[r], value.number) }
+func (c *extremes) add(r row, value *Value, _ moment) { c.offer(c.at(r), value.number) }
 
 func (c *extremes) merge(into row, from []row) {
-	best := c.at[into]
+	best := c.at(into)
 	for _, r := range from {
-		best = c.pick(best, c.at[r])
+		c.offer(best, *c.at(r))
 	}
-	c.at[into] = best
 }
 
-func (c *extremes) pick(a, b Decimal) Decimal {
-	if a.form != b.form {
-		return c.pickRescaled(a, b)
+func (c *extremes) offer(best *Decimal, other Decimal) {
+	switch {
+	case best.form == other.form && c.highest:
+		best.units = max(best.units, other.units)
+	case best.form == other.form:
+		best.units = min(best.units, other.units)
+	case best.form == nil || other.form != nil && c.beats(other, *best):
+		*best = other
 	}
-	if c.highest {
-		return Decimal{max(a.units, b.units), a.form}
-	}
-	return Decimal{min(a.units, b.units), a.form}
 }
 
-func (c *extremes) pickRescaled(a, b Decimal) Decimal {
-	if a.form == nil {
-		return b
+// beats prefers the longer of 1.5 and 1.50, so that the order of arrival cannot show.
+func (c *extremes) beats(a, b Decimal) bool {
+	if order := a.compare(b); order != 0 {
+		return (order > 0) == c.highest
 	}
-	if b.form == nil {
-		return a
-	}
-	// Of 1.5 and 1.50 the longer wins, so that the order of arrival cannot show.
-	order := a.compare(b)
-	if order == 0 && a.form.scale > b.form.scale || order != 0 && (order > 0) == c.highest {
-		return a
-	}
-	return b
+	return a.form.scale > b.form.scale
 }

@@ -26,7 +26,9 @@ type quantiles struct {
 	quantile float64
 }
 
-func newQuantile(aggregate Aggregate) column { return &quantiles{quantile: aggregate.Quantile} }
+func newQuantile(aggregate Aggregate, _ *numbers) column {
+	return &quantiles{quantile: aggregate.Quantile}
+}
 
 func (c *quantiles) sketchOf(r row) *ddsketch.DDSketch {
 	if c.at[r] == nil {

@@ -1,15 +1,14 @@
 package windowing
 
-type sums struct{ decimals }
+type sums struct{ number }
 
-func newSum(Aggregate) column { return &sums{} }
+func newSum(_ Aggregate, n *numbers) column { return &sums{n.reserve()} }
 
-func (c *sums) add(r row, value *Value, _ moment) { c.at[r] = c.at[r].plus(value.number) }
+func (c *sums) add(r row, value *Value, _ moment) { c.at(r).add(value.number) }
 
 func (c *sums) merge(into row, from []row) {
-	total := c.at[into]
+	total := c.at(into)
 	for _, r := range from {
-		total = total.plus(c.at[r])
+		total.add(*c.at(r))
 	}
-	c.at[into] = total
 }

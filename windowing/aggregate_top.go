@@ -12,7 +12,7 @@ type tops struct {
 	k int
 }
 
-func newTop(aggregate Aggregate) column { return &tops{bags{counted: true}, aggregate.K} }
+func newTop(aggregate Aggregate, _ *numbers) column { return &tops{bags{counted: true}, aggregate.K} }
 
 func (c *tops) render(out []byte, r row) []byte {
 	ranked := slices.Clone(c.elementsOf(r))

@@ -29,9 +29,9 @@ type bags struct {
 }
 
 // collection is a column that embeds bags.
-type collection interface{ storage() *bags }
+type collection interface{ elementBags() *bags }
 
-func (c *bags) storage() *bags { return c }
+func (c *bags) elementBags() *bags { return c }
 
 func (c *bags) elementsOf(r row) []element {
 	if c.at[r] == nil {

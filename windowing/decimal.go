@@ -77,6 +77,15 @@ func (d Decimal) plus(e Decimal) Decimal {
 	return d.plusRescaled(e)
 }
 
+// add is plus in place, which spares the pointer a write when the scale stays.
+func (d *Decimal) add(e Decimal) {
+	if sum := d.plus(e); sum.form == d.form {
+		d.units = sum.units
+	} else {
+		*d = sum
+	}
+}
+
 func (d Decimal) plusRescaled(e Decimal) Decimal {
 	if d.form == nil {
 		return e

@@ -46,10 +46,3 @@ func decodeDecimal(in *wire.Reader) Decimal {
 	}
 	return fromLarge(units, int(scale))
 }
-
-// decimals is the storage of an aggregate that is one number.
-type decimals struct{ rows[Decimal] }
-
-func (c *decimals) render(out []byte, r row) []byte { return c.at[r].AppendJSON(out) }
-func (c *decimals) encode(out []byte, r row) []byte { return c.at[r].encode(out) }
-func (c *decimals) decode(r row, in *wire.Reader)   { c.at[r] = decodeDecimal(in) }

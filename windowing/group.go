@@ -18,6 +18,9 @@ type group struct {
 	fireAt int64
 	// past is nil until a window that can emit again has emitted.
 	past *past
+	// stacked counts the first cells that the key's stacks cover, and back is one of those stacks.
+	stacked int32
+	back    row
 }
 
 // cell is one slice of time, or one session.
@@ -25,6 +28,8 @@ type cell struct {
 	Window
 	events int64
 	row    row
+	// suffix is this cell merged with those after it in the front stack, and scratch if it is in none.
+	suffix row
 }
 
 type past struct {

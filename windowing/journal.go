@@ -85,7 +85,7 @@ func (j *journal) remove(r row, t *table) {
 		j.removed = wire.AppendBytes(j.removed, j.rowKey(e.id))
 		for i, c := range t.columns {
 			if c, ok := c.(collection); ok {
-				for _, element := range c.storage().storedElements(r) {
+				for _, element := range c.elementBags().storedElements(r) {
 					j.removed = wire.AppendBytes(j.removed, j.elementKey(e.id, i, element.name))
 				}
 			}
@@ -170,7 +170,7 @@ func (w *Windows) storeRow(r row, e *entry, visit func(key, value []byte)) {
 
 	for i, c := range w.table.columns {
 		if c, ok := c.(collection); ok {
-			c.storage().changes(r, func(element element) {
+			c.elementBags().changes(r, func(element element) {
 				visit(j.elementKey(e.id, i, element.name), wire.AppendInts(j.value[:0], element.count))
 			})
 		}

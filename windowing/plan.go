@@ -14,6 +14,8 @@ type Plan struct {
 	// earliest and latest bound the events whose windows fit in an int64.
 	earliest, latest int64
 	cells            int
+	// stacks says that windows overlap enough, and accumulators are small enough, for stacks.go.
+	stacks bool
 }
 
 // NewPlan checks a config.
@@ -23,7 +25,10 @@ func NewPlan(config Config) (*Plan, error) {
 	}
 	config.Aggregates = slices.Clone(config.Aggregates)
 	reach := int64(2*(config.Size.longest()+config.SplitEvery.longest()) + config.Gap + config.Offset.Abs() + config.EmptyFor + 2*week)
-	return &Plan{config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach}, nil
+	_, stride := config.stride()
+	stacks := config.Kind != Session && config.Size.longest() > 3*stride.longest() &&
+		!slices.ContainsFunc(config.Aggregates, func(a Aggregate) bool { return !aggregateTypes[a.Type].small })
+	return &Plan{config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach, stacks: stacks}, nil
 }
 
 // Cells counts the open slices and sessions of all the plan's Windows.

@@ -68,11 +68,14 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	return nil
 }
 
+// lastEnd bounds the ends of windows on the grid that hold an event in range.
+func (p *Plan) lastEnd() int64 { return p.latest + int64(p.config.Size.longest()+day) }
+
 // readWindow refuses a window that no event in range could have opened.
 func (w *Windows) readWindow(in *wire.Reader) (Window, error) {
 	start := in.Int()
 	window := Window{start, start + in.Int()}
-	if window.End <= window.Start || window.End <= w.plan.earliest || window.Start > w.plan.latest+int64(w.plan.config.EmptyFor) {
+	if window.End <= window.Start || window.End <= w.plan.earliest || window.Start > w.plan.lastEnd()+int64(w.plan.config.EmptyFor) {
 		return window, wire.ErrDamaged
 	}
 	return window, nil
@@ -109,11 +112,14 @@ func (w *Windows) restoreRecord(g *group, in *wire.Reader) (row, error) {
 }
 
 func (w *Windows) restoreEmpties(g *group, in *wire.Reader) (row, error) {
-	if w.plan.config.Kind == Session || w.watermark == none {
+	lastEnd, emptyFor := w.plan.lastEnd(), int64(w.plan.config.EmptyFor)
+	if w.plan.config.Kind == Session || w.watermark < w.plan.earliest || w.watermark > lastEnd+emptyFor || g.owesEmpty(none) {
 		return scratch, wire.ErrDamaged
 	}
+	// Bounded by the setting, so that a damaged time cannot ask for windows without end.
+	until := min(in.Int(), min(w.watermark, lastEnd)+emptyFor)
 	past := g.ensurePast()
-	past.emptyUntil, past.emptyRow = in.Int(), w.table.take()
+	past.emptyUntil, past.emptyRow = until, w.table.take()
 	return past.emptyRow, nil
 }
 
@@ -129,7 +135,7 @@ func (w *Windows) restoreElement(id uint64, rest []byte, in *wire.Reader) {
 		in.Fail()
 		return
 	}
-	c.storage().restore(row(w.table.size-1), rest[indexSize:], in.Int())
+	c.elementBags().restore(row(w.table.size-1), rest[indexSize:], in.Int())
 }
 
 // resume rebuilds the timers after Restore. They are not stored, since the cells imply them.

@@ -38,7 +38,8 @@ func (r *Result) AppendValue(out []byte, aggregate int) []byte {
 
 // report emits a window, and keeps a record if it can emit again.
 func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Result)) {
-	config, cells, previous := &w.plan.config, g.cellsIn(window), g.recordOf(window)
+	from, to := g.firstCellAfter(window.Start), g.firstCellAfter(window.End)
+	config, cells, previous := &w.plan.config, g.cells[from:to], g.recordOf(window)
 	result := &w.result
 	*result = Result{Window: window, Key: g.key, Timing: timing, Replaces: result.Replaces[:0], columns: w.table.columns}
 	if previous != nil {
@@ -53,6 +54,8 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 		result.row = previous.row
 	case len(cells) == 1:
 		result.row = cells[0].row
+	case timing == OnTime && w.plan.stacks && len(cells) > 1:
+		w.table.merge(scratch, w.stacksFor(g, from, to))
 	default:
 		w.table.merge(scratch, w.rowsOf(cells))
 	}

@@ -20,6 +20,9 @@ func (w *Windows) addToSlice(g *group, event *Event, emit func(*Result)) (Outcom
 	if err := w.admit(joined, event); err != nil {
 		return Refused, err
 	}
+	if i < int(g.stacked) {
+		g.stacked = 0
+	}
 	if len(joined) == 0 {
 		g.cells = slices.Insert(g.cells, i, w.newCell(g, grid.slice(t)))
 	}

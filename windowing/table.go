@@ -15,13 +15,9 @@ func (m moment) before(other moment) bool {
 	return m.time < other.time || m.time == other.time && m.arrival < other.arrival
 }
 
-// column holds one aggregate's accumulators side by side, so that a cell needs
-// no allocation of its own. Embedding rows gives the first three methods.
+// column holds one aggregate's accumulators for all rows, so that a cell needs no
+// allocation of its own. It keeps them in an embedded number, rows or bags.
 type column interface {
-	grow()
-	clear(r row)
-	keep(kept []row)
-
 	// add is never given the zero Value, and copies what it keeps.
 	add(r row, value *Value, at moment)
 	// merge leaves the rows in from as they are.
@@ -38,6 +34,14 @@ type guarded interface {
 	admit(merged []row, value *Value, maxValues int) error
 }
 
+// storage is memory with a place for each row.
+type storage interface {
+	grow()
+	clear(r row)
+	// keep drops all other rows, and renumbers the kept ones in order.
+	keep(kept []row)
+}
+
 // rows stores accumulators whose zero value is empty.
 type rows[T any] struct{ at []T }
 
@@ -45,7 +49,6 @@ func (r *rows[T]) grow() { r.at = append(r.at, *new(T)) }
 
 func (r *rows[T]) clear(i row) { r.at[i] = *new(T) }
 
-// keep drops all other rows, and renumbers the kept ones in order.
 func (r *rows[T]) keep(kept []row) {
 	at := make([]T, len(kept))
 	for i, old := range kept {
@@ -56,15 +59,21 @@ func (r *rows[T]) keep(kept []row) {
 
 // table hands out rows, and reuses them.
 type table struct {
-	columns []column
-	size    int
-	free    []row
+	columns  []column
+	numbers  *numbers
+	storages []storage
+	size     int
+	free     []row
 }
 
 func newTable(aggregates []Aggregate) table {
-	t := table{columns: make([]column, len(aggregates))}
+	t := table{columns: make([]column, len(aggregates)), numbers: &numbers{}}
+	t.storages = append(t.storages, t.numbers)
 	for i, aggregate := range aggregates {
-		t.columns[i] = aggregateTypes[aggregate.Type].newColumn(aggregate)
+		t.columns[i] = aggregateTypes[aggregate.Type].newColumn(aggregate, t.numbers)
+		if own, ok := t.columns[i].(storage); ok {
+			t.storages = append(t.storages, own)
+		}
 	}
 	t.take() // scratch
 	return t
@@ -76,8 +85,8 @@ func (t *table) take() row {
 		t.free = t.free[:last]
 		return r
 	}
-	for _, c := range t.columns {
-		c.grow()
+	for _, s := range t.storages {
+		s.grow()
 	}
 	t.size++
 	return row(t.size - 1)
@@ -89,8 +98,8 @@ func (t *table) release(r row) {
 }
 
 func (t *table) clear(r row) {
-	for _, c := range t.columns {
-		c.clear(r)
+	for _, s := range t.storages {
+		s.clear(r)
 	}
 }
 
@@ -112,8 +121,8 @@ func (t *table) merge(into row, from []row) {
 func (t *table) mostlyFree() bool { return t.size > 1<<14 && len(t.free) > t.size/8*7 }
 
 func (t *table) keep(kept []row) {
-	for _, c := range t.columns {
-		c.keep(kept)
+	for _, s := range t.storages {
+		s.keep(kept)
 	}
 	t.size, t.free = len(kept), nil
 }

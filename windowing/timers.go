@@ -1,12 +1,5 @@
 package windowing
 
-import (
-	"cmp"
-	"encoding/binary"
-	"slices"
-	"strings"
-)
-
 // timer asks for a look at one key's window when the watermark reaches its end.
 // Timers are never cancelled: one that finds nothing to do is dropped then.
 type timer struct {
@@ -49,28 +42,4 @@ func (h *timers) pop() timer {
 	heap[i], heap[size] = moved, timer{}
 	*h = heap[:size]
 	return first
-}
-
-// turn is a key's place among those whose windows end together.
-type turn struct {
-	// prefix is the start of the key, which settles most comparisons without a cache miss.
-	prefix uint64
-	group  *group
-}
-
-func newTurn(g *group) turn {
-	var prefix [8]byte
-	copy(prefix[:], g.key)
-	return turn{binary.BigEndian.Uint64(prefix[:]), g}
-}
-
-// sortTurns orders by key, and leaves each key once.
-func sortTurns(turns []turn) []turn {
-	slices.SortFunc(turns, func(a, b turn) int {
-		if a.prefix != b.prefix {
-			return cmp.Compare(a.prefix, b.prefix)
-		}
-		return strings.Compare(a.group.key, b.group.key)
-	})
-	return slices.Compact(turns)
 }

@@ -1,10 +1,9 @@
 package windowing
 
 import (
-	"cmp"
 	"iter"
+	"maps"
 	"slices"
-	"strings"
 )
 
 // allTime selects every window of a key.
@@ -45,26 +44,25 @@ func (w *Windows) touch(g *group, t int64) {
 
 // reportChanged emits the windows with news among those that overlap each key's times.
 func (w *Windows) reportChanged(keys iter.Seq2[*group, Window], timing Timing, emit func(*Result)) {
-	type change struct {
-		Window
-		*group
-	}
-	var changes []change
+	byEnd := map[int64][]turn{}
 	for g, times := range keys {
 		for window := range w.unfired(g, times) {
 			if g.hasNews(window) {
-				changes = append(changes, change{window, g})
+				byEnd[window.End] = append(byEnd[window.End], turn{group: g})
 			}
 		}
 	}
-	slices.SortFunc(changes, func(a, b change) int {
-		if a.End != b.End {
-			return cmp.Compare(a.End, b.End)
+	for _, end := range slices.Sorted(maps.Keys(byEnd)) {
+		var window Window
+		if w.plan.config.Kind != Session {
+			window = w.plan.grid.after(end - 1)
 		}
-		return strings.Compare(a.key, b.key)
-	})
-	for _, c := range changes {
-		w.report(c.group, c.Window, timing, emit)
+		for g := range w.inKeyOrder(byEnd[end]) {
+			if w.plan.config.Kind == Session {
+				window = g.cells[g.firstCellAfter(end-1)].Window
+			}
+			w.report(g, window, timing, emit)
+		}
 	}
 }
 

@@ -63,9 +63,11 @@ type Windows struct {
 	// restoring is set from Restore until the timers are rebuilt.
 	restoring bool
 
-	turns  []turn
-	rows   []row
-	result Result
+	turns, spareTurns []turn
+	rows              []row
+	result            Result
+	// prefetched keeps the compiler from dropping the reads of prefetch.go.
+	prefetched int64
 }
 
 // NewWindows starts with no windows and no watermark.
@@ -152,8 +154,15 @@ func (w *Windows) newCell(g *group, window Window) cell {
 }
 
 func (w *Windows) dropCells(g *group, from, to int) {
-	for _, c := range g.cells[from:to] {
-		w.release(c.row)
+	if from == to {
+		return
+	}
+	for i := from; i < to; i++ {
+		w.release(g.cells[i].row)
+		w.releaseCache(&g.cells[i].suffix)
+	}
+	if g.stacked = max(g.stacked-int32(to), 0); to-from == len(g.cells) {
+		w.releaseCache(&g.back)
 	}
 	w.cells -= to - from
 	w.plan.cells -= to - from

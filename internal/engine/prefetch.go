@@ -1,0 +1,17 @@
+package engine
+
+// PrefetchEvents is how many events to give Prefetch at a time.
+const PrefetchEvents = 64
+
+// Prefetch speeds up applying these events next. It changes nothing.
+func (e *Engine) Prefetch(events []Event) {
+	if e.config.PerSource || e.latest == nil || len(events) < 2 {
+		return
+	}
+	var room [PrefetchEvents][]byte
+	keys := room[:0]
+	for i := range events {
+		keys = append(keys, events[i].Key)
+	}
+	e.latest.windows.Prefetch(keys)
+}
