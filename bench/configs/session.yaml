@@ -1,0 +1,30 @@
+# Count, sum, min and max by user, at full speed: many lines to a message, in and out.
+#   EVENTS=events.jsonl RESULTS=results.jsonl connect run bench/configs/session.yaml
+http:
+  enabled: false
+
+input:
+  file:
+    paths: [ "${EVENTS}" ]
+    scanner:
+      line_chunks: {}
+
+buffer:
+  event_window:
+    unarchive: lines
+    timestamp_mapping: root = this.ts
+    key_mapping: root = this.user
+    window: { type: session, gap: 30s }
+    watermark: { max_out_of_orderness: 5s }
+    aggregates:
+      - { name: count, type: count }
+      - { name: sum, type: sum, mapping: root = this.amount }
+      - { name: min, type: min, mapping: root = this.amount }
+      - { name: max, type: max, mapping: root = this.amount }
+    emit:
+      archive: lines
+      on_shutdown: flush
+
+output:
+  file:
+    path: ${RESULTS}

@@ -1,0 +1,63 @@
+package main
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"log"
+	"math/rand/v2"
+	"os"
+	"strconv"
+)
+
+const usualEvents = "events.jsonl"
+
+func (b *bench) makeEvents(count int, name string) error {
+	log.Printf("writing %d events", count)
+	if _, err := output("python3", "bench/flink/make_events.py", strconv.Itoa(count), strconv.Itoa(b.keys), b.path(name)); err != nil {
+		return err
+	}
+	return settle(b.path(name))
+}
+
+// settle waits for a file to reach the disk, so that writing it slows no measurement.
+func settle(path string) error {
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(file.Sync(), file.Close())
+}
+
+// spreadOverUsers copies events, giving each a user at random. In the usual
+// input only 5,000 are active at a time, which would flatter a cache.
+func spreadOverUsers(from, to string, users int) error {
+	file, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
+	err = eachLine(from, func(line []byte) error {
+		before, rest, _ := bytes.Cut(line, []byte(`"user":"`))
+		_, after, _ := bytes.Cut(rest, []byte(`"`))
+		_, err := fmt.Fprintf(out, "%s\"user\":\"u%d\"%s\n", before, random.IntN(users), after)
+		return err
+	})
+	return errors.Join(err, out.Flush(), file.Sync(), file.Close())
+}
+
+func eachLine(path string, visit func(line []byte) error) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Close() }()
+	lines := bufio.NewScanner(file)
+	for lines.Scan() {
+		if err := visit(lines.Bytes()); err != nil {
+			return fmt.Errorf("%s: %w", path, err)
+		}
+	}
+	return lines.Err()
+}
