@@ -26,6 +26,7 @@ var commands []service.CLIOptFunc
 
 func main() {
 	os.Exit(plugin.RunCLI(context.Background(), append(commands,
+		logToStderr(),
 		service.CLIOptSetBinaryName("connect"),
 		service.CLIOptSetProductName("Tidemark"),
 		service.CLIOptSetVersion(version, built),
