@@ -39,7 +39,7 @@ type Letter struct {
 	parcel *parcel
 }
 
-// parcel is the letters that were stored together.
+// parcel is letters of one kind that were stored together.
 type parcel struct {
 	id          uint64
 	undelivered int
@@ -76,6 +76,7 @@ type Outbox struct {
 	couriers       [kinds]*courier
 	bytes, letters int
 	undelivered    Counts
+	parcels        [kinds][]*parcel
 	delivered      []uint64
 	failures       int64
 	confirmedAt    time.Time
@@ -98,18 +99,20 @@ func New(routes Routes, log *service.Logger) *Outbox {
 	return o
 }
 
-// Post queues letters in order. Unless it is zero, parcelID comes back from
-// TakeDelivered once all of them are confirmed.
+// Post queues letters in order. Unless it is zero, parcelID names letters of one
+// kind. It comes back from TakeDelivered once they and all earlier parcels of
+// that kind are confirmed, so that a restart never ends on an old revision.
 func (o *Outbox) Post(letters []Letter, parcelID uint64) {
 	if len(letters) == 0 {
 		return
 	}
-	var p *parcel
-	if parcelID != 0 {
-		p = &parcel{parcelID, len(letters)}
-	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
+	var p *parcel
+	if kind := letters[0].Kind; parcelID != 0 {
+		p = &parcel{parcelID, len(letters)}
+		o.parcels[kind] = append(o.parcels[kind], p)
+	}
 	for _, letter := range letters {
 		letter.parcel = p
 		c := o.couriers[letter.Kind]
@@ -126,10 +129,15 @@ func (o *Outbox) confirm(letter *Letter) {
 	o.bytes -= letter.Size
 	o.letters--
 	o.undelivered[letter.Kind] -= letter.Count
-	if p := letter.parcel; p != nil {
-		if p.undelivered--; p.undelivered == 0 {
-			o.delivered = append(o.delivered, p.id)
+	if letter.parcel == nil {
+		return
+	}
+	letter.parcel.undelivered--
+	for kind, waiting := range o.parcels {
+		for ; len(waiting) > 0 && waiting[0].undelivered == 0; waiting = waiting[1:] {
+			o.delivered = append(o.delivered, waiting[0].id)
 		}
+		o.parcels[kind] = waiting
 	}
 }
 

@@ -55,6 +55,8 @@ func (p Period) spell() string {
 }
 
 // Accept refuses a stored header if the state under it would be misread under h.
+// Otherwise h takes over the stored offset mappings if it has none, since their
+// positions stay in the store.
 func (h *Header) Accept(storedValue []byte) error {
 	stored, err := DecodeHeader(storedValue)
 	if err != nil {
@@ -68,6 +70,7 @@ func (h *Header) Accept(storedValue []byte) error {
 		}
 	}
 	if len(changes) == 0 {
+		h.Offset, h.Partition = cmp.Or(h.Offset, stored.Offset), cmp.Or(h.Partition, stored.Partition)
 		return nil
 	}
 	return fmt.Errorf("this config would misread it: %s. Put that back; or run the old config once with emit.on_shutdown: flush, and give the new one state of its own",
