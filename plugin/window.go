@@ -11,6 +11,7 @@ import (
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/following"
 	"example.com/tidemark/internal/host"
 	"example.com/tidemark/internal/monitor"
 	"example.com/tidemark/internal/outbox"
@@ -19,6 +20,15 @@ import (
 	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/pebblestore"
 )
+
+// runner is a driver, or a follower of partitions with its drivers.
+type runner interface {
+	status.Subject
+	Start(ctx context.Context, routes outbox.Routes, stored store.Store) error
+	Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error)
+	Stop(ctx context.Context, flush bool)
+	Unfinished() error
+}
 
 // window is one event_window: what the processor and the buffer have in common.
 // It can be opened again after it was closed.
@@ -32,7 +42,7 @@ type window struct {
 	pipeline *outbox.Output
 
 	extractor *extract.Extractor
-	driver    *driver.Driver
+	driver    runner
 	monitor   *monitor.Monitor
 
 	// These are set while it is open.
@@ -48,7 +58,11 @@ func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting co
 	}
 	w := &window{parsed: parsed, config: cfg, label: res.Label(), place: host.Locate(res), log: res.Logger(), pipeline: pipeline}
 	w.extractor = extract.New(cfg, w.log)
-	w.driver = driver.New(cfg, w.extractor, w.log)
+	if cfg.PartitionsFrom == "" || w.underTest() {
+		w.driver = driver.New(cfg, w.extractor, w.log)
+	} else if w.driver, err = following.New(cfg, w.extractor, res); err != nil {
+		return nil, err
+	}
 	w.monitor = monitor.New(w.driver.Report, res.Metrics(), w.log)
 	return w, nil
 }
@@ -117,14 +131,13 @@ func (w *window) openStore(ctx context.Context) (store.Store, error) {
 
 // close drains, then releases the outputs, the timers and the store. Benthos
 // ignores an error from Close, so failures are logged, and kept for Unfinished.
-// It reports whether every output confirmed all that it was given.
-func (w *window) close(ctx context.Context, flush bool) (delivered bool) {
+func (w *window) close(ctx context.Context, flush bool) {
 	inline := w.outputs.routes[outbox.Result] == nil
 	w.driver.Stop(ctx, flush && !inline)
 	w.stopStatus()
 	w.extractor.Finish()
 	report := w.stopMonitor()
-	delivered = report.Undelivered == outbox.Counts{}
+	delivered := report.Undelivered == outbox.Counts{}
 	w.outputs.close(delivered)
 	w.outputs = nil
 
@@ -138,7 +151,6 @@ func (w *window) close(ctx context.Context, flush bool) (delivered bool) {
 		w.log.Errorf("event_window did not finish cleanly: %v", err)
 	}
 	running.remove(w, err)
-	return delivered
 }
 
 // unfinished says why the process should not exit with 0 now.

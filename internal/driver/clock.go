@@ -60,9 +60,13 @@ func (d *Driver) tick(restUntil time.Time) time.Time {
 	if now.Before(restUntil) {
 		return restUntil
 	}
-	d.engine.Tick(clock)
+	d.runTimers(clock)
 	d.send()
 	return now.Add(min(20*time.Since(now), time.Second))
+}
+
+func (d *Driver) runTimers(clock engine.Clock) {
+	d.engine.Tick(d.watcher.beforeTick(d.engine, clock))
 }
 
 func (d *Driver) stalled() bool {

@@ -1,12 +1,13 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
-	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/outbox"
 	"example.com/tidemark/internal/state"
@@ -35,6 +36,7 @@ type committer struct {
 	// These are guarded by the driver's lock.
 	held      []func()
 	heldBytes int
+	note      Note
 	// moved is closed, and replaced, when a commit starts, fails or ends.
 	moved chan struct{}
 	// busySince is zero between commits.
@@ -46,10 +48,11 @@ type committer struct {
 	commits    int64
 	lastParcel uint64
 
-	restored   []parcel
-	needHeader bool
-	batch      store.Batch
-	packer     outbox.Packer
+	restored []parcel
+	// newHeader is nil once the store has it.
+	newHeader []byte
+	batch     store.Batch
+	packer    outbox.Packer
 }
 
 type parcel struct {
@@ -97,9 +100,12 @@ func (c *committer) wake() {
 }
 
 // hold keeps a batch's acknowledgement for the next commit. The driver's lock is held.
-func (c *committer) hold(batch service.MessageBatch, acknowledge func()) {
+func (c *committer) hold(run Run, acknowledge func()) {
+	if run.Note.Key != "" {
+		c.note = run.Note
+	}
 	c.held = append(c.held, acknowledge)
-	for _, message := range batch {
+	for _, message := range run.Batch {
 		c.heldBytes += sizeOf(message) + messageOverhead
 	}
 	c.wake()
@@ -134,6 +140,10 @@ func (c *committer) commit(ctx context.Context) bool {
 	c.held, c.heldBytes, c.busySince = nil, 0, started
 	c.batch.Reset()
 	d.engine.Changes(c.batch.Put)
+	if c.note.Key != "" {
+		c.batch.Put([]byte(c.note.Key), c.note.Value)
+		c.note = Note{}
+	}
 	delivered := d.outbox.TakeDelivered()
 	c.announce()
 	d.mu.Unlock()
@@ -160,10 +170,12 @@ func (c *committer) commit(ctx context.Context) bool {
 	return true
 }
 
+// pack keeps kinds apart, so that one stuck output keeps no other's letters in the store.
 func (c *committer) pack(letters []outbox.Letter) (parcels []parcel) {
+	slices.SortStableFunc(letters, func(a, b outbox.Letter) int { return cmp.Compare(a.Kind, b.Kind) })
 	first, size := 0, 0
 	for i := range letters {
-		if size += letters[i].Size; size >= parcelBytes || i == len(letters)-1 {
+		if size += letters[i].Size; size >= parcelBytes || i == len(letters)-1 || letters[i+1].Kind != letters[i].Kind {
 			c.lastParcel++
 			parcels = append(parcels, parcel{c.lastParcel, letters[first : i+1]})
 			c.batch.Put(parcelKey(c.lastParcel), c.packer.Pack(letters[first:i+1]))
@@ -177,9 +189,9 @@ func (c *committer) pack(letters []outbox.Letter) (parcels []parcel) {
 // rely on it to send the messages again, which some inputs do not.
 func (c *committer) write(ctx context.Context) error {
 	d := c.driver
-	if c.needHeader {
-		c.needHeader = false
-		c.batch.Put([]byte(state.HeaderKey), state.NewHeader(d.config).Encode())
+	if c.newHeader != nil {
+		c.batch.Put([]byte(state.HeaderKey), c.newHeader)
+		c.newHeader = nil
 	}
 	var complainedAt time.Time
 	retry := backoff.NewExponentialBackOff(

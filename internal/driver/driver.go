@@ -32,6 +32,9 @@ type Driver struct {
 	// committer is nil without a store.
 	committer *committer
 	problems  problemLog
+	// watcher is nil unless Follow was called, and run is the one being applied.
+	watcher *watcher
+	run     Run
 	// earlier is the accounts of engines and outboxes that Start has replaced.
 	earlier Report
 }
@@ -70,6 +73,7 @@ func (d *Driver) Start(ctx context.Context, routes outbox.Routes, stored store.S
 	if committer != nil {
 		committer.start()
 		d.clock = idleClock{}
+		d.watcher.restart()
 	}
 	d.clock.read(time.Now(), true)
 	d.stopTimers = d.startTimers()
@@ -80,16 +84,23 @@ func (d *Driver) Start(ctx context.Context, routes outbox.Routes, stored store.S
 // acknowledge when the batch is safe: before it returns, unless there is a
 // store. After an error it has done nothing.
 func (d *Driver) Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
+	return d.ApplyRun(ctx, Run{Batch: batch}, acknowledge)
+}
+
+// ApplyRun is Apply for a caller that knows where the batch is from.
+func (d *Driver) ApplyRun(ctx context.Context, run Run, acknowledge func()) (unrouted service.MessageBatch, err error) {
 	waited, err := d.waitForRoom(ctx)
 	if err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
-	d.engine.SetClock(d.clock.read(time.Now(), waited))
-	d.applyAll(batch)
+	d.engine.SetClock(d.watcher.betweenTicks(d.clock.read(time.Now(), waited)))
+	d.run = run
+	d.applyAll(run.Batch)
+	d.run = Run{}
 	unrouted = d.mail.takeUnrouted()
 	if d.committer != nil {
-		d.committer.hold(batch, acknowledge)
+		d.committer.hold(run, acknowledge)
 		d.mu.Unlock()
 		return unrouted, nil
 	}
@@ -113,7 +124,7 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 func (d *Driver) applyAll(batch service.MessageBatch) {
 	first := 0
 	for i, message := range batch {
-		if _, isSignal := message.MetaGetMut(metaSignal); isSignal {
+		if IsSignal(message) {
 			d.extractor.Each(batch[first:i], d.applyEvents)
 			d.applySignal(message)
 			first = i + 1
@@ -124,7 +135,16 @@ func (d *Driver) applyAll(batch service.MessageBatch) {
 
 func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 	for i := range events {
-		d.applyEvent(message, &events[i])
+		if i%engine.PrefetchEvents == 0 {
+			d.engine.Prefetch(events[i:min(i+engine.PrefetchEvents, len(events))])
+		}
+		event := &events[i]
+		if d.run.Refusal != nil {
+			event.Err = d.run.Refusal
+		} else if d.run.Source != nil {
+			event.Source = d.run.Source
+		}
+		d.applyEvent(message, event)
 	}
 }
 
@@ -139,7 +159,7 @@ func (d *Driver) applySignal(message *service.Message) {
 	var err error
 	switch signal, _ := message.MetaGet(metaSignal); signal {
 	case "tick":
-		d.engine.Tick(d.clock.read(time.Now(), false))
+		d.runTimers(d.clock.read(time.Now(), false))
 	case "flush":
 		d.engine.Flush()
 	case "watermark":
@@ -147,7 +167,7 @@ func (d *Driver) applySignal(message *service.Message) {
 	default:
 		err = fmt.Errorf("metadata %s: %.40q is no signal: use tick, flush or watermark", metaSignal, signal)
 	}
-	if err != nil {
+	if err != nil && !d.run.Relayed {
 		d.applyEvent(message, &engine.Event{Err: err})
 	}
 }
@@ -185,6 +205,14 @@ func (d *Driver) send() {
 	letters := d.mail.takeLetters()
 	d.outbox.Post(letters, 0)
 	d.mail.recycle(letters)
+}
+
+// Flush does what the signal does.
+func (d *Driver) Flush() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.engine.Flush()
+	d.send()
 }
 
 // Stop flushes if asked, and delivers and stores what it can, until ctx ends or

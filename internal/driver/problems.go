@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -41,6 +42,17 @@ func (p *Problem) Cause() string {
 		return cause + "before the end of a window that watermark.forget_after dropped"
 	}
 	return cause + p.lateBy.String() + " behind the watermark"
+}
+
+// latestProblems puts problems in the order of a Report, and keeps as many as it does.
+func latestProblems(all []Problem) (kept []Problem) {
+	slices.SortStableFunc(all, func(a, b Problem) int { return cmp.Or(cmp.Compare(a.Outcome, b.Outcome), a.At.Compare(b.At)) })
+	for i, problem := range all {
+		if later := i + recentProblems; later >= len(all) || all[later].Outcome != problem.Outcome {
+			kept = append(kept, problem)
+		}
+	}
+	return kept
 }
 
 // problemLog warns of the first late and the first rejected event, and keeps the latest.

@@ -8,6 +8,7 @@ import (
 
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/windowing"
 )
 
 // Report is a driver at one moment. Its counts run from the first Start.
@@ -26,6 +27,43 @@ type Report struct {
 
 	// abandoned is what was still undelivered at an earlier Stop.
 	abandoned outbox.Counts
+	// blocked marks a Reason that is about the store or an output.
+	blocked bool
+}
+
+// Add takes in the report of another driver.
+func (r *Report) Add(other *Report) {
+	r.AddCounts(other)
+	r.Gauges.Add(other.Gauges)
+	for kind, count := range other.Undelivered {
+		r.Undelivered[kind] += count
+	}
+	r.CommitLatency = max(r.CommitLatency, other.CommitLatency)
+	if other.explainsMore(r) {
+		r.Reason, r.blocked = other.Reason, other.blocked
+	}
+}
+
+// AddCounts takes in only the history of another driver, as of one that has ended.
+func (r *Report) AddCounts(other *Report) {
+	r.Ledger.Add(&other.Ledger)
+	r.DeliveryFailures += other.DeliveryFailures
+	r.CommitFailures += other.CommitFailures
+	r.Commits += other.Commits
+	r.Problems = latestProblems(slices.Concat(r.Problems, other.Problems))
+}
+
+// explainsMore prefers what blocks the input, and then the oldest window.
+func (r *Report) explainsMore(than *Report) bool {
+	window, rival := r.Reason.Window, than.Reason.Window
+	switch none := (windowing.Window{}); {
+	case r.blocked || than.blocked:
+		return !than.blocked
+	case window == none && rival == none:
+		return r.Ledger.Received() > 0
+	default:
+		return rival == none || window != none && window.End < rival.End
+	}
 }
 
 // Report looks at each shard, so it is for a timer and not for each batch.
@@ -37,8 +75,10 @@ func (d *Driver) Report() Report {
 	r.Problems = slices.Concat(d.problems.late, d.problems.rejected)
 	switch {
 	case d.committer != nil && d.committer.failure != nil:
+		r.blocked = true
 		r.Reason = engine.Reason{Window: r.Reason.Window, Text: fmt.Sprintf("The input is blocked until the state can be written: %v.", d.committer.failure)}
 	case status.ResultsStuck > 5*time.Second:
+		r.blocked = true
 		r.Reason = engine.Reason{Window: r.Reason.Window, Text: fmt.Sprintf("%d results wait for their output, which has confirmed nothing for %s. The log has its error, if it gave one.",
 			status.Undelivered[outbox.Result], status.ResultsStuck.Truncate(time.Second))}
 	}

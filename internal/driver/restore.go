@@ -17,12 +17,15 @@ import (
 func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 	header := state.NewHeader(c.driver.config)
 	hasHeader := false
-	c.needHeader = true
+	c.newHeader = header.Encode()
 	err := c.store.Load(ctx, func(key, value []byte) error {
 		switch {
 		case string(key) == state.HeaderKey:
-			hasHeader, c.needHeader = true, !bytes.Equal(value, header.Encode())
-			return header.Accept(value)
+			err := header.Accept(value)
+			if hasHeader, c.newHeader = true, header.Encode(); bytes.Equal(value, c.newHeader) {
+				c.newHeader = nil
+			}
+			return err
 		case bytes.HasPrefix(key, []byte(state.NotePrefix)):
 			return nil
 		case !hasHeader:

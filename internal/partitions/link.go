@@ -2,12 +2,12 @@ package partitions
 
 import (
 	"fmt"
-	"reflect"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/host"
 )
 
 // Input is the reading side of a link. Its methods must not block or use the link.
@@ -42,8 +42,7 @@ func Offer(res *service.Resources, input Input) (withdraw func()) {
 	if res.Label() == "" {
 		return func() {}
 	}
-	stream, _ := locate(res)
-	l := findLink(res, linkKey{stream, res.Label()})
+	l := findLink(res, linkKey{host.Locate(res).Stream, res.Label()})
 	l.change(func() { l.inputs = append(l.inputs, input) })
 	return func() {
 		l.mu.Lock()
@@ -54,37 +53,38 @@ func Offer(res *service.Resources, input Input) (withdraw func()) {
 
 // Subscription is a listener's place on a link.
 type Subscription struct {
-	link        *link
-	label, path string
-	subscriber  Subscriber
+	link       *link
+	place      host.Place
+	subscriber Subscriber
 }
 
 // Listen subscribes to the input with this label, which need not exist yet.
 func Listen(res *service.Resources, label string, subscriber Subscriber) *Subscription {
-	stream, path := locate(res)
-	key := linkKey{stream, label}
-	if stream != "" && res.HasInput(label) {
+	place := host.Locate(res)
+	key := linkKey{place.Stream, label}
+	if place.Stream != "" && res.HasInput(label) {
 		key.stream = "" // Input resources belong to no stream.
 	}
 	l := findLink(res, key)
-	s := &Subscription{link: l, label: label, path: path, subscriber: subscriber}
+	s := &Subscription{link: l, place: place, subscriber: subscriber}
 	l.change(func() {
 		l.subscriptions = slices.DeleteFunc(l.subscriptions, func(old *Subscription) bool {
-			return path != "" && old.path == path
+			return place.Path != "" && old.place == place
 		})
 		l.subscriptions = append(l.subscriptions, s)
 	})
 	return s
 }
 
-// Check returns an error if no open input has the label. Ask once the stream is
-// built: at the first message without an Origin, or a few seconds after Listen.
-func (s *Subscription) Check() error {
-	s.link.mu.Lock()
-	defer s.link.mu.Unlock()
-	if len(s.link.inputs) == 0 {
+// Check returns an error if no open input has the label. Benthos builds a
+// stream's input first, but an input resource perhaps only on first use.
+func Check(res *service.Resources, label string) error {
+	l := findLink(res, linkKey{host.Locate(res).Stream, label})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.inputs) == 0 && !res.HasInput(label) {
 		return fmt.Errorf("watermark.partitions_from: no kafka_franz input of this stream is labelled %q: "+
-			"put `label: %s` beside `kafka_franz`, and use the input from Tidemark's plugin/kafka", s.label, s.label)
+			"put `label: %s` beside `kafka_franz`, and use the input from Tidemark's plugin/kafka", label, label)
 	}
 	return nil
 }
@@ -123,23 +123,4 @@ func (l *link) publish() {
 		subscribers[i] = s.subscriber
 	}
 	l.inputs[newest].SetSubscribers(subscribers)
-}
-
-// locate returns a component's stream and path. Benthos has no public way to
-// ask; should its internals change, both are empty and a test fails.
-func locate(res *service.Resources) (stream, path string) {
-	unwrap := reflect.ValueOf(res.XUnwrapper()).MethodByName("Unwrap")
-	if !unwrap.IsValid() {
-		return "", ""
-	}
-	manager := unwrap.Call(nil)[0].Interface()
-	if fields := reflect.Indirect(reflect.ValueOf(manager)); fields.Kind() == reflect.Struct {
-		if field := fields.FieldByName("stream"); field.Kind() == reflect.String {
-			stream = field.String()
-		}
-	}
-	if m, ok := manager.(interface{ Path() []string }); ok && len(m.Path()) > 0 {
-		path = stream + "/" + strings.Join(m.Path(), ".")
-	}
-	return stream, path
 }

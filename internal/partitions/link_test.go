@@ -77,12 +77,12 @@ func TestEitherSideMayComeFirstAndStreamsStayApart(t *testing.T) {
 	a, b := &input{}, &input{}
 	windowA, windowB := subscriber("a"), subscriber("b")
 
-	subscription := partitions.Listen(res["a-window"], "orders", windowA)
+	partitions.Listen(res["a-window"], "orders", windowA)
 	partitions.Offer(res["b-input"], b)
-	require.ErrorContains(t, subscription.Check(), `no kafka_franz input of this stream is labelled "orders"`)
+	require.ErrorContains(t, partitions.Check(res["a-window"], "orders"), `no kafka_franz input of this stream is labelled "orders"`)
 	partitions.Offer(res["a-input"], a)
-	require.NoError(t, subscription.Check())
-	require.NoError(t, partitions.Listen(res["b-window"], "orders", windowB).Check())
+	require.NoError(t, partitions.Check(res["a-window"], "orders"))
+	partitions.Listen(res["b-window"], "orders", windowB)
 
 	assert.Equal(t, []partitions.Subscriber{windowA}, a.subscribers)
 	assert.Equal(t, []partitions.Subscriber{windowB}, b.subscribers)
@@ -102,13 +102,13 @@ func TestReloadReplacesWhatWasNeverClosed(t *testing.T) {
 
 	withdrawOld()
 	oldSubscription.Close()
-	require.NoError(t, subscription.Check())
+	require.NoError(t, partitions.Check(res["a-window"], "orders"))
 	assert.Equal(t, []partitions.Subscriber{window}, fresh.subscribers)
 
 	subscription.Close()
 	assert.Empty(t, fresh.subscribers)
 	withdrawFresh()
-	require.Error(t, subscription.Check())
+	require.Error(t, partitions.Check(res["a-window"], "orders"))
 }
 
 func TestSeveralWindowsFollowOneInput(t *testing.T) {

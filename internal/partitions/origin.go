@@ -15,6 +15,8 @@ type Origin struct {
 	// Messages made from one record share it; a message made from several
 	// (by archive) has the first one's.
 	Next int64
+	// Delivery numbers the assignment's batches from 1. One that is sent again has a new number.
+	Delivery uint64
 }
 
 type originKey struct{}

@@ -12,10 +12,10 @@
 //
 // A listener has three duties:
 //
-//   - Discard, and acknowledge, a message whose Assignment it does not hold:
-//     one that was revoked, or that it was never told of. It will be read again.
-//   - Skip a message whose Origin.Next is not above the offset it restored,
-//     since another listener may have asked for an earlier one.
+//   - Discard, and acknowledge, a message whose Assignment has ended. It will
+//     be read again.
+//   - Skip what its restored state has seen, since another listener may have
+//     asked for an earlier offset.
 //   - Call [Assignment.Renew] when a commit returns [ErrFenced], before it
 //     acknowledges or discards what that commit held.
 package partitions
@@ -23,6 +23,7 @@ package partitions
 import (
 	"context"
 	"errors"
+	"fmt"
 
 	"example.com/tidemark/internal/store"
 )
@@ -38,6 +39,9 @@ type ID struct {
 	Partition int32
 }
 
+// String is such as orders/3.
+func (id ID) String() string { return fmt.Sprintf("%s/%d", id.Topic, id.Partition) }
+
 // Assignment is one spell of owning one partition. Values compare with ==, and
 // a partition given again is a different Assignment. Its methods are safe from
 // any goroutine, also inside a Listener's, and only OpenStore blocks.
@@ -48,6 +52,10 @@ type Assignment interface {
 	// SetPaused withholds the partition's batches while any listener asks for it.
 	// One batch may already be on its way.
 	SetPaused(by Listener, paused bool)
+	// PausedByOther reports whether any listener but this one asks for a pause.
+	PausedByOther(than Listener) bool
+	// Ended reports that acknowledgements no longer count. It is true before Revoked is called.
+	Ended() bool
 	// OpenStore fences the previous owner, and returns this partition's part of
 	// a changelog topic. Call it in Restore. The caller closes the store.
 	OpenStore(ctx context.Context, changelogTopic string) (store.Store, error)
@@ -92,10 +100,11 @@ type Listener interface {
 	// Assigned announces new partitions, and how many the input's topics have
 	// in all. It may be called before Listen returns, and must not block.
 	Assigned(given []Assignment, total int)
-	// Restore returns the next offset to read, or NoOffset. It runs alongside
-	// other calls, and ctx ends with the assignment. After an error, which the
-	// input logs, it is called again, so it closes what it opened.
-	Restore(ctx context.Context, a Assignment) (next int64, err error)
+	// Restore returns the offset to read from, or NoOffset. That is the last
+	// record that its state has seen, of which it may have seen only a part.
+	// It runs alongside other calls, and ctx ends with the assignment. After an
+	// error, which the input logs, it is called again, so it closes what it opened.
+	Restore(ctx context.Context, a Assignment) (from int64, err error)
 	// Revoked ends assignments, restored or not; their Restore calls have
 	// returned. The group waits for it, so it gives up when ctx ends.
 	Revoked(ctx context.Context, lost []Assignment, why Reason)

@@ -72,6 +72,7 @@ type delivery struct {
 }
 
 func newDelivery(l *lane, c chunk) delivery {
+	l.deliveries++
 	batch := make(service.MessageBatch, len(c.records))
 	carriers := make([]partitions.Carrier, len(c.records))
 	// Boxed once for the batch, not once a record.
@@ -79,7 +80,7 @@ func newDelivery(l *lane, c chunk) delivery {
 	for i, r := range c.records {
 		carriers[i] = partitions.Carrier{
 			Context: context.Background(),
-			Origin:  partitions.Origin{Assignment: l, Next: r.Offset + 1},
+			Origin:  partitions.Origin{Assignment: l, Next: r.Offset + 1, Delivery: l.deliveries},
 		}
 		msg := service.NewMessage(r.Value).WithContext(&carriers[i])
 		// Headers go first: one forwarded from an earlier topic must not pass for this record's offset.

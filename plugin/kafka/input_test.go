@@ -157,7 +157,7 @@ func TestDeletedRecordsAreReportedAndAreNoBacklog(t *testing.T) {
 	require.NoError(t, fake.DeleteRecords(s.topic, 0, 3))
 	r := startReader(t, s.alone(s.topic+":0:1"), l.subscriber())
 	awaitStatus(t, l.holds(t, 1)[0], partitions.AtEnd)
-	r.logs.await(t, "Offsets 1 to 2 of "+s.topic+":0 were deleted")
+	r.logs.await(t, "Offsets 1 to 2 of "+s.topic+"/0 were deleted")
 }
 
 func TestSASLOnFakeCluster(t *testing.T) {

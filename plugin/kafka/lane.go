@@ -30,6 +30,8 @@ type lane struct {
 	done                                  chan struct{}
 	wake                                  chan struct{} // a reason to withhold batches came or went
 
+	deliveries uint64 // how many batches run has made
+
 	acked     atomic.Int64 // every record before this offset is acknowledged
 	committed atomic.Int64 // what the group need not be told again
 
@@ -55,7 +57,7 @@ func newLane(m *member, id partitions.ID, subscribers []partitions.Subscriber) *
 
 func (l *lane) ID() partitions.ID { return l.id }
 
-func (l *lane) String() string { return fmt.Sprintf("%s:%d", l.id.Topic, l.id.Partition) }
+func (l *lane) String() string { return l.id.String() }
 
 func (l *lane) Status() partitions.Status {
 	l.mu.Lock()
@@ -86,6 +88,19 @@ func (l *lane) SetPaused(by partitions.Listener, paused bool) {
 	}
 	signal(l.wake)
 }
+
+func (l *lane) PausedByOther(than partitions.Listener) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for by := range l.pausedBy {
+		if by != than {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *lane) Ended() bool { return l.counting.Err() != nil }
 
 func (l *lane) withheld() bool {
 	l.mu.Lock()

@@ -2,15 +2,18 @@ package kafka
 
 import (
 	"errors"
+	"fmt"
 	"math"
 
 	"example.com/tidemark/internal/partitions"
 )
 
+const nothingRestored int64 = math.MaxInt64
+
 // open restores the listeners, and returns a cursor at the earliest offset that
 // any of them needs, or nil if the lane stopped first.
 func (l *lane) open() *cursor {
-	restored := int64(math.MaxInt64)
+	restored := nothingRestored
 	needsGroup := len(l.subscribers) == 0
 	for _, s := range l.subscribers {
 		var next int64
@@ -47,6 +50,18 @@ func (l *lane) startOffset(restored int64, needsGroup bool) (int64, error) {
 		return 0, err
 	}
 	start := restored
+	if restored != nothingRestored {
+		end, err := l.member.cluster.offset(l.reading, l.id, logEnd)
+		if err != nil {
+			return 0, err
+		}
+		if restored > end {
+			return 0, fmt.Errorf("its state has seen offset %d, and the log ends at %d: if the topic was made anew, give state.kafka a new topic too", restored, end)
+		}
+		if restored == oldest-1 {
+			start = oldest // That record was read before it was deleted.
+		}
+	}
 	if needsGroup {
 		position, err := l.groupPosition(oldest)
 		if err != nil {

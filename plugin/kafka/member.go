@@ -141,7 +141,7 @@ func (m *member) renew() {
 		case <-m.renewals:
 		}
 		m.changing.Lock()
-		ended := m.lanesWhere(func(l *lane) bool { return l.counting.Err() != nil })
+		ended := m.lanesWhere((*lane).Ended)
 		m.stop(ended, partitions.Lost)
 		ids := make([]partitions.ID, len(ended))
 		for i, l := range ended {

@@ -13,6 +13,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	_ "example.com/tidemark/plugin"
 )
 
 // Two windows see every event, and one of them waits for a source that never
