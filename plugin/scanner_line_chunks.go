@@ -9,13 +9,14 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract"
 )
 
 const (
 	defaultChunkBytes = 256 << 10
 	// longestWholeLine is the most that limits.max_event_bytes can be.
-	longestWholeLine = 64 << 20
+	longestWholeLine = config.MaxEventBytesCap
 	// keptOfCutLine is enough to recognise a line by.
 	keptOfCutLine = 1 << 10
 )

@@ -12,6 +12,8 @@ const (
 	partBytes         = 32 << 10
 	partEvents        = 512
 	partsAheadPerCore = 4
+	// mostPooledBytes keeps one huge event's memory from being held for ever.
+	mostPooledBytes = 1 << 20
 )
 
 // span is a whole message, or some of its lines.

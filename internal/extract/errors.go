@@ -52,6 +52,8 @@ func (p *part) unreadable(m *mapping) error {
 	advice := encodingAdvice(text)
 	switch {
 	case advice != "":
+	case bytes.Contains(text, []byte("}\r{")):
+		advice = `its lines end in CR alone, so read it with the lines scanner and custom_delimiter: "\r"`
 	case errors.Is(p.doc.notJSON, jsonscan.ErrSeveral) && !p.plan.lines:
 		advice = "if each line is an event, set unarchive: lines"
 	case errors.Is(p.doc.notJSON, jsonscan.ErrSeveral), errors.Is(p.doc.notJSON, jsonscan.ErrUnfinished) && len(bytes.TrimSpace(text)) == 1:
@@ -105,11 +107,14 @@ func (p *part) missing(m *mapping) error {
 
 func (p *part) fieldsPresent() string {
 	tree := p.doc.tree
-	if !p.doc.structured && p.plan.readsContent && p.doc.refusal == nil && p.doc.notJSON == nil {
-		tree = decode(p.doc.text)
+	if p.doc.scanned {
+		tree = jsonscan.Decode(p.doc.text)
 	}
 	switch tree := tree.(type) {
 	case map[string]any:
+		if isRow(p.message.Message) {
+			return "; the first line of the CSV must be its header, and it names " + quote([]byte(strings.Join(sortedNames(tree), ", ")))
+		}
 		return "; the event's fields are " + quote([]byte(strings.Join(sortedNames(tree), ", ")))
 	case []any:
 		return "; the event is an array: if it lists events, split it first with an unarchive processor, format: json_array"

@@ -2,7 +2,7 @@
 //
 // A batch is cut into parts (part.go), each a run of whole messages or lines.
 // One line or message at a time becomes a document (document.go), whose
-// mappings (mapping.go) give values (value.go), which fill an event (event.go).
+// mappings (mapping.go) give values (evaluate.go), which fill an event (event.go).
 // A plain path or metadata lookup reads the bytes, and anything else runs
 // Bloblang. From the value on the two share all code, so they give one answer.
 package extract
@@ -128,14 +128,16 @@ func (x *Extractor) cut(parts *cutter) *part {
 }
 
 func (x *Extractor) hand(p *part, out *visitor) {
-	events := p.events
+	events, size := p.events, cap(p.arena)+cap(p.spelt)
 	for i := range p.spans {
 		s := &p.spans[i]
 		out.take(s, events[:s.events:s.events])
-		events = events[s.events:]
+		events, size = events[s.events:], size+len(s.text)
 	}
-	p.reset()
-	x.parts.Put(p)
+	if size <= mostPooledBytes {
+		p.reset()
+		x.parts.Put(p)
+	}
 }
 
 // Finish logs the warnings that only the end of the input can tell.

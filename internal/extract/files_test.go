@@ -93,6 +93,7 @@ func TestCSVRows(t *testing.T) {
 		assert.Equal(t, want, s.one(t, tree(cells, "header", []any{"as the csv input sets it"})))
 	}
 	assert.Empty(t, s.bothWays(t, row(map[string]any{"ts": "", "region": " "}), tree([]any{"", ""}, "csv_row", 1)))
+	assert.Contains(t, s.one(t, row(map[string]any{"Sales": "ts", "": "x"})).err, `must be its header, and it names ", Sales"`)
 	assert.Contains(t, s.one(t, row(map[string]any{"ts;region": noon + ";eu"})).err, `custom_delimiter to ";"`)
 	assert.Contains(t, s.one(t, row(map[string]any{"ts\tregion": noon + "\teu"})).err, `custom_delimiter to "\t"`)
 	assert.Contains(t, s.one(t, row(map[string]any{"\xff\xfet\x00s\x00": "x", "\x00r\x00": "y"})).err, "UTF-16")

@@ -57,14 +57,19 @@ func (s settings) config(t testing.TB) *config.Config {
 	return cfg
 }
 
-func alwaysBloblang(string) lookup { return lookup{} }
+// onlyBloblang leaves every mapping, and the parsing of JSON, to Benthos.
+func onlyBloblang(cfg *config.Config) *Extractor {
+	x := newExtractor(cfg, nil, func(string) lookup { return lookup{} })
+	x.plan.wantsText = true
+	return x
+}
 
 // bothWays reads messages with and without the fast path, and requires one answer.
 func (s settings) bothWays(t testing.TB, batch ...*service.Message) []event {
 	t.Helper()
 	cfg := s.config(t)
 	fast := collect(New(cfg, nil), batch...)
-	require.Equal(t, collect(newExtractor(cfg, nil, alwaysBloblang), batch...), fast)
+	require.Equal(t, collect(onlyBloblang(cfg), batch...), fast)
 	return fast
 }
 

@@ -3,6 +3,7 @@ package extract
 import (
 	"encoding/json"
 	"log/slog"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -61,6 +62,7 @@ func FuzzRecognisedMappingsMeanTheSame(f *testing.F) {
 func differentialConfigs(t testing.TB) (configs []*config.Config) {
 	for _, s := range []settings{
 		{key: "this"},
+		{key: "[this, this.a.type()]"},
 		{key: "this.a", source: "@m", id: `meta("m")`, aggregates: []agg{{kind: "first", value: "this.b.c"}, {kind: "top", value: "this.b.1"}, {kind: "count", value: "b"}}},
 		{timestamp: "this.a", watermark: "this.b", key: "this.a.type()"},
 		{timestamp: "this.a", format: "unix_ms", source: "this.b"},
@@ -82,11 +84,52 @@ func FuzzBothWaysGiveOneAnswer(f *testing.F) {
 	} {
 		f.Add([]byte(seed), "7")
 	}
-	var fast, slow []*Extractor
-	for _, cfg := range differentialConfigs(f) {
-		fast, slow = append(fast, New(cfg, nil)), append(slow, newExtractor(cfg, nil, alwaysBloblang))
+	f.Fuzz(comparison(f))
+}
+
+// Fuzzing bytes seldom builds a rich document, so this test does, and then damages some.
+func TestBothWaysAgreeOnRandomDocuments(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	var anyValue func(depth int) string
+	list := func(item func() string) string {
+		items := make([]string, random.IntN(5))
+		for i := range items {
+			items[i] = pick("", "", " ") + item()
+		}
+		return strings.Join(items, ",")
 	}
-	f.Fuzz(func(t *testing.T, content []byte, metadata string) {
+	object := func(depth int) string {
+		return "{" + list(func() string {
+			return pick(`"a"`, `"a"`, `"b"`, `"b"`, `"c"`, `"1"`, `"\u0061"`, `"é"`, `"a name too long to remember"`) + pick(":", " : ") + anyValue(depth+1)
+		}) + "}"
+	}
+	anyValue = func(depth int) string {
+		switch choice := random.IntN(4 * depth); choice {
+		case 0:
+			return object(depth)
+		case 1:
+			return "[" + list(func() string { return anyValue(depth + 1) }) + "]"
+		}
+		return pick(`null`, `true`, `false`, `0`, `-1.50`, `7`, `1e2`, `1e999`, `1772625600123`, `18446744073709551617`,
+			`""`, `" 5"`, `"null"`, `"12,50"`, `"`+noon+`"`, `"\ud800\t\/"`, "\"\xff\"", `"é"`)
+	}
+	compare := comparison(t)
+	for range 1500 {
+		content := []byte(object(0))
+		if random.IntN(4) == 0 {
+			content[random.IntN(len(content))] = pick(`"`, `\`, ",", "}", "\n", "0", "\x00")[0]
+		}
+		compare(t, content, pick("", "7", "\xff"))
+	}
+}
+
+func comparison(tb testing.TB) func(t *testing.T, content []byte, metadata string) {
+	var fast, slow []*Extractor
+	for _, cfg := range differentialConfigs(tb) {
+		fast, slow = append(fast, New(cfg, nil)), append(slow, onlyBloblang(cfg))
+	}
+	return func(t *testing.T, content []byte, metadata string) {
 		message := text(string(content), "m", metadata)
 		structured := parsed(message)
 		for i := range fast {
@@ -104,7 +147,7 @@ func FuzzBothWaysGiveOneAnswer(f *testing.F) {
 				require.Equal(t, events, fromTree, "config %d, bytes and structured", i)
 			}
 		}
-	})
+	}
 }
 
 // parsed is the message as an earlier mapping would leave it, or nil if it is not JSON.

@@ -35,7 +35,6 @@ func newPart(plan *plan, warnings *warnings) *part {
 	}
 }
 
-// reset leaves stale events behind. The pool drops idle parts, so they hold no message for long.
 func (p *part) reset() {
 	clear(p.spans)
 	p.spans, p.events, p.values, p.arena = p.spans[:0], p.events[:0], p.values[:0], p.arena[:0]

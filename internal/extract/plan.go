@@ -4,6 +4,7 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/jsonscan"
@@ -32,6 +33,9 @@ type plan struct {
 	maxBytes int
 	// readsContent is false when every mapping is a metadata lookup.
 	readsContent bool
+	// Bloblang is given our tree, which is quicker to build than its own, if a
+	// mapping wants a tree and none may want the text: a message is set with only one.
+	wantsTree, wantsText bool
 	// ordered is set when a mapping keeps a count, and so must see events in order.
 	ordered bool
 }
@@ -43,7 +47,11 @@ type aggregate struct {
 	twin int
 }
 
-var keepsState = regexp.MustCompile(`\b(count|counter|random_int)\(`)
+// A false match costs only speed. An import may hide anything.
+var (
+	mayKeepState = regexp.MustCompile(`\b(count|counter|random_int)\(|\b(import|from)\s+"`)
+	mayReadText  = regexp.MustCompile(`\b(content|bloblang)\(|\b(import|from)\s+"`)
+)
 
 func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 	read := &cfg.Read
@@ -79,7 +87,9 @@ func (p *plan) add(from *config.Mapping, found lookup) *mapping {
 	case m.way == byBloblang:
 		m.program = newProgram(from)
 		p.readsContent = true
-		p.ordered = p.ordered || keepsState.MatchString(m.text)
+		p.ordered = p.ordered || mayKeepState.MatchString(m.text)
+		p.wantsTree = p.wantsTree || strings.Contains(m.text, "this")
+		p.wantsText = p.wantsText || mayReadText.MatchString(m.text)
 	case m.way == byPath:
 		m.slot = p.paths.Add(m.path...)
 		p.readsContent = true

@@ -1,12 +1,13 @@
 package extract
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strconv"
 	"time"
 	"unicode/utf8"
+
+	"example.com/tidemark/internal/jsonscan"
 )
 
 type kind uint8
@@ -117,17 +118,9 @@ func (a *arena) valueOf(held any) value {
 	if err != nil {
 		return a.valueOf(fmt.Sprint(held))
 	}
-	return a.valueOf(decode(text))
+	return a.valueOf(jsonscan.Decode(text))
 }
 
 func (a *arena) integer(n int64) value {
 	return value{kind: isNumber, text: a.keep(strconv.AppendInt(*a, n, 10))}
-}
-
-// decode builds the tree of text that is known to be JSON.
-func decode(text []byte) (tree any) {
-	decoder := json.NewDecoder(bytes.NewReader(text))
-	decoder.UseNumber()
-	_ = decoder.Decode(&tree)
-	return tree
 }

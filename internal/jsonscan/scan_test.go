@@ -66,6 +66,7 @@ func FuzzScanAgreesWithEncodingJSON(f *testing.F) {
 			return
 		}
 		tree := decode(t, doc)
+		require.Equal(t, tree, Decode(doc))
 		for i, path := range wanted {
 			want, found := follow(tree, path)
 			token := scanner.Tokens[slots[i]]

@@ -14,14 +14,19 @@ const (
 	escapedBytes  = "\"\\/\b\f\n\r\t"
 )
 
-// skipPlain finds the next quote, backslash, control or non-ASCII byte, eight bytes at a time.
-func skipPlain(doc []byte, at int) int {
+// plainBytes counts the bytes before the first quote, backslash, control or non-ASCII byte of eight.
+func plainBytes(text []byte) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; at+8 <= len(doc); at += 8 {
-		word := binary.LittleEndian.Uint64(doc[at:])
-		// A subtraction sets the high bit of the first byte that is too small for it.
-		if found := (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & highs; found != 0 {
-			return at + bits.TrailingZeros64(found)/8
+	word := binary.LittleEndian.Uint64(text)
+	// A subtraction sets the high bit of the first byte that is too small for it.
+	return int(uint(bits.TrailingZeros64((word|(word-ones*' ')|(word^ones*'"'-ones)|(word^ones*'\\'-ones))&highs)) / 8)
+}
+
+// skipPlain finds the next byte that plainBytes would stop at.
+func skipPlain(doc []byte, at int) int {
+	for ; at+wordBytes <= len(doc); at += wordBytes {
+		if plain := plainBytes(doc[at : at+wordBytes]); plain < wordBytes {
+			return at + plain
 		}
 	}
 	for at < len(doc) && doc[at] >= ' ' && doc[at] < utf8.RuneSelf && doc[at] != '"' && doc[at] != '\\' {

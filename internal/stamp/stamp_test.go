@@ -61,8 +61,8 @@ var refusals = map[string][]string{
 		"2026-03-04T10:05:00+25:00", "2026-03-04T10:05:00 01:00", "2026-03-04T10:05:00Z tomorrow", "2026-03-04 13:05 PM", "2026-03-04 10:05:00+00 BC",
 		"2026-03-04 10:05 +0000 PM", "2026-03-04 10:05:00 Europe/Paris", "Mar  4 10:05:00", "1,772,618,700", "1772618700,5", "1e999999999", "NaN",
 	},
-	"no such date":    {"2026-02-29", "2026-04-31", "2026-13-01", "0000-00-00 00:00:00", "2026-03-04T24:00:01", "2026-03-04T10:60", "2026-03-04T10:05:60Z"},
-	"outside the range": {"0001-01-01T00:00:00Z", "9999-12-31", "2262-04-11T23:47:16.854775808Z", "1677-09-21T00:12:43.145224191Z", "9223372036854775808", "9999999999"},
+	"no such date":           {"2026-02-29", "2026-04-31", "2026-13-01", "0000-00-00 00:00:00", "2026-03-04T24:00:01", "2026-03-04T10:60", "2026-03-04T10:05:60Z"},
+	"outside the range":      {"0001-01-01T00:00:00Z", "9999-12-31", "2262-04-11T23:47:16.854775808Z", "1677-09-21T00:12:43.145224191Z", "9223372036854775808", "9999999999"},
 	"set timestamp_timezone": {"2026-03-04 10:05:00 CST", "Wed Mar 04 10:05:00 IST 2026", "2026-07-04 10:05 BST", "2026-03-04 10:05 XYZ"},
 }
 
@@ -82,7 +82,7 @@ func TestAutoTakesWhatHasOneReading(t *testing.T) {
 func TestWallSecondsOfEveryDay(t *testing.T) {
 	for at := time.Date(1670, 1, 1, 1, 2, 3, 0, time.UTC); at.Year() < 2270; at = at.Add(24 * time.Hour) {
 		if year, month, day := at.Date(); wallSeconds(year, int(month), day, 1, 2, 3) != at.Unix() ||
-!isDate(year, int(month), day) || isDate(year, int(month), day+1) != (at.AddDate(0, 0, 1).Day() > 1) {
+			!isDate(year, int(month), day) || isDate(year, int(month), day+1) != (at.AddDate(0, 0, 1).Day() > 1) {
 			t.Fatal(at)
 		}
 	}
