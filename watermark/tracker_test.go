@@ -117,13 +117,13 @@ func TestRestoreRefusesDamage(t *testing.T) {
 		key   string
 		value []byte
 	}{
-		"unknown key":        {"x", wire.AppendInts(nil, 0)},
-		"short source":       {"sa", wire.AppendInts(nil, 0, 0)},
-		"huge list":          {"sa", wire.AppendInts(nil, 0, 0, 1<<50)},
-		"negative delay":     {"h", wire.AppendInts(nil, 0, 0, -1, 0)},
-		"negative count":     {"h", wire.AppendInts(nil, 0, -1, 0, 0)},
-		"lateness missing":   {"h", wire.AppendInts(nil, 0, 2, 0, 1, 0)},
-		"negative lateness":  {"h", wire.AppendInts(nil, 0, 1, 0, 1, -5)},
+		"unknown key":         {"x", wire.AppendInts(nil, 0)},
+		"short source":        {"sa", wire.AppendInts(nil, 0, 0)},
+		"huge list":           {"sa", wire.AppendInts(nil, 0, 0, 1<<50)},
+		"negative delay":      {"h", wire.AppendInts(nil, 0, 0, -1, 0)},
+		"negative count":      {"h", wire.AppendInts(nil, 0, -1, 0, 0)},
+		"lateness missing":    {"h", wire.AppendInts(nil, 0, 2, 0, 1, 0)},
+		"negative lateness":   {"h", wire.AppendInts(nil, 0, 1, 0, 1, -5)},
 		"count about to wrap": {"h", wire.AppendInts(wire.AppendInts(nil, 0, math.MaxInt64, 0, 1000), make([]int64, 1000)...)},
 	} {
 		require.ErrorIs(t, watermark.NewTracker(&watermark.Config{}).Restore([]byte(entry.key), entry.value), wire.ErrDamaged, name)

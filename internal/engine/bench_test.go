@@ -81,9 +81,9 @@ func BenchmarkResult(b *testing.B) {
 
 // BenchmarkAddEvent adds to windows that do not fire, at two ratios of size to slide.
 func BenchmarkAddEvent(b *testing.B) {
-	for _, overlap := range []time.Duration{1, 1000} {
+	for _, overlap := range []int{1, 1000} {
 		b.Run(fmt.Sprintf("overlap=%d", overlap), func(b *testing.B) {
-			config := numeric(sliding(overlap*time.Hour, time.Hour))
+			config := numeric(sliding(time.Duration(overlap)*time.Hour, time.Hour))
 			traffic := newTraffic(&config, 10_000)
 			traffic.now = 10 * second
 			e := newEngine(b, config, false, func(*engine.Result) { b.Fatal("a window fired") })

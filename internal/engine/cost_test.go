@@ -128,9 +128,13 @@ func TestABurstOfKeysLeavesNoMemoryBehind(t *testing.T) {
 
 // The table renumbers its rows when it shrinks. Some of those that remain are stored, some changed, and some both.
 func TestWhatOutlivesABurstIsStillStoredRight(t *testing.T) {
-	windows := sliding(20*time.Second, 10*time.Second)
-	windows.Delta, windows.EmptyFor, windows.AllowedLateness, windows.EarlyEvery = true, 10*time.Second, 10*time.Second, 5*time.Second
-	config := configOf(windows, "sum", "collect")
+	deltas := sliding(20*time.Second, 10*time.Second)
+	deltas.Delta, deltas.EmptyFor, deltas.AllowedLateness, deltas.EarlyEvery = true, 10*time.Second, 10*time.Second, 5*time.Second
+	t.Run("records and elements", func(t *testing.T) { outliveABurst(t, configOf(deltas, "sum", "collect")) })
+	t.Run("much overlap", func(t *testing.T) { outliveABurst(t, configOf(sliding(25*time.Second, 5*time.Second), "sum", "last")) })
+}
+
+func outliveABurst(t *testing.T, config engine.Config) {
 	quiet, crowded := newRig(t, config), newRig(t, config)
 	sendToKeys(crowded.Engine, eventOf(&config, "", 0, "1"), 17_000)
 	crowded.commit()

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"cmp"
+	"flag"
 	"math"
 	"slices"
 	"testing"
@@ -15,11 +16,12 @@ import (
 
 const eventsPerSeed = 60
 
+var modelSeeds = flag.Int("seeds", 800, "how many workloads to compare with the model")
+
 func TestAgreesWithTheModel(t *testing.T) {
 	var seen engine.Ledger
-	const seeds = 800
 	ran := 0
-	eachSeed(t, seeds, func(t *testing.T, w *workload) {
+	eachSeed(t, *modelSeeds, func(t *testing.T, w *workload) {
 		r, m := newRig(t, w.config), newModel(w)
 		restarts := w.oneIn(2)
 		for step := range eventsPerSeed {
@@ -39,6 +41,7 @@ func TestAgreesWithTheModel(t *testing.T) {
 			default:
 				event := w.next()
 				event.unreadable = w.oneIn(30)
+				r.Prefetch([]engine.Event{*w.event(event), {}})
 				require.Equal(t, m.apply(&event), r.Apply(w.event(event)).Outcome, "step %d: %+v", step, event)
 			}
 			requireSameResults(t, w, m.take(), r.take(), step)
@@ -66,7 +69,7 @@ func TestAgreesWithTheModel(t *testing.T) {
 		seen.Add(&ledger)
 		ran++
 	})
-	if ran == seeds {
+	if ran == *modelSeeds {
 		require.NotContains(t, slices.Concat(seen.Events[:], seen.Results[:], []int64{seen.PartlyLate}), int64(0), "the workloads must reach every outcome and timing")
 	}
 }

@@ -55,7 +55,9 @@ type story struct {
 	transcript strings.Builder
 }
 
-func (s *story) say(format string, args ...any) { fmt.Fprintf(&s.transcript, "  "+format+"\n", args...) }
+func (s *story) say(format string, args ...any) {
+	fmt.Fprintf(&s.transcript, "  "+format+"\n", args...)
+}
 
 func (s *story) play(command string, args []string) {
 	switch command {
