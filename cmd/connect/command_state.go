@@ -1,0 +1,53 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"github.com/urfave/cli/v2"
+
+	"example.com/tidemark/internal/stateshow"
+)
+
+func init() {
+	commands = append(commands, service.CLIOptAddCommand(&cli.Command{
+		Name:  "state",
+		Usage: "Look at the stored state of an event_window",
+		Subcommands: []*cli.Command{{
+			Name:        "show",
+			Usage:       "Print the settings, watermark, sources and open windows in a state.directory",
+			Description: "It changes no file, and works beside a running pipeline.",
+			ArgsUsage:   "DIRECTORY",
+			Flags: []cli.Flag{
+				&cli.BoolFlag{Name: "json", Usage: "print everything as JSON", DisableDefaultText: true},
+				&cli.BoolFlag{Name: "all", Usage: "do not shorten the tables", DisableDefaultText: true},
+			},
+			HideHelpCommand: true,
+			Action:          showState,
+		}},
+	}))
+}
+
+func showState(c *cli.Context) error {
+	if c.Args().First() == "" {
+		return errors.New("state show needs a DIRECTORY: the state.directory of a pipeline")
+	}
+	// The parser stops at the directory, and leaves the flags after it.
+	for _, arg := range c.Args().Tail() {
+		switch name := strings.TrimLeft(arg, "-"); {
+		case name == arg:
+			return fmt.Errorf("state show takes one DIRECTORY, and %q is a second", arg)
+		case name == "help" || name == "h":
+			return cli.ShowSubcommandHelp(c)
+		case name != "json" && name != "all":
+			return fmt.Errorf("state show has the flags --json and --all, and not %q", arg)
+		default:
+			if err := c.Set(name, "true"); err != nil {
+				return err
+			}
+		}
+	}
+	return stateshow.Show(c.Context, c.App.Writer, c.Args().First(), stateshow.Options{JSON: c.Bool("json"), All: c.Bool("all")})
+}
