@@ -119,7 +119,7 @@ func TestPageOfOtherShapes(t *testing.T) {
 		want     string
 	}{
 		"crowd":   {crowd(t, 100_000, 100_000, true), "99,990 more sources"},
-		"monthly": {monthly, "2025-07-01 – 2025-08-01"},
+		"monthly": {monthly, "Jul 1 – Aug 1"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			server := httptest.NewServer(shape.pipeline.handler())

@@ -78,7 +78,7 @@ func newHistogram(buckets []bucket, config *watermark.Config) *histogram {
 }
 
 func (h *histogram) addTicks(x func(ms int64) percent) {
-	const gap = 15
+	const gap = 12
 	next := percent(3)
 	for _, d := range []time.Duration{
 		10 * time.Millisecond, 100 * time.Millisecond, time.Second, 10 * time.Second, time.Minute, 10 * time.Minute,

@@ -23,7 +23,7 @@ type timeline struct {
 	// from and to are the ends of the axis in seconds, where no difference overflows.
 	from, to float64
 	// Date is left out of the times that fall on it.
-	Date string
+	Date time.Time
 
 	Ticks            []tick
 	Watermark        *tick
@@ -49,7 +49,7 @@ func newTimeline(s *snapshot, zone *time.Location, perSource bool) *timeline {
 		t.Watermark = &tick{t.x(s.Watermark.seconds()), t.spell(s.Watermark)}
 	}
 	for i, source := range s.Sources {
-		t.Sources = append(t.Sources, t.sourceRow(source, i == 0 && s.SourceCount > 1 && !source.Idle))
+		t.Sources = append(t.Sources, t.sourceRow(source, i == 0 && s.SourceCount-s.IdleSources > 1))
 	}
 	for _, span := range s.Windows {
 		t.Windows = append(t.Windows, t.windowRow(span))
@@ -65,7 +65,7 @@ func omissions(s *snapshot) (sentences []string) {
 		}
 	}
 	if s.WindowsSampled {
-		return append(sentences, "The windows are a sample, as there are too many to read: "+humanize.Comma(int64(s.OpenWindows))+" slices or sessions are open.")
+		return append(sentences, "Windows are drawn from a sample of the "+humanize.Comma(int64(s.OpenWindows))+" open slices or sessions.")
 	}
 	if s.WindowsOmitted > 0 {
 		return append(sentences, "Not shown: "+countOf(int64(s.WindowsOmitted), "more window")+", further from the watermark.")
@@ -91,7 +91,7 @@ func (t *timeline) fit(s *snapshot) {
 	}
 	first, last := slices.Min(times), slices.Max(times)
 	margin := max((last.seconds()-first.seconds())/25, 0.1)
-	t.from, t.to, t.Date = first.seconds()-margin, last.seconds()+margin, times[0].in(t.zone).Format(time.DateOnly)
+	t.from, t.to, t.Date = first.seconds()-margin, last.seconds()+margin, times[0].in(t.zone)
 	t.addTicks()
 }
 
@@ -148,10 +148,13 @@ func (t *timeline) spell(at instant) string {
 	} else if local.Second() != 0 {
 		layout = time.TimeOnly
 	}
-	if t.to-t.from > day.Seconds() || local.Format(time.DateOnly) != t.Date {
-		return strings.TrimSuffix(local.Format(time.DateOnly+" "+layout), " 00:00")
+	switch {
+	case local.Year() != t.Date.Year():
+		layout = time.DateOnly + " " + layout
+	case local.YearDay() != t.Date.YearDay() || t.to-t.from > day.Seconds():
+		layout = "Jan 2 " + layout
 	}
-	return local.Format(layout)
+	return strings.TrimSuffix(local.Format(layout), " 00:00")
 }
 
 func (t *timeline) bar(label string, from, to instant) row {
@@ -176,7 +179,7 @@ func (t *timeline) sourceRow(s source, slowest bool) row {
 		r.Class, notes = "idle", append(notes, "idle")
 	}
 	if s.Silent >= noticedSilence.Milliseconds() {
-		notes = append(notes, "silent "+spellMillis(s.Silent/1000*1000))
+		notes = append(notes, "silent "+strings.ReplaceAll(spellMillis(s.Silent/1000*1000), " ", "\u00a0"))
 	}
 	r.Note = strings.Join(notes, " · ")
 	return r
@@ -185,7 +188,7 @@ func (t *timeline) sourceRow(s source, slowest bool) row {
 func (t *timeline) windowRow(s span) row {
 	start, end := t.spell(s.Start), t.spell(s.End)
 	dash := "–"
-	if strings.Contains(start+end, "-") {
+	if strings.ContainsAny(start+end, " -") {
 		dash = " – "
 	}
 	r := t.bar(start+dash+end, s.Start, s.End)
