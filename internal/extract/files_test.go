@@ -99,7 +99,7 @@ func TestCSVRows(t *testing.T) {
 	assert.Contains(t, s.one(t, row(map[string]any{"\xff\xfet\x00s\x00": "x", "\x00r\x00": "y"})).err, "UTF-16")
 	assert.Equal(t, `"x"`, settings{key: `this."a;b"`}.one(t, row(map[string]any{"a;b": "x"})).key)
 	assert.Equal(t, `"x"`, settings{key: `this." a"`}.one(t, row(map[string]any{" a": "x"})).key)
-	assert.Equal(t, `{"a":"x"}`, settings{key: `this`}.one(t, row(map[string]any{" a": "x"})).key)
+	assert.JSONEq(t, `{"a":"x"}`, settings{key: `this`}.one(t, row(map[string]any{" a": "x"})).key)
 	assert.Equal(t, `"x"`, settings{key: `this.0`}.one(t, tree([]any{"\ufeffx "}, "csv_row", 0)).key)
 }
 

@@ -64,7 +64,8 @@ func (s *Scanner) fail(doc []byte, at int) int {
 
 func (s *Scanner) value(doc []byte, start int, wanted *node, depth int) int {
 	var kind Kind
-	end, ok := start, true
+	var end int
+	ok := true
 	switch byteAt(doc, start) {
 	case '"':
 		if kind, end = PlainString, skipPlain(doc, start+1); byteAt(doc, end) == '"' {

@@ -111,11 +111,11 @@ func FuzzQuotedTextCanBeReadBack(f *testing.F) {
 func TestErrorsSayWhatIsWrong(t *testing.T) {
 	scanner := NewScanner(&Paths{})
 	nested := func(depth int) []byte { return []byte(strings.Repeat("[", depth) + strings.Repeat("]", depth)) }
-	assert.NoError(t, scanner.Scan(nested(MaxDepth)))
-	assert.ErrorIs(t, scanner.Scan(nested(MaxDepth+1)), ErrTooDeep)
-	assert.ErrorIs(t, scanner.Scan(bytes.Repeat([]byte(`{"a":`), 1e6)), ErrTooDeep)
-	assert.ErrorIs(t, scanner.Scan([]byte(`{"a":"b`)), ErrUnfinished)
-	assert.ErrorIs(t, scanner.Scan([]byte("{}\n{}")), ErrSeveral)
+	require.NoError(t, scanner.Scan(nested(MaxDepth)))
+	require.ErrorIs(t, scanner.Scan(nested(MaxDepth+1)), ErrTooDeep)
+	require.ErrorIs(t, scanner.Scan(bytes.Repeat([]byte(`{"a":`), 1e6)), ErrTooDeep)
+	require.ErrorIs(t, scanner.Scan([]byte(`{"a":"b`)), ErrUnfinished)
+	require.ErrorIs(t, scanner.Scan([]byte("{}\n{}")), ErrSeveral)
 	assert.EqualError(t, scanner.Scan([]byte(`{"a":NaN}`)), `unexpected "N" at byte 6`)
 }
 
