@@ -69,7 +69,7 @@ func (m *Monitor) look() driver.Report {
 		m.remindedAt = time.Time{}
 	} else if now.Sub(m.remindedAt) >= remindEvery {
 		m.remindedAt = now
-		m.log.Warn(report.Reason.Text)
+		m.log.Warnf("%s", report.Reason.Text)
 	}
 	if now.Sub(m.summedUpAt) >= sumUpEvery {
 		m.sumUp(&report, now.Sub(m.summedUpAt))

@@ -3,7 +3,6 @@ package outbox
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/cenkalti/backoff/v4"
@@ -32,7 +31,7 @@ type courier struct {
 	queue        []Letter
 	waitingSince time.Time
 
-	// limit halves with each failure, so that an output that cannot say which message failed still gets through.
+	// limit halves with each failure, so that a write gets through an output that refuses some messages at random.
 	limit        int
 	behindSince  time.Time
 	failedInPart bool
@@ -47,21 +46,18 @@ func (c *courier) run(ctx context.Context) {
 		if err != nil {
 			return
 		}
-		confirmed, err := c.write(ctx, letters)
-		if err != nil && ctx.Err() != nil {
-			return
-		}
-		c.settle(letters, confirmed, err)
-		if err == nil || slices.Contains(confirmed, true) {
+		if err = c.write(ctx, letters); err == nil {
+			c.confirm(len(letters))
 			retry.Reset()
+			continue
 		}
-		if err != nil {
-			c.complain(err)
-			select {
-			case <-time.After(retry.NextBackOff()):
-			case <-ctx.Done():
-				return
-			}
+		if ctx.Err() == nil {
+			c.fail(len(letters), err)
+		}
+		select {
+		case <-time.After(retry.NextBackOff()):
+		case <-ctx.Done():
+			return
 		}
 	}
 }
@@ -102,73 +98,34 @@ func (c *courier) next(ctx context.Context) ([]Letter, error) {
 	return letters, nil
 }
 
-// write returns, after an error, which of the letters got through all the same.
-func (c *courier) write(ctx context.Context, letters []Letter) (confirmed []bool, err error) {
+// write takes an error as a refusal of every letter. Benthos may say which failed,
+// but calls a message fine that an output's processors merged into one that was not.
+func (c *courier) write(ctx context.Context, letters []Letter) error {
 	batch := make(service.MessageBatch, len(letters))
 	for i := range letters {
 		batch[i] = letters[i].Message.Copy() // The output's processors may change it.
 	}
-	indexer := batch.Index()
-	if err = c.output.Write(ctx, batch); err == nil {
-		return nil, nil
-	}
-
+	err := c.output.Write(ctx, batch)
 	var counted interface{ IndexedErrors() int }
 	if errors.As(err, &counted) && counted.IndexedErrors() > 0 && counted.IndexedErrors() < len(batch) {
 		c.failedInPart = true
 	}
-	// A message that the error does not mention may have been merged into one that failed.
-	confirmed, failed := make([]bool, len(letters)), make([]bool, len(letters))
-	var indexed *service.BatchError
-	if errors.As(err, &indexed) {
-		indexed.WalkMessagesIndexedBy(indexer, func(i int, _ *service.Message, err error) bool {
-			if i >= 0 && i < len(letters) {
-				failed[i] = failed[i] || err != nil
-				confirmed[i] = !failed[i]
-			}
-			return true
-		})
-	}
-	if !slices.Contains(failed, true) {
-		clear(confirmed)
-	}
-	// What followed a failed result of the same key goes again, so that the last to arrive is the latest.
-	behind := map[string]bool{}
-	for i := range letters {
-		if letter := &letters[i]; letter.Kind == Result {
-			behind[letter.Key] = behind[letter.Key] || !confirmed[i]
-			confirmed[i] = !behind[letter.Key]
-		}
-	}
-	return confirmed, err
+	return err
 }
 
-// settle takes the confirmed letters off the front of the queue.
-func (c *courier) settle(letters []Letter, confirmed []bool, err error) {
+// confirm takes the letters of a write off the front of the queue.
+func (c *courier) confirm(written int) {
 	o := c.outbox
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	kept := len(letters)
-	for i := len(letters) - 1; i >= 0; i-- {
-		if err == nil || confirmed[i] {
-			o.confirm(&c.queue[i])
-		} else {
-			kept--
-			c.queue[kept] = c.queue[i]
-		}
+	for i := range written {
+		o.confirm(&c.queue[i])
 	}
-	clear(c.queue[:kept])
-	c.queue = c.queue[kept:]
-	if kept > 0 {
-		o.confirmedAt, c.waitingSince = time.Now(), time.Time{}
-		o.moved.Broadcast()
-	}
+	clear(c.queue[:written])
+	c.queue = c.queue[written:]
+	o.confirmedAt, c.waitingSince = time.Now(), time.Time{}
+	o.moved.Broadcast()
 
-	if err != nil {
-		o.failures++
-		c.limit, c.behindSince = max(len(letters)/2, 1), time.Time{}
-		return
-	}
 	c.limit = min(c.limit*2, fullLetters)
 	if !c.complainedAt.IsZero() && len(c.queue) == 0 {
 		c.complainedAt = time.Time{}
@@ -176,7 +133,11 @@ func (c *courier) settle(letters []Letter, confirmed []bool, err error) {
 	}
 }
 
-func (c *courier) complain(err error) {
+func (c *courier) fail(written int, err error) {
+	c.outbox.mu.Lock()
+	c.outbox.failures++
+	c.outbox.mu.Unlock()
+	c.limit, c.behindSince = max(written/2, 1), time.Time{}
 	if time.Since(c.complainedAt) >= complainEvery {
 		c.complainedAt = time.Now()
 		c.outbox.log.Errorf("%s refused a write, which is retried until it succeeds: %v", c.output.Name, err)

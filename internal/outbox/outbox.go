@@ -36,13 +36,8 @@ type Letter struct {
 	// Size is roughly the memory that the message holds, and Count the results or events in it.
 	Size, Count int
 
-	parcel *parcel
-}
-
-// parcel is letters of one kind that were stored together.
-type parcel struct {
-	id          uint64
-	undelivered int
+	// endsParcel is set on the last of the letters that were stored together.
+	endsParcel uint64
 }
 
 // Output takes a batch, and returns once it is confirmed or refused.
@@ -76,7 +71,6 @@ type Outbox struct {
 	couriers       [kinds]*courier
 	bytes, letters int
 	undelivered    Counts
-	parcels        [kinds][]*parcel
 	delivered      []uint64
 	failures       int64
 	confirmedAt    time.Time
@@ -100,21 +94,18 @@ func New(routes Routes, log *service.Logger) *Outbox {
 }
 
 // Post queues letters in order. Unless it is zero, parcelID names letters of one
-// kind. It comes back from TakeDelivered once they and all earlier parcels of
-// that kind are confirmed, so that a restart never ends on an old revision.
+// kind. It comes back from TakeDelivered once they are confirmed. That is in
+// order, so a restart never ends on an old revision.
 func (o *Outbox) Post(letters []Letter, parcelID uint64) {
 	if len(letters) == 0 {
 		return
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	var p *parcel
-	if kind := letters[0].Kind; parcelID != 0 {
-		p = &parcel{parcelID, len(letters)}
-		o.parcels[kind] = append(o.parcels[kind], p)
-	}
-	for _, letter := range letters {
-		letter.parcel = p
+	for i, letter := range letters {
+		if i == len(letters)-1 {
+			letter.endsParcel = parcelID
+		}
 		c := o.couriers[letter.Kind]
 		c.queue = append(c.queue, letter)
 		o.bytes += letter.Size
@@ -129,15 +120,8 @@ func (o *Outbox) confirm(letter *Letter) {
 	o.bytes -= letter.Size
 	o.letters--
 	o.undelivered[letter.Kind] -= letter.Count
-	if letter.parcel == nil {
-		return
-	}
-	letter.parcel.undelivered--
-	for kind, waiting := range o.parcels {
-		for ; len(waiting) > 0 && waiting[0].undelivered == 0; waiting = waiting[1:] {
-			o.delivered = append(o.delivered, waiting[0].id)
-		}
-		o.parcels[kind] = waiting
+	if letter.endsParcel != 0 {
+		o.delivered = append(o.delivered, letter.endsParcel)
 	}
 }
 
