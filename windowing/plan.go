@@ -1,6 +1,8 @@
 package windowing
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 )
@@ -9,6 +11,7 @@ import (
 // on cells. A Plan and its Windows are for one goroutine at a time.
 type Plan struct {
 	config Config
+	inputs []Input
 	// grid is nil for sessions that are never split.
 	grid grid
 	// earliest and latest bound the events whose windows fit in an int64.
@@ -28,7 +31,23 @@ func NewPlan(config Config) (*Plan, error) {
 	_, stride := config.stride()
 	stacks := config.Kind != Session && config.Size.longest() > 3*stride.longest() &&
 		!slices.ContainsFunc(config.Aggregates, func(a Aggregate) bool { return !aggregateTypes[a.Type].small })
-	return &Plan{config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach, stacks: stacks}, nil
+	inputs := make([]Input, len(config.Aggregates))
+	for i, aggregate := range config.Aggregates {
+		inputs[i] = aggregate.Input()
+	}
+	return &Plan{inputs: inputs, config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach, stacks: stacks}, nil
+}
+
+func (p *Plan) checkValues(values []Value) error {
+	if len(values) != len(p.inputs) {
+		return fmt.Errorf("the event has %d values for %d aggregates", len(values), len(p.inputs))
+	}
+	for i, input := range p.inputs {
+		if value := &values[i]; input == InputNumber && len(value.json) > 0 || input > InputNumber && value.number.form != nil {
+			return &ValueError{i, errors.New("the value is not of the sort that Aggregate.Input names")}
+		}
+	}
+	return nil
 }
 
 // Cells counts the open slices and sessions of all the plan's Windows.

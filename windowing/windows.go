@@ -88,8 +88,8 @@ func (p *Plan) NewWindows() *Windows {
 // the watermark has reached emit a correction.
 func (w *Windows) Add(event *Event, emit func(*Result)) (Outcome, error) {
 	w.resume()
-	if len(event.Values) != len(w.table.columns) {
-		return Refused, fmt.Errorf("the event has %d values for %d aggregates", len(event.Values), len(w.table.columns))
+	if err := w.plan.checkValues(event.Values); err != nil {
+		return Refused, err
 	}
 	if !w.plan.InRange(event.Time) {
 		return Refused, ErrOutOfRange

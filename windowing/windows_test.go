@@ -6,6 +6,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
@@ -102,4 +103,15 @@ func TestRestoreRefusesAnotherGrid(t *testing.T) {
 	config.Offset = time.Minute
 	_, err = reopened(t, windows, config)
 	require.ErrorIs(t, err, errOffGrid)
+}
+
+func TestAddRefusesTheWrongSortOfValue(t *testing.T) {
+	for aggregate, value := range map[string]Value{"quantile": JSON([]byte("1")), "sum": JSON([]byte("1")), "collect": Present(), "distinct_count": Present()} {
+		plan, err := NewPlan(Config{Kind: Tumbling, Size: Period{Duration: time.Second}, Aggregates: []Aggregate{{Type: aggregate}}})
+		require.NoError(t, err)
+		outcome, err := plan.NewWindows().Add(&Event{Values: []Value{value}}, nil)
+		require.ErrorContains(t, err, "not of the sort", aggregate)
+		assert.Equal(t, Refused, outcome)
+		assert.Zero(t, plan.Cells())
+	}
 }
