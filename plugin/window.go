@@ -15,6 +15,7 @@ import (
 	"example.com/tidemark/internal/host"
 	"example.com/tidemark/internal/monitor"
 	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/state"
 	"example.com/tidemark/internal/status"
 	"example.com/tidemark/internal/store"
@@ -60,8 +61,11 @@ func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting co
 	w.extractor = extract.New(cfg, w.log)
 	if cfg.PartitionsFrom == "" || w.underTest() {
 		w.driver = driver.New(cfg, w.extractor, w.log)
-	} else if w.driver, err = following.New(cfg, w.extractor, res); err != nil {
-		return nil, err
+	} else {
+		if err := partitions.Check(res, cfg.PartitionsFrom); err != nil {
+			return nil, err
+		}
+		w.driver = following.New(cfg, w.extractor, res)
 	}
 	w.monitor = monitor.New(w.driver.Report, res.Metrics(), w.log)
 	return w, nil

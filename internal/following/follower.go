@@ -49,11 +49,8 @@ type Follower struct {
 	unfinished error
 }
 
-// New makes a follower that has yet to be started. It fails if watermark.partitions_from names no input.
-func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resources) (*Follower, error) {
-	if err := partitions.Check(res, cfg.PartitionsFrom); err != nil {
-		return nil, err
-	}
+// New makes a follower that has yet to be started.
+func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resources) *Follower {
 	f := &Follower{
 		config: cfg, extractor: extractor, res: res, log: res.Logger(), common: driver.New(cfg, extractor, res.Logger()),
 		errAstray: fmt.Errorf("watermark.partitions_from: the message was not read by the input %q, so it has no partition: "+
@@ -66,7 +63,7 @@ func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resource
 	if !f.stateFollows() {
 		f.common.Follow(f.watchAll)
 	}
-	return f, nil
+	return f
 }
 
 func (f *Follower) stateFollows() bool { return f.config.StateTopic != "" }
