@@ -1,0 +1,220 @@
+package replay
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	_ "github.com/redpanda-data/benthos/v4/public/components/pure" // The drop output, and the defaults of a stream.
+	"github.com/redpanda-data/benthos/v4/public/service"
+	"gopkg.in/yaml.v3"
+
+	"example.com/tidemark/internal/config"
+	_ "example.com/tidemark/plugin" // Lint must know event_window.
+)
+
+const component = "event_window"
+
+// Window is one event_window of a config.
+type Window struct {
+	*config.Config
+	// topic is the only topic of the input that watermark.partitions_from names, if there is just one.
+	topic string
+}
+
+// LoadConfig reads the event_window with a label or a path, or else the only one.
+func LoadConfig(path, label string) (*Window, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	window, err := ParseConfig(string(text), label)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return window, nil
+}
+
+// ParseConfig is LoadConfig for the text of a file. The rest of the config may
+// use components that this binary lacks, and variables that are not set.
+func ParseConfig(text, label string) (*Window, error) {
+	text, err := expandVariables(strings.TrimPrefix(text, "\ufeff"))
+	if err != nil {
+		return nil, err
+	}
+	var tree map[string]any
+	if err := yaml.Unmarshal([]byte(text), &tree); err != nil {
+		return nil, err
+	}
+	delete(tree, "tests")
+
+	var found []place
+	topics := map[string]string{}
+	walk("", tree, func(path string, node map[string]any) {
+		name := ""
+		if node["label"] != nil {
+			name = fmt.Sprint(node["label"])
+		}
+		if fields, ok := node[component].(map[string]any); ok {
+			found = append(found, place{path, name, fields})
+		}
+		for _, child := range node {
+			if fields, ok := child.(map[string]any); ok && name != "" && fields["topics"] != nil {
+				topics[name] = onlyTopic(fields["topics"])
+			}
+		}
+	})
+	chosen, err := choose(found, label)
+	if err != nil {
+		return nil, err
+	}
+	parsed, err := chosen.parse()
+	if err != nil {
+		return nil, fmt.Errorf("%s at %s: %w", component, chosen.path, err)
+	}
+	if parsed.Engine.ProcessingTime {
+		return nil, errors.New("time: processing takes its windows from the clock, so a file cannot replay them: use event time, with the arrival as timestamp_mapping")
+	}
+	return &Window{Config: parsed, topic: topics[parsed.PartitionsFrom]}, nil
+}
+
+// An unset variable expands to a marker, and is an error only if the window uses it.
+const unsetPrefix, unsetSuffix = "unset_variable_", "_is_unset"
+
+var unsetMarker = regexp.MustCompile(unsetPrefix + `([\w.]+?)` + unsetSuffix)
+
+// expandVariables has Benthos do it. That is only offered for a whole stream of
+// known components, so the text goes through as one string field of an empty stream.
+func expandVariables(text string) (string, error) {
+	builder := service.NewStreamBuilder()
+	builder.DisableLinting()
+	builder.SetEnvVarLookupFunc(func(name string) (string, bool) {
+		value, isSet := os.LookupEnv(name)
+		if !isSet && strings.Contains(text, "${"+name+"}") {
+			return unsetPrefix + name + unsetSuffix, true
+		}
+		return value, isSet
+	})
+	if err := builder.SetYAML("http:\n  root_path: |2+\n    " + strings.ReplaceAll(text, "\n", "\n    ")); err != nil {
+		return "", err
+	}
+	stream, err := builder.AsYAML()
+	if err != nil {
+		return "", err
+	}
+	var carrier struct {
+		HTTP struct {
+			Text string `yaml:"root_path"`
+		}
+	}
+	err = yaml.Unmarshal([]byte(stream), &carrier)
+	return carrier.HTTP.Text, err
+}
+
+func walk(path string, node any, visit func(path string, node map[string]any)) {
+	switch node := node.(type) {
+	case map[string]any:
+		visit(strings.TrimPrefix(path, "."), node)
+		for _, name := range slices.Sorted(maps.Keys(node)) {
+			walk(path+"."+name, node[name], visit)
+		}
+	case []any:
+		for i, child := range node {
+			walk(path+"."+strconv.Itoa(i), child, visit)
+		}
+	}
+}
+
+func onlyTopic(topics any) string {
+	list, _ := topics.([]any)
+	if len(list) != 1 || strings.Contains(fmt.Sprint(list[0]), ",") || unsetMarker.MatchString(fmt.Sprint(list[0])) {
+		return ""
+	}
+	topic, _, _ := strings.Cut(fmt.Sprint(list[0]), ":")
+	return topic
+}
+
+// place is where an event_window stands in a config.
+type place struct {
+	path, label string
+	fields      map[string]any
+}
+
+func choose(found []place, label string) (place, error) {
+	var names []string
+	for _, p := range found {
+		if label == "" && len(found) == 1 || label != "" && (label == p.label || label == p.path) {
+			return p, nil
+		}
+		if p.label != "" {
+			p.path = p.label
+		}
+		names = append(names, p.path)
+	}
+	switch {
+	case len(found) == 0:
+		return place{}, errors.New("it has no " + component)
+	case label == "":
+		return place{}, fmt.Errorf("it has %d of %s: choose one with --label, from %s", len(found), component, strings.Join(names, ", "))
+	}
+	return place{}, fmt.Errorf("no %s has the label %q: choose from %s", component, label, strings.Join(names, ", "))
+}
+
+func (p place) parse() (*config.Config, error) {
+	mounting := config.Processor
+	if p.path == "buffer" {
+		mounting = config.Buffer
+	}
+	fields := withoutOutput(p.fields)
+	for _, name := range []string{"late", "rejected"} {
+		if section, ok := fields[name].(map[string]any); ok {
+			fields[name] = withoutOutput(section)
+		}
+	}
+	delete(fields, "status")
+	state := fields["state"]
+	delete(fields, "state")
+	if unset := unsetMarker.FindStringSubmatch(fmt.Sprint(fields)); unset != nil {
+		return nil, fmt.Errorf("the environment variable %s is not set, and has no default", unset[1])
+	}
+	if state != nil {
+		fields["state"] = state
+	}
+
+	text, err := yaml.Marshal(fields)
+	if err != nil {
+		return nil, err
+	}
+	// Parsing drops the fields that it does not know, so only lint sees a misspelt one.
+	whole := component + ":\n  " + strings.ReplaceAll(string(text), "\n", "\n  ")
+	lints, err := service.GlobalEnvironment().NewComponentConfigLinter().SetSkipEnvVarCheck(true).LintYAML(string(mounting), []byte(whole))
+	if err != nil {
+		return nil, err
+	}
+	if len(lints) > 0 {
+		var problems []string
+		for _, lint := range lints {
+			problems = append(problems, lint.What)
+		}
+		return nil, errors.New(strings.Join(problems, "; "))
+	}
+	parsed, err := config.Spec(mounting).ParseYAML(string(text), nil)
+	if err != nil {
+		return nil, err
+	}
+	return config.Parse(parsed, mounting)
+}
+
+// withoutOutput is a copy in which an output is still set, but to one that needs nothing.
+func withoutOutput(fields map[string]any) map[string]any {
+	fields = maps.Clone(fields)
+	if fields["output"] != nil {
+		fields["output"] = map[string]any{"drop": map[string]any{}}
+	}
+	return fields
+}
