@@ -18,3 +18,4 @@ output:
     seed_brokers: [ "${KAFKA:127.0.0.1:9092}" ]
     topic: ${TOPIC:trips}
     partitioner: round_robin
+    max_in_flight: 1
