@@ -65,7 +65,7 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 			w.closeOnGrid(g, window, following, emit)
 		}
 		if g.isEmpty() {
-			delete(w.groups, g.key)
+			w.groups.remove(g)
 			delete(w.touched, g)
 		}
 	}
@@ -113,9 +113,7 @@ func (w *Windows) shrink() {
 		kept = append(kept, *r)
 		*r = row(len(kept) - 1)
 	}
-	groups := make(map[string]*group, len(w.groups))
-	for key, g := range w.groups {
-		groups[key] = g
+	for g := range w.groups.all() {
 		for i := range g.cells {
 			renumber(&g.cells[i].row)
 			g.cells[i].suffix = scratch
@@ -130,6 +128,7 @@ func (w *Windows) shrink() {
 	}
 	w.table.keep(kept)
 	w.journal.keep(kept)
-	w.groups, w.turns, w.spareTurns = groups, nil, nil
+	w.groups.fit()
+	w.turns, w.spareTurns = nil, nil
 	w.firing, w.expiring = slices.Clone(w.firing), slices.Clone(w.expiring)
 }

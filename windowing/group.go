@@ -48,6 +48,16 @@ type record struct {
 	row row
 }
 
+// newGroup brings room for one cell, which is all that most keys need.
+func newGroup(key []byte) *group {
+	both := &struct {
+		group
+		room [1]cell
+	}{group: group{key: string(key), fireAt: never}}
+	both.cells = both.room[:0]
+	return &both.group
+}
+
 func (g *group) isEmpty() bool {
 	return len(g.cells) == 0 && (g.past == nil || len(g.past.records) == 0 && g.past.emptyRow == scratch)
 }
@@ -59,10 +69,12 @@ func (g *group) firstCellAfter(t int64) int {
 	switch {
 	case last < 0 || g.cells[last].End <= t:
 		return last + 1
-	case last == 0 || g.cells[last-1].End <= t:
+	case last == 0 || g.cells[last].Start <= t || g.cells[last-1].End <= t:
 		return last
 	case g.cells[0].End > t:
 		return 0
+	case g.cells[1].End > t:
+		return 1
 	}
 	return sort.Search(last, func(i int) bool { return g.cells[i].End > t })
 }
@@ -120,7 +132,7 @@ func countEvents(cells []cell) (events int64) {
 // cut removes items[from:to]. Short lists close up, and so keep their room;
 // long ones give up their front, which costs nothing however much follows.
 func cut[T any](items []T, from, to int) []T {
-	if from == 0 && len(items) > 64 {
+	if from == 0 && len(items) > 4 {
 		return items[to:]
 	}
 	return slices.Delete(items, from, to)

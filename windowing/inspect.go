@@ -14,7 +14,7 @@ type OpenWindow struct {
 // Open yields the open windows, each key's in order, and the keys in no order.
 func (w *Windows) Open() iter.Seq[OpenWindow] {
 	return func(yield func(OpenWindow) bool) {
-		for _, g := range w.groups {
+		for g := range w.groups.all() {
 			for _, r := range g.records() {
 				// No cell ends within the record of an empty window, or of a session that has grown past it.
 				if events := countEvents(g.cellsIn(r.Window)); w.hasFired(r.End) && events > 0 && !yield(OpenWindow{r.Window, g.key, events, true}) {
@@ -71,7 +71,7 @@ func (w *Windows) LastEnd(key []byte, t int64) int64 {
 	if w.plan.config.Kind != Session {
 		return w.plan.grid.lastEnd(t)
 	}
-	g := w.groups[string(key)]
+	g := w.groups.find(key)
 	if g == nil {
 		g = &group{}
 	}

@@ -1,5 +1,7 @@
 package windowing
 
+import "hash/maphash"
+
 // From a key to its numbers is a chain of reads, and with many keys each misses
 // the cache. Taking one link for many keys at a time lets the processor wait for
 // them together. Nothing here changes a result.
@@ -7,27 +9,53 @@ package windowing
 // prefetchKeys is how many chains are followed side by side.
 const prefetchKeys = 64
 
-// Prefetch speeds up the next calls of Add, for some dozens of keys.
-func (w *Windows) Prefetch(keys [][]byte) {
-	var found [prefetchKeys]*group
-	groups := found[:0]
-	for _, key := range keys {
-		if g := w.groups[string(key)]; g != nil {
-			groups = append(groups, g)
+// Prefetch speeds up adding these events next. It takes some dozens at a time.
+func (w *Windows) Prefetch(events []*Event) {
+	events = events[:min(len(events), prefetchKeys)]
+	var read int64
+	var hashes [prefetchKeys]uint64
+	for i, event := range events {
+		hashes[i] = maphash.Bytes(keySeed, event.Key)
+	}
+	for i := range events {
+		read += int64(w.groups.slots[w.groups.home(hashes[i])].hash)
+	}
+	var groups [prefetchKeys]*group
+	for i := range events {
+		if groups[i] = w.groups.guess(hashes[i]); groups[i] == nil {
+			groups[i] = &noGroup
 		}
 	}
-	var wanted [prefetchKeys]*cell
-	cells := wanted[:0]
-	for _, g := range groups {
-		if last := len(g.cells) - 1; last >= 0 {
-			cells = append(cells, &g.cells[last])
+	for _, g := range groups[:len(events)] {
+		read += g.fireAt
+	}
+	for _, g := range groups[:len(events)] {
+		read += g.readEnds()
+	}
+	// Any of the events may open a cell.
+	w.rows = append(w.rows[:0], w.table.nextFree(len(events))...)
+	for i, event := range events {
+		if cells := groups[i].cells; len(cells) > 1 && event.Time < cells[len(cells)-1].Start {
+			w.rows = append(w.rows, cells[len(cells)-2].row)
+		} else if len(cells) > 0 {
+			w.rows = append(w.rows, cells[len(cells)-1].row)
 		}
 	}
-	w.rows = w.rows[:0]
-	for _, c := range cells {
-		w.rows = append(w.rows, c.row)
+	w.prefetched = read + w.table.numbers.read(w.rows)
+}
+
+// noGroup stands in for a key that has none. It is never written.
+var noGroup group
+
+// readEnds reads the key, and the last cells.
+func (g *group) readEnds() (read int64) {
+	if len(g.key) > 0 {
+		read = int64(g.key[0])
 	}
-	w.prefetchRows()
+	if last := len(g.cells) - 1; last >= 0 {
+		read += g.cells[last].End + g.cells[max(last-1, 0)].End
+	}
+	return read
 }
 
 func (w *Windows) prefetchFiring(turns []turn) {
@@ -35,30 +63,28 @@ func (w *Windows) prefetchFiring(turns []turn) {
 	for _, t := range turns {
 		read += t.group.fireAt
 	}
+	for _, t := range turns {
+		if g := t.group; len(g.cells) > 0 {
+			read += g.readEnds() + g.cells[0].End + g.cells[min(1, len(g.cells)-1)].End
+		}
+	}
 	w.rows = w.rows[:0]
 	for _, t := range turns {
-		g := t.group
-		if len(g.key) > 0 {
-			read += int64(g.key[0])
-		}
-		if last := len(g.cells) - 1; last >= 0 {
-			first, unstacked := &g.cells[0], &g.cells[min(int(g.stacked), last)]
+		if g := t.group; len(g.cells) > 0 {
+			first, unstacked := &g.cells[0], &g.cells[min(int(g.stacked), len(g.cells)-1)]
 			w.rows = append(w.rows, first.row, first.suffix, unstacked.row, g.back)
-			read += g.cells[last].End
 		}
 	}
-	w.prefetched = read
-	w.prefetchRows()
+	w.prefetched = read + w.table.numbers.read(w.rows)
 }
 
-func (w *Windows) prefetchRows() {
-	numbers := w.table.numbers
-	if numbers.width == 0 {
-		return
+func (t *table) nextFree(count int) []row { return t.free[max(len(t.free)-count, 0):] }
+
+func (n *numbers) read(rows []row) (read int64) {
+	if n.width > 0 {
+		for _, r := range rows {
+			read += n.all[int(r)*n.width].units
+		}
 	}
-	var read int64
-	for _, r := range w.rows {
-		read += numbers.all[int(r)*numbers.width].units
-	}
-	w.prefetched = read
+	return read
 }

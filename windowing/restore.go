@@ -41,10 +41,10 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	if id <= w.journal.lastID {
 		return wire.ErrDamaged
 	}
-	g := w.groups[string(key)]
+	g := w.groups.find(key)
 	if g == nil {
-		g = &group{key: string(key), fireAt: never}
-		w.groups[g.key] = g
+		g = newGroup(key)
+		w.groups.insert(g)
 	}
 	var r row
 	switch kind {
@@ -93,7 +93,7 @@ func (w *Windows) restoreCell(g *group, in *wire.Reader) (row, error) {
 	if i < len(g.cells) && g.cells[i].Start < window.End {
 		return scratch, wire.ErrDamaged
 	}
-	g.cells = slices.Insert(g.cells, i, w.newCell(g, window))
+	g.cells = slices.Insert(g.cells, i, w.newCell(window))
 	g.cells[i].events = in.Int()
 	return g.cells[i].row, nil
 }
@@ -142,7 +142,7 @@ func (w *Windows) restoreElement(id uint64, rest []byte, in *wire.Reader) {
 func (w *Windows) resume() {
 	if w.restoring {
 		w.restoring = false
-		for _, g := range w.groups {
+		for g := range w.groups.all() {
 			w.resumeGroup(g)
 		}
 	}

@@ -12,7 +12,7 @@ func (w *Windows) addToSession(g *group, event *Event, emit func(*Result)) (Outc
 		return Refused, err
 	}
 	if from == to {
-		g.cells = slices.Insert(g.cells, from, w.newCell(g, session))
+		g.cells = slices.Insert(g.cells, from, w.newCell(session))
 	} else if to-from > 1 {
 		w.mergeSessions(g, from, to)
 	}

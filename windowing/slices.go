@@ -24,7 +24,7 @@ func (w *Windows) addToSlice(g *group, event *Event, emit func(*Result)) (Outcom
 		g.stacked = 0
 	}
 	if len(joined) == 0 {
-		g.cells = slices.Insert(g.cells, i, w.newCell(g, grid.slice(t)))
+		g.cells = slices.Insert(g.cells, i, w.newCell(grid.slice(t)))
 	}
 	at := w.count(g, &g.cells[i], event)
 	if w.plan.config.Delta {

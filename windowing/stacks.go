@@ -29,6 +29,7 @@ func (w *Windows) stacksFor(g *group, from, to int) []row {
 }
 
 func (w *Windows) buildFront(cells []cell) {
+	w.prefetched = w.table.numbers.read(w.rowsOf(cells)) + w.table.numbers.read(w.table.nextFree(len(cells)))
 	for i := len(cells) - 1; i >= 0; i-- {
 		c := &cells[i]
 		w.releaseCache(&c.suffix)

@@ -14,7 +14,7 @@ var allTime = Window{none, never}
 func (w *Windows) Flush(emit func(*Result)) {
 	w.resume()
 	w.reportChanged(func(yield func(*group, Window) bool) {
-		for _, g := range w.groups {
+		for g := range w.groups.all() {
 			if !yield(g, allTime) {
 				return
 			}
@@ -24,7 +24,7 @@ func (w *Windows) Flush(emit func(*Result)) {
 
 // Unreported counts the results that Flush would emit.
 func (w *Windows) Unreported() (count int) {
-	for _, g := range w.groups {
+	for g := range w.groups.all() {
 		for window := range w.unfired(g, allTime) {
 			if g.hasNews(window) {
 				count++

@@ -46,7 +46,7 @@ type Windows struct {
 	plan   *Plan
 	table  table
 	guards []int // indexes of the guarded columns
-	groups map[string]*group
+	groups keys
 	cells  int
 
 	watermark int64
@@ -72,7 +72,7 @@ type Windows struct {
 
 // NewWindows starts with no windows and no watermark.
 func (p *Plan) NewWindows() *Windows {
-	w := &Windows{plan: p, table: newTable(p.config.Aggregates), groups: map[string]*group{}, watermark: none, horizon: none}
+	w := &Windows{plan: p, table: newTable(p.config.Aggregates), groups: newKeys(), watermark: none, horizon: none}
 	for i, c := range w.table.columns {
 		if _, ok := c.(guarded); ok {
 			w.guards = append(w.guards, i)
@@ -86,7 +86,7 @@ func (p *Plan) NewWindows() *Windows {
 
 // Add puts an event in each of its windows that has not expired. Those that
 // the watermark has reached emit a correction.
-func (w *Windows) Add(event *Event, emit func(*Result)) (Outcome, error) {
+func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err error) {
 	w.resume()
 	if err := w.plan.checkValues(event.Values); err != nil {
 		return Refused, err
@@ -94,14 +94,20 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (Outcome, error) {
 	if !w.plan.InRange(event.Time) {
 		return Refused, ErrOutOfRange
 	}
-	g := w.groups[string(event.Key)]
-	if g == nil {
-		g = &group{key: string(event.Key), fireAt: never}
+	g := w.groups.find(event.Key)
+	isNew := g == nil
+	if isNew {
+		g = newGroup(event.Key)
 	}
 	if w.plan.config.Kind == Session {
-		return w.addToSession(g, event, emit)
+		outcome, err = w.addToSession(g, event, emit)
+	} else {
+		outcome, err = w.addToSlice(g, event, emit)
 	}
-	return w.addToSlice(g, event, emit)
+	if isNew && !g.isEmpty() {
+		w.groups.insert(g)
+	}
+	return outcome, err
 }
 
 func (w *Windows) hasFired(end int64) bool   { return w.plan.Reaches(end) <= w.watermark }
@@ -144,10 +150,7 @@ func (w *Windows) count(g *group, c *cell, event *Event) moment {
 	return at
 }
 
-func (w *Windows) newCell(g *group, window Window) cell {
-	if g.isEmpty() {
-		w.groups[g.key] = g
-	}
+func (w *Windows) newCell(window Window) cell {
 	w.cells++
 	w.plan.cells++
 	return cell{Window: window, row: w.table.take()}
@@ -186,12 +189,12 @@ func (w *Windows) release(r row) {
 
 // Clear drops every window without a result, and returns their cells to the plan.
 func (w *Windows) Clear() {
-	for _, g := range w.groups {
+	for g := range w.groups.all() {
 		w.dropCells(g, 0, len(g.cells))
 		w.dropRecords(g, 0, len(g.records()))
 		w.endEmpties(g)
 	}
-	clear(w.groups)
+	w.groups = newKeys()
 	clear(w.touched)
 	w.firing, w.expiring = nil, nil
 	w.watermark, w.horizon, w.arrivals = none, none, 0

@@ -1,5 +1,7 @@
 package engine
 
+import "example.com/tidemark/windowing"
+
 // PrefetchEvents is how many events to give Prefetch at a time.
 const PrefetchEvents = 64
 
@@ -8,10 +10,10 @@ func (e *Engine) Prefetch(events []Event) {
 	if e.config.PerSource || e.latest == nil || len(events) < 2 {
 		return
 	}
-	var room [PrefetchEvents][]byte
-	keys := room[:0]
+	var room [PrefetchEvents]*windowing.Event
+	next := room[:0]
 	for i := range events {
-		keys = append(keys, events[i].Key)
+		next = append(next, &events[i].Event)
 	}
-	e.latest.windows.Prefetch(keys)
+	e.latest.windows.Prefetch(next)
 }

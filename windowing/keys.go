@@ -1,0 +1,101 @@
+package windowing
+
+import (
+	"hash/maphash"
+	"iter"
+)
+
+// keys finds a key's group. It is an open-addressed table and not a map, so that
+// prefetch.go can start a lookup without waiting for it.
+type keys struct {
+	// slots has a length that is a power of two, and at least one that is empty.
+	slots []slot
+	count int
+}
+
+type slot struct {
+	hash  uint64
+	group *group
+}
+
+var keySeed = maphash.MakeSeed()
+
+func newKeys() keys { return keys{slots: make([]slot, 2)} }
+
+func (k *keys) home(hash uint64) int { return int(hash & uint64(len(k.slots)-1)) }
+func (k *keys) next(i int) int       { return (i + 1) & (len(k.slots) - 1) }
+
+func (k *keys) find(key []byte) *group {
+	hash := maphash.Bytes(keySeed, key)
+	for i := k.home(hash); k.slots[i].group != nil; i = k.next(i) {
+		if s := k.slots[i]; s.hash == hash && s.group.key == string(key) {
+			return s.group
+		}
+	}
+	return nil
+}
+
+// guess is find without a look at the key itself.
+func (k *keys) guess(hash uint64) *group {
+	i := k.home(hash)
+	for k.slots[i].group != nil && k.slots[i].hash != hash {
+		i = k.next(i)
+	}
+	return k.slots[i].group
+}
+
+// insert takes a group whose key is not there.
+func (k *keys) insert(g *group) {
+	if k.count++; k.count*4 > len(k.slots)*3 {
+		k.fit()
+	}
+	k.place(slot{maphash.String(keySeed, g.key), g})
+}
+
+func (k *keys) place(s slot) {
+	i := k.home(s.hash)
+	for k.slots[i].group != nil {
+		i = k.next(i)
+	}
+	k.slots[i] = s
+}
+
+// fit makes the table as small as its count allows.
+func (k *keys) fit() {
+	old, size := k.slots, 2
+	for size*3 < k.count*4 {
+		size *= 2
+	}
+	k.slots = make([]slot, size)
+	for _, s := range old {
+		if s.group != nil {
+			k.place(s)
+		}
+	}
+}
+
+// remove takes a group that is there, and moves back those that had to pass it.
+func (k *keys) remove(g *group) {
+	hole := k.home(maphash.String(keySeed, g.key))
+	for k.slots[hole].group != g {
+		hole = k.next(hole)
+	}
+	mask := len(k.slots) - 1
+	for i := k.next(hole); k.slots[i].group != nil; i = k.next(i) {
+		if (i-k.home(k.slots[i].hash))&mask >= (i-hole)&mask {
+			k.slots[hole], hole = k.slots[i], i
+		}
+	}
+	k.slots[hole] = slot{}
+	k.count--
+}
+
+func (k *keys) all() iter.Seq[*group] {
+	return func(yield func(*group) bool) {
+		for _, s := range k.slots {
+			if s.group != nil && !yield(s.group) {
+				return
+			}
+		}
+	}
+}
