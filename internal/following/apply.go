@@ -2,6 +2,7 @@ package following
 
 import (
 	"context"
+	"slices"
 	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -60,42 +61,54 @@ func (f *Follower) firstRun(batch service.MessageBatch) (service.MessageBatch, p
 	return batch, first.Assignment
 }
 
-func (f *Follower) applyRun(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (unrouted service.MessageBatch, err error) {
-	// Asked in this order, since an assignment ends before it is dropped.
-	p, isNew := f.partitionOf(from), true
-	switch {
+func (f *Follower) applyRun(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (service.MessageBatch, error) {
+	// Looked up first, since an assignment ends before it is dropped.
+	switch p := f.partitionOf(from); {
 	case from != nil && from.Ended():
-		return nil, nil
+		return f.applyLeftovers(ctx, run, from, all)
 	case p == nil:
-		unrouted, err = f.common.ApplyRun(ctx, driver.Run{Batch: run, Refusal: f.errAstray}, all.expect())
-	case f.stateFollows():
-		isNew, err = p.applyUnseen(ctx, run, all)
-	default:
-		unrouted, err = f.applyToCommon(ctx, p, run, all)
-	}
-	if err != nil || !isNew || !f.stateFollows() || !driver.IsSignal(run[0]) {
-		return unrouted, err
-	}
-	for _, other := range f.partitions() {
-		if other != p {
-			if err := other.relay(ctx, run, all); err != nil {
-				return nil, err
-			}
+		unrouted, err := f.common.ApplyRun(ctx, driver.Run{Batch: run, Refusal: f.errAstray}, all.expect())
+		if err == nil {
+			err = f.relaySignal(ctx, run, nil, all)
 		}
+		return unrouted, err
+	case f.stateFollows():
+		applied, err := p.applyUnseen(ctx, run, all)
+		if applied {
+			err = f.relaySignal(ctx, run, p, all)
+		}
+		return nil, err
+	default:
+		return f.applyToCommon(ctx, p, run, all)
 	}
-	return unrouted, nil
+}
+
+// applyLeftovers discards what will be read again. That is all, unless a buffer
+// on the way has acknowledged some, and the state does not keep its own offset.
+func (f *Follower) applyLeftovers(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (service.MessageBatch, error) {
+	run = slices.DeleteFunc(slices.Clone(run), func(message *service.Message) bool {
+		origin, _ := partitions.OriginOf(message)
+		return f.stateFollows() || origin.Next > from.Acknowledged()
+	})
+	if len(run) == 0 {
+		return nil, nil
+	}
+	return f.common.ApplyRun(ctx, driver.Run{Batch: run, Source: sourceOf(from)}, all.expect())
 }
 
 func (f *Follower) applyToCommon(ctx context.Context, p *partition, run service.MessageBatch, all *receipt) (service.MessageBatch, error) {
 	p.spoke.Store(true)
-	unrouted, err := p.applyTo(ctx, f.common, driver.Run{Batch: run}, all.expect())
-	if err == nil && f.pacer != nil && f.pacer.isDue(p, len(run)) {
+	unrouted, applied, err := p.applyTo(ctx, f.common, driver.Run{Batch: run}, all.expect())
+	if !applied && err == nil {
+		return f.applyLeftovers(ctx, run, p.Assignment, all)
+	}
+	if applied && f.pacer != nil && f.pacer.isDue(p, len(run)) {
 		f.common.Inspect(func(e *engine.Engine) { f.pacer.pace(e, f.partitions()) })
 	}
 	return unrouted, err
 }
 
-// applyUnseen skips what the partition's state has seen, and reports whether anything was left.
+// applyUnseen skips what the partition's state has seen, and reports whether it applied anything.
 func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, all *receipt) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -105,34 +118,47 @@ func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, a
 	after := p.progress
 	// Even an empty run waits for a commit, since what was seen may not be stored yet.
 	run = after.unseen(run)
-	if _, err := p.applyTo(ctx, p.own, driver.Run{Batch: run, Note: after.applied.note()}, p.atTheLatest(all.expect())); err != nil {
-		return false, err
+	_, applied, err := p.applyTo(ctx, p.own, driver.Run{Batch: run, Note: after.applied.note()}, p.atTheLatest(all.expect()))
+	if applied {
+		p.progress = after
 	}
-	p.progress = after
-	return len(run) > 0, nil
+	return applied && len(run) > 0, err
 }
 
-func (p *partition) relay(ctx context.Context, signal service.MessageBatch, all *receipt) error {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.own == nil {
+// relaySignal gives a run that is a signal to the drivers of the other partitions.
+func (f *Follower) relaySignal(ctx context.Context, run service.MessageBatch, from *partition, all *receipt) error {
+	if !f.stateFollows() || !driver.IsSignal(run[0]) {
 		return nil
 	}
-	_, err := p.applyTo(ctx, p.own, driver.Run{Batch: signal, Relayed: true}, p.atTheLatest(all.expect()))
+	for _, p := range f.partitions() {
+		if p != from {
+			if err := p.relay(ctx, run, all); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *partition) relay(ctx context.Context, signal service.MessageBatch, all *receipt) (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.own != nil {
+		_, _, err = p.applyTo(ctx, p.own, driver.Run{Batch: signal, Relayed: true}, p.atTheLatest(all.expect()))
+	}
 	return err
 }
 
-// applyTo discards the run if the assignment ends while it waits for room.
-func (p *partition) applyTo(ctx context.Context, d *driver.Driver, run driver.Run, done func()) (service.MessageBatch, error) {
+// applyTo gives up, and calls done, if the assignment ends while it waits for room.
+func (p *partition) applyTo(ctx context.Context, d *driver.Driver, run driver.Run, done func()) (unrouted service.MessageBatch, applied bool, err error) {
 	waiting, release := endingWith(ctx, p.accepting)
 	defer release()
 	run.Source = p.source
-	unrouted, err := d.ApplyRun(waiting, run, done)
-	if err != nil && ctx.Err() == nil {
+	if unrouted, err = d.ApplyRun(waiting, run, done); err != nil && ctx.Err() == nil {
 		done()
-		return nil, nil
+		return nil, false, nil
 	}
-	return unrouted, err
+	return unrouted, err == nil, err
 }
 
 // atTheLatest has done called when the assignment is over, if its driver has not

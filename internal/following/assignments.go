@@ -12,12 +12,12 @@ import (
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/watermark"
 )
 
 // partition is one assignment.
 type partition struct {
 	partitions.Assignment
-	// source is its name as canonical JSON. A topic's name needs no escapes.
 	source []byte
 	// accepting ends first, then committing, and holding once its driver has stopped.
 	accepting, committing, holding             context.Context
@@ -34,8 +34,12 @@ type partition struct {
 	lead lead
 }
 
+// sourceOf names a partition in canonical JSON. A topic's name needs no escapes.
+func sourceOf(a partitions.Assignment) []byte { return fmt.Appendf(nil, `"%s"`, a.ID()) }
+
 func newPartition(a partitions.Assignment) *partition {
-	p := &partition{Assignment: a, source: fmt.Appendf(nil, `"%s"`, a.ID())}
+	p := &partition{Assignment: a, source: sourceOf(a)}
+	p.lead.reached = watermark.None
 	p.holding, p.stopHolding = context.WithCancel(context.Background())
 	p.committing, p.stopCommitting = context.WithCancel(p.holding)
 	p.accepting, p.stopAccepting = context.WithCancel(p.committing)

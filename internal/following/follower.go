@@ -79,8 +79,21 @@ func (f *Follower) Start(ctx context.Context, routes outbox.Routes, stored store
 	f.mu.Lock()
 	f.routes, f.running = routes, true
 	f.mu.Unlock()
-	f.subscription = partitions.Listen(f.res, f.config.PartitionsFrom, partitions.Subscriber{Listener: f, NeedsAll: !f.config.Engine.PerSource})
+	f.subscription = partitions.Listen(f.res, f.config.PartitionsFrom, partitions.Subscriber{
+		Listener: f, NeedsAll: !f.config.Engine.PerSource, InFlight: f.inFlight(),
+	})
 	return nil
+}
+
+// inFlight trades about a kilobyte for each record against commits, which write every window that their batches touched.
+func (f *Follower) inFlight() int {
+	switch {
+	case f.stateFollows(): // Each batch is a commit.
+		return 96 << 10
+	case f.config.HasState(): // Partitions share a commit, and a batch may overshoot the pacer.
+		return min(32<<10, f.config.Engine.Windows.MaxCells/8)
+	}
+	return 0
 }
 
 // Stop usually finds that the input has closed, and has revoked all that it gave.

@@ -37,10 +37,12 @@ type lead struct {
 
 	marks    []mark
 	messages int64
+	reached  int64
 	atEndAt  time.Time
 }
 
-// mark is a number of messages, and the partition's own watermark after them.
+// mark is a number of messages, and the partition's own watermark before them.
+// Those that straddle the slowest do not count, or large batches would go one at a time.
 type mark struct{ messages, watermark int64 }
 
 // isDue takes note of a batch.
@@ -81,7 +83,8 @@ func (c *pacer) pace(e *engine.Engine, held []*partition) {
 
 func (l *lead) mark(watermark int64) {
 	if messages := l.unmarked.Swap(0); messages > 0 {
-		l.marks, l.messages = append(l.marks, mark{messages, watermark}), l.messages+messages
+		l.marks, l.messages = append(l.marks, mark{messages, l.reached}), l.messages+messages
+		l.reached = watermark
 	}
 }
 

@@ -122,7 +122,7 @@ type lane struct {
 	from, next int64
 	delivery   uint64
 
-	status                       atomic.Int64
+	status, acknowledged         atomic.Int64
 	ended, paused, pausedByOther atomic.Bool
 }
 
@@ -132,6 +132,7 @@ func (l *lane) set(status partitions.Status)                 { l.status.Store(in
 func (l *lane) SetPaused(_ partitions.Listener, paused bool) { l.paused.Store(paused) }
 func (l *lane) PausedByOther(partitions.Listener) bool       { return l.pausedByOther.Load() }
 func (l *lane) Ended() bool                                  { return l.ended.Load() }
+func (l *lane) Acknowledged() int64                          { return l.acknowledged.Load() }
 func (l *lane) Renew()                                       { l.ended.Store(true) }
 
 func (l *lane) OpenStore(context.Context, string) (store.Store, error) {

@@ -99,13 +99,14 @@ func TestLosingAPartitionReleasesItsBlockedBatch(t *testing.T) {
 	})
 }
 
+func signal(name string) *service.Message {
+	message := service.NewMessage(nil)
+	message.MetaSetMut("event_window_signal", name)
+	return message
+}
+
 func TestSignalsReachEveryPartition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		signal := func(name string) *service.Message {
-			message := service.NewMessage(nil)
-			message.MetaSetMut("event_window_signal", name)
-			return message
-		}
 		r := startStateful(t)
 		lanes := r.assign(newChangelog(), newChangelog())
 		acknowledged := r.apply(slices.Concat(lanes[0].batch(1), lanes[1].batch(1, 2), service.MessageBatch{signal("flush")})...)

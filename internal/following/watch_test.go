@@ -89,6 +89,19 @@ func TestMessagesFromElsewhere(t *testing.T) {
 	}
 }
 
+func TestWhatABufferHasAcknowledgedOutlivesItsAssignment(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := start(t, "scope: source", "")
+		l := r.assign(nil)[0]
+		buffered := l.batch(1, 2, 3)
+		l.acknowledged.Store(2)
+		r.revoke(partitions.Stopping, l)
+		r.apply(buffered...)
+		r.apply(signal("flush"))
+		assert.Equal(t, []string{"orders/0 00=2 flush"}, r.take())
+	})
+}
+
 func many(at int) []int { return slices.Repeat([]int{at}, 2500) }
 
 func TestAPartitionFarAheadIsPaused(t *testing.T) {
@@ -109,8 +122,9 @@ func TestAPartitionFarAheadIsPaused(t *testing.T) {
 				fast, slow := lanes[0], lanes[1]
 				r.apply(slow.batch(slices.Concat(many(1), many(2))...)...)
 				r.apply(fast.batch(many(100)...)...)
-				assert.False(t, fast.paused.Load(), "a batch or two may be ahead")
 				r.apply(fast.batch(many(200)...)...)
+				assert.False(t, fast.paused.Load(), "a batch or two may be ahead")
+				r.apply(fast.batch(many(300)...)...)
 				time.Sleep(time.Minute)
 				assert.True(t, fast.paused.Load())
 				assert.False(t, slow.paused.Load())

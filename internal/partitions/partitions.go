@@ -13,7 +13,7 @@
 // A listener has three duties:
 //
 //   - Discard, and acknowledge, a message whose Assignment has ended. It will
-//     be read again.
+//     be read again, unless something on the way has acknowledged it early.
 //   - Skip what its restored state has seen, since another listener may have
 //     asked for an earlier offset.
 //   - Call [Assignment.Renew] when a commit returns [ErrFenced], before it
@@ -56,6 +56,8 @@ type Assignment interface {
 	PausedByOther(than Listener) bool
 	// Ended reports that acknowledgements no longer count. It is true before Revoked is called.
 	Ended() bool
+	// Acknowledged is the offset before which nothing will be read again, or NoOffset.
+	Acknowledged() int64
 	// OpenStore fences the previous owner, and returns this partition's part of
 	// a changelog topic. Call it in Restore. The caller closes the store.
 	OpenStore(ctx context.Context, changelogTopic string) (store.Store, error)
@@ -116,4 +118,6 @@ type Subscriber struct {
 	// NeedsAll makes the input log an error and read nothing while it has only
 	// some of its topics' partitions.
 	NeedsAll bool
+	// InFlight asks for larger batches: about this many records over all partitions.
+	InFlight int
 }

@@ -42,8 +42,9 @@ Each message has its record's headers as metadata, and `+"`kafka_key`, `kafka_to
 			service.NewBoolField("start_from_oldest").
 				Description("`false` is the older way to say `start_offset: latest`.").Default(true).Advanced(),
 			service.NewIntField("checkpoint_limit").
-				Description("The most records of one partition that may be unacknowledged, and so the largest batch.").
-				Default(1024).Advanced().
+				Description("The most records of one partition that may be unacknowledged, and so the largest batch. "+
+					"Unset, it is 1024. An `event_window` with state that follows this input raises that to at most 16384, the less the more partitions there are.").
+				Optional().Advanced().
 				LintRule(`root = if this.type() == "number" && this < 1 { "checkpoint_limit must be at least 1" }`),
 			durationField("commit_period", "5s", "How often to commit offsets. They are also committed on a handover and at shutdown."),
 			durationField("session_timeout", "1m", "How long the group waits for a silent member before it gives its partitions away."),
@@ -92,7 +93,7 @@ type inputConfig struct {
 	group            string
 	instanceID       *string
 	start            string
-	batchLimit       int
+	batchLimit       int // 0 if not set
 	commitPeriod     time.Duration
 	rebalanceTimeout time.Duration
 	multiHeader      bool
@@ -104,7 +105,6 @@ func parseInput(conf *service.ParsedConfig, problems *problemLog) (*inputConfig,
 	c := &inputConfig{
 		connection:       parseConnection(f, problems),
 		start:            f.text("start_offset"),
-		batchLimit:       field(f, conf.FieldInt, "checkpoint_limit"),
 		commitPeriod:     f.duration("commit_period"),
 		rebalanceTimeout: f.duration("rebalance_timeout"),
 		multiHeader:      f.flag("multi_header"),
@@ -116,8 +116,10 @@ func parseInput(conf *service.ParsedConfig, problems *problemLog) (*inputConfig,
 	if c.start == startEarliest && !f.flag("start_from_oldest") {
 		c.start = startLatest
 	}
-	if c.batchLimit < 1 {
-		f.fail("checkpoint_limit", errors.New("must be at least 1"))
+	if conf.Contains("checkpoint_limit") {
+		if c.batchLimit = field(f, conf.FieldInt, "checkpoint_limit"); c.batchLimit < 1 {
+			f.fail("checkpoint_limit", errors.New("must be at least 1"))
+		}
 	}
 	for _, item := range f.list("topics") {
 		s, err := parseSelection(item)

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"context"
 	"errors"
 	"testing"
 	"time"
@@ -209,4 +210,34 @@ func TestLint(t *testing.T) {
 	require.ErrorContains(t, input("topics: [a], start_offset: committed"), "needs a consumer_group")
 	require.ErrorContains(t, input("topics: [a], checkpoint_limit: 0"), "at least 1")
 	require.ErrorContains(t, output("topic: a, partition: '1'"), "set both or neither")
+}
+
+func TestBatchSizeIsTheSettingOrWhatListenersAskFor(t *testing.T) {
+	for _, c := range []struct{ setting, asked, partitions, want int }{
+		{0, 0, 1, 1024}, {0, 12_000, 3, 4000}, {0, 100_000, 1, 16384}, {0, 12_000, 100, 1024}, {10, 12_000, 1, 10},
+	} {
+		m := newMember(&inputConfig{batchLimit: c.setting}, nil, nil)
+		for i := range c.partitions {
+			id := partitions.ID{Partition: int32(i)}
+			m.lanes[id] = newLane(m, id, []partitions.Subscriber{{InFlight: c.asked}, {}})
+		}
+		assert.Equal(t, c.want, m.lanes[partitions.ID{}].batchLimit(), c)
+	}
+}
+
+func TestRestoredOffsetOutsideTheLog(t *testing.T) {
+	cluster, fake := kafkatest.Fake(t)
+	s := newSite(cluster)
+	s.CreateTopic(t, s.topic, 1, nil)
+	s.put(t, 0, "a", "b", "c")
+	require.NoError(t, fake.DeleteRecords(s.topic, 0, 2))
+	from := func(offset int64) partitions.Subscriber {
+		return (&listener{restore: func(context.Context, partitions.Assignment) (int64, error) { return offset, nil }}).subscriber()
+	}
+	startReader(t, s.alone(s.topic), from(9)).logs.await(t, "its state has seen offset 9, and the log ends at 3")
+	startReader(t, s.alone(s.topic), from(0)).logs.await(t, "were deleted before they were read")
+
+	r := startReader(t, s.alone(s.topic), from(1))
+	assert.Equal(t, []string{"c"}, r.take(t, 1))
+	assert.NotContains(t, r.logs.String(), "were deleted", "the state has seen the one that is gone")
 }

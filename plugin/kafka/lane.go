@@ -17,6 +17,12 @@ import (
 // staleAfter is how long word that a partition is at its end stays good.
 const staleAfter = 6 * quietInterval
 
+// The range of batch sizes without checkpoint_limit.
+const (
+	usualBatch   = 1024
+	largestBatch = 16384
+)
+
 // lane is one assignment of one partition. It ends in three steps, each a
 // context inside the next: it stops reading, it stops counting
 // acknowledgements, and it stops owning the partition's state.
@@ -102,6 +108,8 @@ func (l *lane) PausedByOther(than partitions.Listener) bool {
 
 func (l *lane) Ended() bool { return l.counting.Err() != nil }
 
+func (l *lane) Acknowledged() int64 { return l.acked.Load() }
+
 func (l *lane) withheld() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -132,6 +140,20 @@ func (l *lane) OpenStore(ctx context.Context, topic string) (store.Store, error)
 	return log, nil
 }
 
+func (l *lane) batchLimit() int {
+	m := l.member
+	if m.config.batchLimit != 0 {
+		return m.config.batchLimit
+	}
+	wanted := 0
+	for _, s := range l.subscribers {
+		wanted = max(wanted, s.InFlight)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return min(max(wanted/max(len(m.lanes), 1), usualBatch), largestBatch)
+}
+
 func signal(c chan<- struct{}) {
 	select {
 	case c <- struct{}{}:
@@ -148,7 +170,7 @@ func (l *lane) run() {
 	defer c.close()
 	for l.reading.Err() == nil {
 		asked := time.Now()
-		got, err := c.read(l.reading, l.member.config.batchLimit)
+		got, err := c.read(l.reading, l.batchLimit())
 		if err != nil && l.reading.Err() == nil {
 			l.member.problems.errorf("Cannot read %v: %v", l, err)
 		}
