@@ -92,13 +92,29 @@ func (c *comparison) findCauses(d *difference) {
 		case c.wanted[d.id] == nil && i.stream != engine.Counted: // It is listed under the batch session that has it.
 		case isCause:
 			d.causes = append(d.causes, i)
-		default:
+		case !i.isCountedByBoth():
 			d.bystanders = append(d.bystanders, i)
 		}
 	}
-	for _, list := range [][]incident{d.causes, d.bystanders} {
-		slices.SortFunc(list, func(a, b incident) int { return cmp.Compare(a.line, b.line) })
+	d.causes, d.bystanders = byLine(d.causes), byLine(d.bystanders)
+}
+
+func byLine(incidents []incident) []incident {
+	slices.SortFunc(incidents, func(a, b incident) int { return cmp.Compare(a.line, b.line) })
+	return slices.CompactFunc(incidents, func(a, b incident) bool { return a.line == b.line })
+}
+
+// findBridges adds the events that were counted, but came after the part that they would have joined had expired.
+func (c *comparison) findBridges(whole *difference) {
+	for _, part := range whole.parts {
+		for _, i := range c.incidentsIn(id{windowing.Window{Start: part.Start, End: min(part.End+1, whole.End)}, part.owner}) {
+			if i.isCountedByBoth() && replay.Between(part.End, i.watermark) > c.settings.Windows.AllowedLateness {
+				i.partlyLate = true
+				whole.causes = append(whole.causes, i)
+			}
+		}
 	}
+	whole.causes = byLine(whole.causes)
 }
 
 // relateSessions finds the batch session that each stream session lies in. An event that one side lacks moves
@@ -133,8 +149,24 @@ func (c *comparison) relateSessions() {
 				whole.parts = append(whole.parts, d.id)
 			}
 		}
+		for _, d := range differences {
+			if d.isSplit() {
+				c.findBridges(d)
+			}
+		}
 		shareExplanations(differences)
 	}
+	// Each batch session is followed by its parts.
+	slices.SortStableFunc(c.differences, func(a, b *difference) int {
+		return cmp.Or(inOrder(*cmp.Or(a.whole, &a.id), *cmp.Or(b.whole, &b.id)), cmp.Compare(a.depth(), b.depth()))
+	})
+}
+
+func (d *difference) depth() int {
+	if d.whole != nil {
+		return 1
+	}
+	return 0
 }
 
 func (d *difference) isSplit() bool { return len(d.parts) > 1 }

@@ -14,7 +14,7 @@ import (
 // shownRejections is how many of the events that both sides reject are listed.
 const shownRejections = 100
 
-// incident is an event that the stream and the batch treat differently, or that both leave out.
+// incident is an event that the stream and the batch may treat differently, or that both leave out.
 type incident struct {
 	line, time    int64
 	stream, batch engine.Outcome
@@ -22,6 +22,10 @@ type incident struct {
 	// watermark is the one that the event met in the stream, and err why it was rejected there.
 	watermark int64
 	err       error
+}
+
+func (i *incident) isCountedByBoth() bool {
+	return i.stream == engine.Counted && i.batch == engine.Counted
 }
 
 // isCause reports that just one side has counted the event in a window that holds its time.
@@ -85,7 +89,8 @@ func replayBoth(tape *replay.Tape, progress func(string)) (*history, error) {
 		},
 		After: func(event *replay.Event, verdict *engine.Verdict, _ int) bool {
 			batch := inBatch[event.Index]
-			if event.Err == nil && (verdict.Outcome != engine.Counted || verdict.PartlyLate || batch != engine.Counted) {
+			mayBridge := settings.Windows.Kind == windowing.Session && replay.Between(event.Time, verdict.Watermark) > settings.Windows.AllowedLateness
+			if event.Err == nil && (verdict.Outcome != engine.Counted || verdict.PartlyLate || batch != engine.Counted || mayBridge) {
 				of := owner{key: string(event.Key)}
 				if settings.PerSource {
 					of.source = string(event.Source)

@@ -128,7 +128,7 @@ func (c *comparison) describe(d *difference, e *encoder) windowReport {
 	}
 	switch {
 	case d.isSplit():
-		reasons = append(reasons, fmt.Sprintf("The stream split this session in %d: one part had expired before the event that joins them arrived.", len(d.parts)))
+		reasons = append(reasons, fmt.Sprintf("The stream split this session in %d: a part had expired before the event that joins it to the next arrived.", len(d.parts)))
 	case d.whole != nil:
 		reasons = append(reasons, "Batch sees this as part of the session "+w.PartOf+".")
 	case len(reasons) == 0:

@@ -90,7 +90,7 @@ func newReport(tape *replay.Tape, s *survey, bench *bench, delays []time.Duratio
 		r.configured = new(millis(policy.Delay))
 	}
 	if policy.AdaptiveQuantile != 0 {
-		r.Notes = append(r.Notes, "With watermark.adaptive_percentile, each delay is only the most that the percentile may choose.")
+		r.Notes = append(r.Notes, "With watermark.adaptive_percentile, each delay is only the most that the percentile may choose. To use 0s, remove it.")
 	}
 	return r
 }

@@ -36,10 +36,10 @@ func tenthShorter(delay time.Duration) time.Duration { return delay / 10 * 9 }
 
 // smallestDelay finds the first candidate with at most budget late events, or
 // nil if there is none. The trials that have run already narrow the search.
-func (b *bench) smallestDelay(budget int64) (*trial, error) {
+func (b *bench) smallestDelay(budget int64, found *survey) (*trial, error) {
 	// No longer delay can act differently from one that outlasts the file.
 	longest := candidateAbove(min(replay.Between(b.tape.Earliest, b.tape.Latest), windowing.MaxDuration/2) * 2)
-	for {
+	for guesses := 0; ; {
 		misses, meets := b.bounds(budget)
 		var next []time.Duration
 		switch {
@@ -47,6 +47,18 @@ func (b *bench) smallestDelay(budget int64) (*trial, error) {
 			return nil, nil
 		case meets == len(candidates):
 			next = []time.Duration{candidates[longest]}
+		case misses < 0 && meets > 0:
+			next = []time.Duration{0}
+		case meets-misses > 1 && guesses < 2:
+			// Sessions save some of the events that the survey expects to be late. Take that share from a trial.
+			guesses++
+			known := meets
+			if b.trials[candidates[meets]].Late == 0 {
+				known = misses
+			}
+			scale := float64(found.lateAt(known)) / float64(b.trials[candidates[known]].Late)
+			guess := min(max(found.guess(int64(scale*float64(budget))), misses+1), meets)
+			next = candidates[guess-1 : guess+1]
 		case meets-misses > 1:
 			third := (meets - misses + 1) / 3
 			next = []time.Duration{candidates[misses+third], candidates[meets-third]}

@@ -83,7 +83,7 @@ type bar struct {
 	Events int    `json:"events"`
 }
 
-const maxBars = 14
+const maxBars = 16
 
 // histogramOf starts with the events in order, and goes on in round steps: coarser ones if the fine would be too many.
 func histogramOf(sorted []time.Duration) (bars []bar) {

@@ -120,6 +120,14 @@ func (s *survey) measureLateness(tape *replay.Tape, sample *sample) error {
 	return err
 }
 
+// lateAt is how many events the survey expects to be late at a candidate.
+func (s *survey) lateAt(candidate int) (late int64) {
+	for _, events := range s.onTimeFrom[candidate+1:] {
+		late += events
+	}
+	return late
+}
+
 // guess is the index of the candidate that the search should try first.
 func (s *survey) guess(budget int64) int {
 	late := int64(0)
@@ -135,14 +143,15 @@ func (s *survey) guess(budget int64) int {
 func (s *survey) delaysWorthShowing(tape *replay.Tape) []time.Duration {
 	delays := []time.Duration{0, tape.Settings.Watermark.Delay}
 	shares := []float64{0.1, 0.03, 0.003, 0.001, 0}
+	// Long windows make few events late, and the lateness itself shows what a delay would buy.
+	percentiles := []millis{s.lateness.overall.P50, s.lateness.overall.P95, s.lateness.overall.P99}
 	if tape.Events > 2e6 { // Each costs seconds, and one straggler's delay may hold every window open.
-		shares = []float64{0.003, 0.0001}
+		shares, percentiles = []float64{0.001}, percentiles[1:2]
 	}
 	for _, share := range shares {
 		delays = append(delays, candidates[s.guess(int64(math.Floor(share*float64(tape.Events))))])
 	}
-	// Long windows make few events late, and the lateness itself shows what a delay would buy.
-	for _, lateness := range []millis{s.lateness.overall.P50, s.lateness.overall.P95, s.lateness.overall.P99} {
+	for _, lateness := range percentiles {
 		delays = append(delays, candidates[candidateAbove(time.Duration(lateness)-1)])
 	}
 	return thin(delays, tape.Settings.Watermark.Delay)

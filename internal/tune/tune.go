@@ -44,7 +44,7 @@ func tune(tape *replay.Tape, asked options) (*report, error) {
 	if err := bench.try(append([]time.Duration{candidates[guess], candidates[max(guess-1, 0)]}, delays...)...); err != nil {
 		return nil, err
 	}
-	best, err := bench.smallestDelay(budget)
+	best, err := bench.smallestDelay(budget, found)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,116 @@
+//go:build integration
+
+package explain_test
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func dataFolder(t *testing.T) string {
+	folder := os.Getenv("TIDEMARK_DATA")
+	if folder == "" {
+		t.Skip("TIDEMARK_DATA does not name the folder of real data sets")
+	}
+	return folder
+}
+
+// configOf turns a data set's job into a config whose late events are printed with the results.
+func configOf(t *testing.T, jobFile string, watermark map[string]any) string {
+	job := decode[struct {
+		Field      string `json:"timestamp_field"`
+		Format     string `json:"timestamp_format"`
+		Zone       string `json:"timestamp_timezone"`
+		Key        string `json:"key_field"`
+		Delay      string `json:"max_out_of_orderness"`
+		Window     map[string]any
+		Aggregates []map[string]string
+	}](t, read(t, jobFile))
+	for _, aggregate := range job.Aggregates {
+		if field := aggregate["field"]; field != "" {
+			aggregate["mapping"] = "root = this." + field
+		}
+		delete(aggregate, "field")
+	}
+	watermark["max_out_of_orderness"] = "${DELAY:" + job.Delay + "}"
+	fields := map[string]any{
+		"unarchive": "lines", "timestamp_mapping": "root = this." + job.Field, "timestamp_format": job.Format, "timestamp_timezone": cmp.Or(job.Zone, "UTC"),
+		"window": job.Window, "watermark": watermark, "aggregates": job.Aggregates,
+	}
+	if job.Key != "" {
+		fields["key_mapping"] = "root = this." + job.Key
+	}
+	encoded, err := json.Marshal(fields)
+	require.NoError(t, err)
+	return write(t, "http: {enabled: false}\ninput: {stdin: {scanner: {line_chunks: {}}}}\noutput: {stdout: {}}\nbuffer:\n  event_window: "+string(encoded))
+}
+
+func TestTuneEqualsRealRunsOnRealArrivals(t *testing.T) {
+	folder := filepath.Join(dataFolder(t), "ooo-devices")
+	events := read(t, filepath.Join(folder, "events.jsonl"))
+	budget := strings.Count(events, "\n") / 100
+	config := configOf(t, filepath.Join(folder, "active-devices.job.json"), map[string]any{"arrival_mapping": "root = this.received_time_ms"})
+	lateAt := func(milliseconds float64) int {
+		delay := strconv.FormatFloat(milliseconds, 'f', 3, 64) + "ms"
+		return strings.Count(connect(t, delay, events, "run", config).output(t, 0), `"detection_time"`)
+	}
+
+	found := decode[tuned](t, connect(t, "", events, "tune", config, "--events", "-", "--delays", "0s,50ms,100ms,1s,3s", "--json").output(t, 0))
+	require.Len(t, found.Delays, 5)
+	for _, trial := range found.Delays {
+		assert.Positive(t, trial.Late)
+		assert.Equal(t, lateAt(trial.Delay), trial.Late, "at %v ms", trial.Delay)
+	}
+	assert.LessOrEqual(t, lateAt(found.Recommended), budget)
+	assert.Greater(t, lateAt(0.9*found.Recommended), budget)
+}
+
+// rowsOf spells each result in one way, with only what a batch query gives.
+func rowsOf(t *testing.T, results string) map[string]bool {
+	rows := map[string]bool{}
+	for line := range strings.Lines(results) {
+		row := map[string]string{"key": "null"}
+		for name, value := range decode[map[string]json.RawMessage](t, line) {
+			switch number, isNumber := new(big.Rat).SetString(string(value)); {
+			case name == "window_id" || name == "timing" || name == "revision":
+			case name == "window_start" || name == "window_end":
+				row[name] = decode[time.Time](t, string(value)).UTC().String()
+			case isNumber:
+				row[name] = number.String()
+			default:
+				row[name] = string(value)
+			}
+		}
+		rows[fmt.Sprint(row)] = true
+	}
+	return rows
+}
+
+func TestReconcileOnEveryRealJob(t *testing.T) {
+	jobs, err := filepath.Glob(filepath.Join(dataFolder(t), "*", "*.job.json"))
+	require.NoError(t, err)
+	require.NotEmpty(t, jobs)
+	for _, job := range jobs {
+		t.Run(filepath.Base(job), func(t *testing.T) {
+			t.Parallel()
+			config, events, batch := configOf(t, job, map[string]any{}), read(t, filepath.Join(filepath.Dir(job), "events.jsonl")), write(t, "")
+			connect(t, "", events, "reconcile", config, "--events", "-").output(t, 0)
+
+			replayed := decode[reconciled](t, connect(t, "0s", events, "reconcile", config, "--events", "-", "--batch", batch, "--json").stdout)
+			assert.Equal(t, rowsOf(t, read(t, strings.TrimSuffix(job, "job.json")+"expected.jsonl")), rowsOf(t, read(t, batch)))
+			assert.Equal(t, replayed, assertBackfill(t, config, "0s", events))
+			t.Logf("with no delay: %+v", replayed)
+		})
+	}
+}

@@ -1,0 +1,106 @@
+package subcommand
+
+import (
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"github.com/urfave/cli/v2"
+
+	"example.com/tidemark/internal/config"
+)
+
+// invoke runs a command whose two outputs write "new", the second of them then ending with failure.
+func invoke(failure error, args ...string) (stdout string, err error) {
+	var out strings.Builder
+	command := New(&cli.Command{Name: "try", Flags: []cli.Flag{&cli.StringFlag{Name: "one"}, &cli.StringFlag{Name: "two"}}}, func(call *Call) error {
+		write := func(failure error) func(io.Writer) error {
+			return func(file io.Writer) error {
+				_, err := io.WriteString(file, "new")
+				return errors.Join(err, failure)
+			}
+		}
+		if err := errors.Join(call.Output("one", write(nil)), call.Output("two", write(failure))); err != nil {
+			return err
+		}
+		return call.Finish("a\u009b\u202e", func(out io.Writer) { Line(out, "%s", call.config) })
+	})
+	app := &cli.App{Name: "connect", Writer: &out, Commands: []*cli.Command{command}, ExitErrHandler: func(*cli.Context, error) {}}
+	err = app.Run(append([]string{"connect", "try"}, args...))
+	return out.String(), err
+}
+
+func TestFlagsStandOnEitherSide(t *testing.T) {
+	for args, want := range map[string]string{
+		"c.yaml --events -":        "c.yaml\n",
+		"--events=e c.yaml":        "c.yaml\n",
+		"--events e c.yaml --json": `"a\u009b\u202e"` + "\n",
+	} {
+		got, err := invoke(nil, strings.Fields(args)...)
+		require.NoError(t, err)
+		assert.Equal(t, want, got)
+	}
+	help, err := invoke(nil, "c.yaml", "--help")
+	require.NoError(t, err)
+	assert.Contains(t, help, "--events FILE")
+}
+
+func TestOutputsAppearWholeAndNeverReplaceAnInput(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, name := range []string{"config", "events", "old"} {
+		require.NoError(t, os.WriteFile(name, []byte("old"), 0o600))
+	}
+	require.NoError(t, os.Link("events", "alias"))
+	contents := func() (all []string) {
+		entries, err := os.ReadDir(".")
+		require.NoError(t, err)
+		for _, entry := range entries {
+			text, err := os.ReadFile(entry.Name())
+			require.NoError(t, err)
+			all = append(all, entry.Name()+"="+string(text))
+		}
+		return all
+	}
+	before := contents()
+	for args, want := range map[string]string{
+		"--one alias":                          "one of the inputs",
+		"--one ./config":                       "one of the inputs",
+		"--one new --two ./new":                "--one names it too",
+		"--one .":                              "a directory",
+		"--one -":                              "name a file",
+		"--one " + filepath.Join("no", "such"): "--one",
+		"--one old --two new":                  "disk full",
+	} {
+		_, err := invoke(errors.New("disk full"), strings.Fields("config --events events "+args)...)
+		require.ErrorContains(t, err, want)
+		assert.Equal(t, before, contents(), args)
+	}
+	_, err := invoke(nil, strings.Fields("config --events events --one old --two new")...)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"alias=old", "config=old", "events=old", "new=new", "old=new"}, contents())
+}
+
+func TestProgressOverwritesItsLine(t *testing.T) {
+	var screen strings.Builder
+	p := &Progress{terminal: &screen}
+	_, err := (&countingReader{Reader: strings.NewReader("abcd"), progress: p, what: "events", size: 4}).Read(make([]byte, 1))
+	require.NoError(t, err)
+	p.Clear()
+	p.Clear()
+	assert.Equal(t, eraseLine+"reading events: 0 MB (25%)"+eraseLine, screen.String())
+}
+
+func TestDurationsCanBePastedIntoAConfig(t *testing.T) {
+	for _, text := range []string{"0s", "990us", "4.1ms", "10s", "2m", "2m10s", "1h", "1h10m", "1h0m10s", "17d", "1d3h46m40s"} {
+		d, err := config.ParseDuration(text)
+		require.NoError(t, err)
+		assert.Equal(t, text, Duration(d))
+	}
+	assert.Equal(t, "-1.23s", Roughly(-1234*time.Millisecond))
+}
