@@ -87,11 +87,11 @@ func (c *cardinalities) decode(r row, in *wire.Reader) {
 	if len(stored) == 0 {
 		return
 	}
-	// The library trusts its input, so it is given only the header that it writes.
+	// The library trusts its input, and keeps it: it is given a copy, with the header that it writes.
 	const headerSize = 8
 	c.at[r].startSketch()
 	model, _ := c.at[r].sketch.MarshalBinary()
-	if len(stored) != len(model) || !slices.Equal(stored[:headerSize], model[:headerSize]) || c.at[r].sketch.UnmarshalBinary(stored) != nil {
+	if len(stored) != len(model) || !slices.Equal(stored[:headerSize], model[:headerSize]) || c.at[r].sketch.UnmarshalBinary(slices.Clone(stored)) != nil {
 		in.Fail()
 	}
 }
