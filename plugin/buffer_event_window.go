@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -20,13 +21,13 @@ type buffer struct {
 	window   *window
 	handoffs chan handoff
 
-	// writing keeps the window from closing under WriteBatch, which a hard stop could cause.
-	writing sync.Mutex
-	ending  sync.Once
+	ending sync.Once
 	// draining ends at a hard stop, and ended is closed once the window is.
 	draining context.Context
 	abort    context.CancelFunc
 	ended    chan struct{}
+	// unanswered counts the batches that the pipeline has taken, and neither confirmed nor refused.
+	unanswered atomic.Int32
 }
 
 // handoff is a batch on its way to ReadBatch.
@@ -49,11 +50,10 @@ func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.Ba
 }
 
 func (b *buffer) WriteBatch(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
-	b.writing.Lock()
-	defer b.writing.Unlock()
-	if !b.window.isOpen() {
+	if !b.window.holdIfOpen() { // Only after a hard stop.
 		return errors.New("event_window has closed")
 	}
+	defer b.window.lifecycle.RUnlock()
 	_, err := b.window.driver.Apply(ctx, batch, func() {
 		_ = acknowledge(b.draining, nil) // Unheard, it only makes the input send the batch again.
 	})
@@ -78,7 +78,9 @@ func (b *buffer) handOff(ctx context.Context, batch service.MessageBatch) error 
 func (b *buffer) ReadBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
 	select {
 	case h := <-b.handoffs:
+		b.unanswered.Add(1)
 		return h.batch, func(_ context.Context, err error) error {
+			b.unanswered.Add(-1)
 			h.answer <- err
 			return nil
 		}, nil
@@ -94,9 +96,8 @@ func (b *buffer) EndOfInput() {
 	b.ending.Do(func() {
 		go func() {
 			defer close(b.ended)
-			b.writing.Lock()
-			defer b.writing.Unlock()
-			if delivered := b.window.close(b.draining, b.window.config.FlushOnShutdown); !delivered && b.window.place.Stream == "" {
+			b.window.closeIfOpen(b.draining, b.window.config.FlushOnShutdown)
+			if b.unanswered.Load() > 0 && b.draining.Err() == nil && b.window.place.Stream == "" {
 				running.giveUp()
 			}
 		}()

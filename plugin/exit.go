@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -24,10 +25,14 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 		ended <- outcome{code, err}
 	}()
 
+	gaveUp := running.gaveUp
+	if slices.Contains(os.Args, "--watcher") || slices.Contains(os.Args, "-w") {
+		gaveUp = nil // It may have been a reload, after which the process goes on.
+	}
 	var result outcome
 	select {
 	case result = <-ended:
-	case <-running.gaveUp:
+	case <-gaveUp:
 		// Benthos waits for ever for a batch that its output neither confirms nor refuses.
 		select {
 		case result = <-ended:
@@ -47,7 +52,8 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 func Unfinished() error {
 	running.mu.Lock()
 	defer running.mu.Unlock()
-	var problems []error
+	problems := []error{running.refused}
+	running.refused = nil
 	for w, err := range running.windows {
 		if err == nil { // Still open: Benthos ran out of time to close it.
 			err = w.unfinished()
@@ -67,6 +73,7 @@ var running = registry{windows: map[*window]error{}, gaveUp: make(chan struct{},
 type registry struct {
 	mu      sync.Mutex
 	windows map[*window]error
+	refused error
 	gaveUp  chan struct{}
 }
 
@@ -82,6 +89,14 @@ func (r *registry) remove(w *window, unfinished error) {
 	if r.windows[w] = unfinished; unfinished == nil {
 		delete(r.windows, w)
 	}
+}
+
+// refuse ends the run for a config that cannot work.
+func (r *registry) refuse(err error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.refused = err
+	r.giveUp()
 }
 
 func (r *registry) giveUp() {

@@ -17,12 +17,12 @@ func init() {
 	service.MustRegisterBatchProcessor("event_window", config.Spec(config.Processor), newProcessor)
 }
 
+var errResource = errors.New("event_window cannot be in processor_resources, where Benthos may build several and close one, after its outputs: move it to input.processors, or mount it as a buffer")
+
 // processor mounts a window among processors. Each worker calls Close after its
 // own last message, so another's may still come, and then opens the window again.
 type processor struct {
 	window *window
-	// lifecycle is held to write while the window opens or closes.
-	lifecycle sync.RWMutex
 
 	// firstWorker is the Done channel of the first context seen. Each worker has its own.
 	firstWorker  atomic.Pointer[<-chan struct{}]
@@ -35,7 +35,9 @@ func newProcessor(parsed *service.ParsedConfig, res *service.Resources) (service
 		return nil, err
 	}
 	if strings.HasPrefix(w.place.Path, "processor_resources") {
-		return nil, errors.New("event_window cannot be in processor_resources, where Benthos may build several and close one, after its outputs: move it to input.processors, or mount it as a buffer")
+		// Resources are built on first use, where an error only fails the message.
+		running.refuse(errResource)
+		return nil, errResource
 	}
 	if !w.config.HasOutput && !w.underTest() {
 		w.log.Warn("event_window has no output, so results leave only when a message passes, their delivery is not confirmed, and windows open at shutdown are lost. Give it an output, or mount it as a buffer.")
@@ -51,7 +53,7 @@ func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch
 	if err := p.holdOpen(ctx); err != nil {
 		return nil, err
 	}
-	defer p.lifecycle.RUnlock()
+	defer p.window.lifecycle.RUnlock()
 	passed, err := p.apply(ctx, batch)
 	if len(passed) == 0 {
 		return nil, err
@@ -80,13 +82,8 @@ func (p *processor) apply(ctx context.Context, batch service.MessageBatch) (serv
 // holdOpen returns with the read lock held, unless ctx ends. It blocks rather
 // than fails, as Benthos would pass on and acknowledge a failed message.
 func (p *processor) holdOpen(ctx context.Context) error {
-	for {
-		p.lifecycle.RLock()
-		if p.window.isOpen() {
-			return nil
-		}
-		p.lifecycle.RUnlock()
-		if err := p.reopen(ctx); err != nil {
+	for !p.window.holdIfOpen() {
+		if err := p.window.openIfClosed(ctx); err != nil {
 			p.window.log.Errorf("A message came after Close, and waits until event_window can open again: %v", err)
 			select {
 			case <-time.After(time.Second):
@@ -95,15 +92,7 @@ func (p *processor) holdOpen(ctx context.Context) error {
 			}
 		}
 	}
-}
-
-func (p *processor) reopen(ctx context.Context) error {
-	p.lifecycle.Lock()
-	defer p.lifecycle.Unlock()
-	if p.window.isOpen() {
-		return nil
-	}
-	return p.window.open(ctx)
+	return nil
 }
 
 func (p *processor) noteWorker(ctx context.Context) {
@@ -117,10 +106,6 @@ func (p *processor) noteWorker(ctx context.Context) {
 }
 
 func (p *processor) Close(ctx context.Context) error {
-	p.lifecycle.Lock()
-	defer p.lifecycle.Unlock()
-	if p.window.isOpen() {
-		p.window.close(ctx, p.window.config.FlushOnShutdown)
-	}
+	p.window.closeIfOpen(ctx, p.window.config.FlushOnShutdown)
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -46,6 +48,9 @@ type window struct {
 	driver    runner
 	monitor   *monitor.Monitor
 
+	// lifecycle is held to read while a batch is applied, and to write while the window opens or closes.
+	lifecycle sync.RWMutex
+	used      atomic.Bool
 	// These are set while it is open.
 	outputs     *outputs
 	stopMonitor func() driver.Report
@@ -68,6 +73,7 @@ func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting co
 		w.driver = following.New(cfg, w.extractor, res)
 	}
 	w.monitor = monitor.New(w.driver.Report, res.Metrics(), w.log)
+	w.succeed(res)
 	return w, nil
 }
 
@@ -131,6 +137,34 @@ func (w *window) openStore(ctx context.Context) (store.Store, error) {
 		return nil, err
 	}
 	return opened, nil
+}
+
+// holdIfOpen takes the read lock for a batch, unless the window is closed.
+func (w *window) holdIfOpen() bool {
+	w.used.Store(true)
+	w.lifecycle.RLock()
+	if w.isOpen() {
+		return true
+	}
+	w.lifecycle.RUnlock()
+	return false
+}
+
+func (w *window) openIfClosed(ctx context.Context) error {
+	w.lifecycle.Lock()
+	defer w.lifecycle.Unlock()
+	if w.isOpen() {
+		return nil
+	}
+	return w.open(ctx)
+}
+
+func (w *window) closeIfOpen(ctx context.Context, flush bool) {
+	w.lifecycle.Lock()
+	defer w.lifecycle.Unlock()
+	if w.isOpen() {
+		w.close(ctx, flush)
+	}
 }
 
 // close drains, then releases the outputs, the timers and the store. Benthos
