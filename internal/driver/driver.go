@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -41,7 +42,7 @@ type Driver struct {
 
 // New makes a driver that has yet to be started.
 func New(cfg *config.Config, extractor *extract.Extractor, log *service.Logger) *Driver {
-	return &Driver{config: cfg, extractor: extractor, log: log, problems: problemLog{log: log}}
+	return &Driver{config: cfg, extractor: extractor, log: log, problems: problemLog{log: log, warned: new([engine.Rejected + 1]atomic.Bool)}}
 }
 
 // Start begins, or goes on after Stop. With a store it goes on from what that

@@ -34,6 +34,13 @@ func IsSignal(message *service.Message) bool {
 	return found
 }
 
+// Sibling makes another driver for the same window. Only one of them warns of the first late or rejected event.
+func (d *Driver) Sibling() *Driver {
+	sibling := New(d.config, d.extractor, d.log)
+	sibling.problems.warned = d.problems.warned
+	return sibling
+}
+
 // Follow has watch called before the timers run, with the driver's lock held.
 // It awaits the sources whose silence is not their own, and returns false to
 // stop the idle clock. Call Follow before Start.

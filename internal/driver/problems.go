@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -59,6 +60,8 @@ func latestProblems(all []Problem) (kept []Problem) {
 type problemLog struct {
 	log            *service.Logger
 	late, rejected []Problem
+	// warned is indexed by outcome, and shared among siblings.
+	warned *[engine.Rejected + 1]atomic.Bool
 }
 
 func (l *problemLog) note(event *engine.Event, verdict engine.Verdict, routes outbox.Routes) {
@@ -66,7 +69,7 @@ func (l *problemLog) note(event *engine.Event, verdict engine.Verdict, routes ou
 	if verdict.Outcome == engine.Late {
 		problem.stamp, problem.lateBy, problem.source, recent = event.Time, lateBy(event, verdict), string(event.Source), &l.late
 	}
-	if len(*recent) == 0 {
+	if len(*recent) == 0 && !l.warned[verdict.Outcome].Swap(true) {
 		l.warn(&problem, routes)
 	}
 	if len(*recent) == recentProblems {

@@ -107,7 +107,7 @@ func (f *Follower) Restore(ctx context.Context, a partitions.Assignment) (from i
 		return 0, err
 	}
 	stored := &changelog{Store: opened, fenced: func(err error) { f.giveUp(p, err) }}
-	d := driver.New(f.config, f.extractor, f.log)
+	d := f.common.Sibling()
 	d.Follow(p.watch)
 	if err := d.Start(ctx, routes, stored); err != nil {
 		_ = opened.Close() // It has written nothing.

@@ -21,10 +21,9 @@ import (
 
 // Follower has the methods of a driver, and is as safe for concurrent use.
 type Follower struct {
-	config    *config.Config
-	extractor *extract.Extractor
-	res       *service.Resources
-	log       *service.Logger
+	config *config.Config
+	res    *service.Resources
+	log    *service.Logger
 	// common takes every partition, or with state.kafka only the messages that are from none.
 	common    *driver.Driver
 	errAstray error
@@ -52,7 +51,7 @@ type Follower struct {
 // New makes a follower that has yet to be started.
 func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resources) *Follower {
 	f := &Follower{
-		config: cfg, extractor: extractor, res: res, log: res.Logger(), common: driver.New(cfg, extractor, res.Logger()),
+		config: cfg, res: res, log: res.Logger(), common: driver.New(cfg, extractor, res.Logger()),
 		errAstray: fmt.Errorf("watermark.partitions_from: the message was not read by the input %q, so it has no partition: "+
 			"read it with that input, or use watermark.source_mapping", cfg.PartitionsFrom),
 		held: map[partitions.Assignment]*partition{}, lost: map[partitions.ID]bool{}, own: map[*driver.Driver]bool{},

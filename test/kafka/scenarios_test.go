@@ -3,6 +3,7 @@ package kafka_test
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -74,7 +75,7 @@ func killedBeforeTheOffsetCommit(t *testing.T, cluster kafkatest.Cluster) {
 }
 
 func windowsMoveWithTheirPartitions(t *testing.T, cluster kafkatest.Cluster) {
-	s, f := newSite(t, cluster, 4, "-deltas"), newFleet()
+	s, f := newSite(t, cluster, 4, "-deltas", "-late"), newFleet()
 	s.Produce(t, s.spread(f.trips(2000), 4)...)
 	first := s.start(t, "scale_out", quickGroup...)
 	first.awaitMetric(t, events("counted"), 2000)
@@ -88,7 +89,11 @@ func windowsMoveWithTheirPartitions(t *testing.T, cluster kafkatest.Cluster) {
 
 	s.closeWindows(t, 4)
 	s.awaitReport(t, "-deltas", sumOfDeltas, f.want)
-	assert.Contains(t, second.stop(t), "received=1008 counted=1008")
+	s.Produce(t, s.spread(newFleet().trips(4), 4)...)
+	second.awaitMetric(t, events("late"), 4)
+	log := second.stop(t)
+	assert.Contains(t, log, "received=1012 counted=1008")
+	assert.Equal(t, 1, strings.Count(log, "An event was late"))
 }
 
 func secondStage(t *testing.T, cluster kafkatest.Cluster) {
