@@ -9,7 +9,7 @@ import (
 )
 
 // A snapshot is kept for restFactor times what it took, so that the pipeline waits
-// a hundredth of the time at most. The time taken includes any wait for the
+// about a hundredth of the time. The time taken includes any wait for the
 // pipeline, and longestRest keeps one such wait from freezing the page.
 const (
 	restFactor   = 100

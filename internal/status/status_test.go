@@ -170,9 +170,8 @@ func TestTicksAreRoundInTheZone(t *testing.T) {
 
 func TestDrawsTimesCenturiesApart(t *testing.T) {
 	p := newPipeline(t, fiveMinutes())
-	for _, years := range []time.Duration{230, -290} {
-		p.send("a", 0, years*365*day)
-	}
+	p.send("a", 0, 230*365*day)
+	p.send("a", 0, -290*365*day)
 	p.send("b", 0, -290*365*day)
 	response := request(p.handler(), http.MethodGet, "/")
 	require.Equal(t, http.StatusOK, response.Code, response.Body)
