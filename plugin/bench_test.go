@@ -42,7 +42,7 @@ func BenchmarkResult(b *testing.B) {
 // benchmark feeds b.N events, whose time moves by step after each round of the keys.
 func benchmark(b *testing.B, config string, batchSize, linesEach, step int) {
 	var bodies [][]byte
-	for first := 0; first < b.N && (step > 0 || first < benchKeys); first += linesEach {
+	for first := 0; first < benchKeys || step > 0 && first < b.N; first += linesEach {
 		var body strings.Builder
 		for i := first; i < first+linesEach; i++ {
 			fmt.Fprintf(&body, `{"t":%d,"k":"key-%d","amount":%d.25}`+"\n", origin.Unix()+int64(i/benchKeys*step), i%benchKeys, i%97)

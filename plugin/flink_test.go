@@ -50,10 +50,13 @@ func TestGivesFlinksAnswers(t *testing.T) {
 	for _, m := range []mounting{asBuffer, asProcessor, asInline} {
 		runs = append(runs, flinkRun{mounting: m, batch: 1}, flinkRun{mounting: m, batch: 64}, flinkRun{mounting: m, batch: 1, packed: true})
 	}
-	for _, run := range runs {
+	for r, run := range runs {
 		t.Run(fmt.Sprintf("%s batch=%d packed=%t state=%t", run.mounting.name, run.batch, run.packed, run.state), func(t *testing.T) {
 			t.Parallel()
-			for _, path := range cases {
+			for i, path := range cases {
+				if testing.Short() && i%len(runs) != r {
+					continue
+				}
 				folder := filepath.Dir(path)
 				t.Run(filepath.Base(folder), func(t *testing.T) { run.check(t, folder) })
 			}

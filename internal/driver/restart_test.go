@@ -196,3 +196,22 @@ func TestDamagedEntriesAreRefusedWithTheWayOut(t *testing.T) {
 		}
 	})
 }
+
+// A store only lends its bytes, and mapStore wipes them after each call.
+func TestRestoredSketchesOwnTheirBytes(t *testing.T) {
+	for _, aggregate := range []string{"approx_distinct_count", "quantile, quantile: 0.5"} {
+		synctest.Test(t, func(t *testing.T) {
+			cfg := configOf(t, tenByTime+", aggregates: [{name: sketch, mapping: root = this.v, type: "+aggregate+"}]")
+			var events []string
+			for value := range 3000 {
+				events = append(events, at(1, fmt.Sprint(`"v":`, value)))
+			}
+			w, s := &world{}, newMapStore()
+			r := w.start(t, cfg, s)
+			r.send(events...)
+			r.stop()
+			w.start(t, cfg, s).flush()
+			assert.Equal(t, unbroken(t, cfg, events).distinct(), w.distinct())
+		})
+	}
+}

@@ -92,7 +92,7 @@ func (w *world) routes() (routes outbox.Routes) {
 			failures := service.NewBatchError(batch, errDown)
 			for i, message := range batch {
 				if text := describe(message); w.refuses != nil && w.refuses(kind, text) {
-					failures.Failed(i, errDown)
+					failures = failures.Failed(i, errDown)
 				} else {
 					w.taken[kind] = append(w.taken[kind], text)
 				}

@@ -68,7 +68,7 @@ func (s *sink) write(ctx context.Context, batch service.MessageBatch) error {
 	failures := service.NewBatchError(batch, errRefused)
 	for i, message := range batch {
 		if s.refuses != nil && s.refuses(bodyOf(message)) {
-			failures.Failed(i, errRefused)
+			failures = failures.Failed(i, errRefused)
 		} else {
 			s.taken = append(s.taken, bodyOf(message))
 		}
