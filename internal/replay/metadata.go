@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -165,7 +166,7 @@ func (m *messenger) missing() (notes []string, err error) {
 		}
 		problem := fmt.Sprintf("%s needs the metadata @%s, and no event has a field %q to take it from: name the field with --meta %s=FIELD", n.readBy, n.name, n.field, n.name)
 		if !n.optional {
-			return nil, fmt.Errorf("%s", problem)
+			return nil, errors.New(problem)
 		}
 		notes = append(notes, problem+". The mapping's fallback is used.")
 	}

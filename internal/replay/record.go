@@ -82,6 +82,8 @@ func namesIn(read *config.Read, messenger *messenger) func(string) bool {
 	return func(name string) bool { return names[name] && name != "this" && name != "root" }
 }
 
+var arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
+
 // hopelessAfter is how many events may all be unreadable before we look for missing metadata.
 const hopelessAfter = 10_000
 
@@ -89,12 +91,16 @@ func (t *Tape) record(file *eventfile.Reader, messenger *messenger, settings *co
 	var warnings warningList
 	extractor := extract.New(settings, warnings.logger())
 	var batch service.MessageBatch
+	isArray := false
 	for {
 		chunk, err := file.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
+		}
+		if t.Events == 0 && arrayOfObjects.Match(chunk.Text[:min(len(chunk.Text), 100)]) {
+			isArray = true
 		}
 		batch = messenger.append(batch[:0], chunk)
 		extractor.Each(batch, func(_ *service.Message, events []engine.Event) {
@@ -114,6 +120,9 @@ func (t *Tape) record(file *eventfile.Reader, messenger *messenger, settings *co
 	if t.Events == 0 {
 		t.Notes = append(t.Notes, "The file has no events.")
 		return nil
+	}
+	if isArray && t.unreadable == t.Events {
+		return errors.New("it is a JSON array: give one event to a line, for example with jq -c '.[]'")
 	}
 	extractor.Finish()
 	notes, err := messenger.missing()

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -34,10 +33,10 @@ processor_resources:
   - label: deep
     switch: [{processors: [{label: deepest, event_window: ` + windowWith("4s") + `}}]}]
 `
-	for label, want := range map[string]time.Duration{"first": 1, "input.processors.0": 1, "buffer": 2, "inner": 3, "deepest": 4} {
+	for label, want := range map[string]float64{"first": 1, "input.processors.0": 1, "buffer": 2, "inner": 3, "deepest": 4} {
 		window, err := replay.ParseConfig(text, label)
 		require.NoError(t, err, label)
-		assert.Equal(t, want*time.Second, window.Engine.Watermark.Delay)
+		assert.InDelta(t, want, window.Engine.Watermark.Delay.Seconds(), 0)
 	}
 	for _, label := range []string{"", "deep"} {
 		_, err := replay.ParseConfig(text, label)
@@ -48,10 +47,10 @@ processor_resources:
 func TestExpandsVariables(t *testing.T) {
 	t.Setenv("SET", "7s")
 	t.Setenv("EMPTY", "")
-	for delay, want := range map[string]time.Duration{"${SET}": 7, "${SET:1s}": 7, "${NOT_SET:2s}": 2, "${EMPTY:3s}": 3} {
+	for delay, want := range map[string]float64{"${SET}": 7, "${SET:1s}": 7, "${NOT_SET:2s}": 2, "${EMPTY:3s}": 3} {
 		window, err := replay.ParseConfig("\ufeff\r\n---\r\n# note\r\nbuffer:\r\n  event_window: "+windowWith(delay)+"}\r\n", "")
 		require.NoError(t, err, delay)
-		assert.Equal(t, want*time.Second, window.Engine.Watermark.Delay)
+		assert.InDelta(t, want, window.Engine.Watermark.Delay.Seconds(), 0)
 	}
 }
 
@@ -157,5 +156,7 @@ func TestWarnsAsARunDoes(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, strings.Join(notes, ""), "probably misspelt")
 	_, _, _, err = play(t, replaytest.Config(plain), "\n"+`{"time":1}`, nil)
-	assert.ErrorContains(t, err, "every event was rejected, 1 in all. Line 2: timestamp_mapping")
+	require.ErrorContains(t, err, "every event was rejected, 1 in all. Line 2: timestamp_mapping")
+	_, _, _, err = play(t, replaytest.Config(plain), "[\n {\n"+`"t":1`+"\n }\n]", nil)
+	assert.ErrorContains(t, err, "it is a JSON array")
 }

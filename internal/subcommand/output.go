@@ -47,6 +47,9 @@ func (c *Call) check(o *output) error {
 		if o.inPlace = !info.Mode().IsRegular(); o.inPlace {
 			return nil
 		}
+		if stdout, err := os.Stdout.Stat(); err == nil && os.SameFile(info, stdout) {
+			return errors.New("the report goes to it: name another file")
+		}
 		for _, input := range []string{c.config, c.String("events"), c.String("results")} {
 			other, err := os.Stat(input)
 			if input == "-" {
