@@ -1,11 +1,9 @@
 package windowing
 
 import (
-	"bytes"
 	"cmp"
 	"math"
 	"math/big"
-	"strconv"
 )
 
 // Decimal is an exact number, units ÷ 10^scale, that keeps its trailing zeros.
@@ -145,12 +143,16 @@ func (d Decimal) trimmedTo(scale int) Decimal {
 	return d
 }
 
+func (d Decimal) fraction() *big.Rat {
+	return new(big.Rat).SetFrac(d.largeAt(d.form.scale), largePowerOfTen(d.form.scale))
+}
+
 // float is the nearest float64, or an infinity.
 func (d Decimal) float() float64 {
 	if d.form.large == nil && d.form.scale < len(powersOfTen) {
 		return float64(d.units) / float64(powersOfTen[d.form.scale])
 	}
-	nearest, _ := new(big.Rat).SetFrac(d.largeAt(d.form.scale), largePowerOfTen(d.form.scale)).Float64()
+	nearest, _ := d.fraction().Float64()
 	return nearest
 }
 
@@ -159,30 +161,25 @@ func (d Decimal) AppendJSON(out []byte) []byte {
 	if d.form == nil {
 		return append(out, "null"...)
 	}
-	first := len(out)
-	if d.form.large != nil {
-		out = d.form.large.Append(out, 10)
-	} else {
-		out = strconv.AppendInt(out, d.units, 10)
+	if d.form.large != nil || d.form.scale >= len(powersOfTen) {
+		return append(out, d.fraction().FloatString(d.form.scale)...)
 	}
-	if d.form.scale == 0 {
-		return out
+	rest := uint64(d.units)
+	if d.units < 0 {
+		out, rest = append(out, '-'), -rest
 	}
-	if out[first] == '-' {
-		first++
-	}
-	if missing := d.form.scale + 1 - (len(out) - first); missing > 0 {
-		out = append(out, bytes.Repeat([]byte{'0'}, missing)...)
-		copy(out[first+missing:], out[first:])
-		for i := range missing {
-			out[first+i] = '0'
+	// Digits come last first, until there is one before the point.
+	var text [len(powersOfTen) + 1]byte
+	first := len(text)
+	for decimals := d.form.scale; rest > 0 || decimals >= 0; decimals-- {
+		if decimals == 0 && first < len(text) {
+			first--
+			text[first] = '.'
 		}
+		first--
+		text[first], rest = '0'+byte(rest%10), rest/10
 	}
-	point := len(out) - d.form.scale
-	out = append(out, 0)
-	copy(out[point+1:], out[point:])
-	out[point] = '.'
-	return out
+	return append(out, text[first:]...)
 }
 
 // String is the text of AppendJSON.
