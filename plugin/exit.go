@@ -5,12 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"regexp"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
+
+var watcherFlag = regexp.MustCompile(`^--?w(atcher)?(=[1tT].*)?$`)
 
 // RunCLI runs the Benthos command line, and returns the code to exit with. That
 // is not 0 if Unfinished has something to say, which it prints.
@@ -26,7 +28,7 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 	}()
 
 	gaveUp := running.gaveUp
-	if slices.Contains(os.Args, "--watcher") || slices.Contains(os.Args, "-w") {
+	if slices.ContainsFunc(os.Args, watcherFlag.MatchString) {
 		gaveUp = nil // It may have been a reload, after which the process goes on.
 	}
 	var result outcome
@@ -65,43 +67,4 @@ func Unfinished() error {
 		}
 	}
 	return errors.Join(problems...)
-}
-
-var running = registry{windows: map[*window]error{}, gaveUp: make(chan struct{}, 1)}
-
-// registry holds each open window, and each closed one with what it left unfinished.
-type registry struct {
-	mu      sync.Mutex
-	windows map[*window]error
-	refused error
-	gaveUp  chan struct{}
-}
-
-func (r *registry) add(w *window) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.windows[w] = nil
-}
-
-func (r *registry) remove(w *window, unfinished error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if r.windows[w] = unfinished; unfinished == nil {
-		delete(r.windows, w)
-	}
-}
-
-// refuse ends the run for a config that cannot work.
-func (r *registry) refuse(err error) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.refused = err
-	r.giveUp()
-}
-
-func (r *registry) giveUp() {
-	select {
-	case r.gaveUp <- struct{}{}:
-	default:
-	}
 }
