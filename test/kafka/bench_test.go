@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"example.com/tidemark/internal/kafkatest"
 )
@@ -50,9 +51,12 @@ buffer:
 
 var runs int
 
+// latestRun names the group and the state of the last config made.
+func latestRun() string { return fmt.Sprint("run", runs) }
+
 func benchConfig(scope string, parts ...string) string {
 	runs++
-	return strings.NewReplacer("RUN", fmt.Sprint("run", runs), "SCOPE", scope).Replace(benchInput + strings.Join(parts, ""))
+	return strings.NewReplacer("RUN", latestRun(), "SCOPE", scope).Replace(benchInput + strings.Join(parts, ""))
 }
 
 func median(values []float64) float64 {
@@ -101,12 +105,19 @@ func BenchmarkThroughput(b *testing.B) {
 	}
 }
 
-// eventsPerSecond times from the assignment until the input has given every event.
+// eventsPerSecond times from the assignment until the offset of the last event is committed.
 func (s *site) eventsPerSecond(b *testing.B, config string) float64 {
-	p := s.startYAML(b, config)
+	admin := kadm.NewClient(s.Client(b))
+	defer admin.Close()
+	p := s.startYAML(b, config, fmt.Sprint(input, "commit_period=", glance))
 	p.awaitLog(b, "Assigned partitions")
 	started := time.Now()
-	require.Eventually(b, func() bool { return p.metric("input_received_total") >= *benchEvents }, 2*patience, glance)
+	require.Eventually(b, func() bool {
+		offsets, _ := admin.FetchOffsets(b.Context(), latestRun())
+		read := 0
+		offsets.Each(func(o kadm.OffsetResponse) { read += int(o.At) })
+		return read == *benchEvents
+	}, 2*patience, glance)
 	elapsed := time.Since(started)
 	if log := p.stop(b); strings.Contains(config, "event_window") {
 		require.Contains(b, log, fmt.Sprintf("received=%[1]d counted=%[1]d", *benchEvents))
@@ -131,7 +142,7 @@ func BenchmarkTakeover(b *testing.B) {
 	var handovers, restores []float64
 	for b.Loop() {
 		standby := s.startYAML(b, config, heartbeat)
-		s.awaitMembers(b, fmt.Sprint("run", runs), 2)
+		s.awaitMembers(b, latestRun(), 2)
 		started := time.Now()
 		owner.stop(b)
 		standby.awaitLog(b, fmt.Sprint(open, " open windows"))
