@@ -50,7 +50,7 @@ func TestTheProducerFeedsTheExamples(t *testing.T) {
 	s := newSite(t, cluster, 3, "-hourly", "-late")
 	require.Zero(t, s.start(t, "produce", "input.generate.count=1500", "input.generate.interval=1us", "input.generate.batch_size=50").exitCode(t))
 	p := s.start(t, "topic_to_topic", input+"checkpoint_limit=20")
-	p.awaitMetric(t, "input_received_total", 1500)
+	require.Eventually(t, func() bool { return p.metric(events("counted"))+p.metric(events("late")) == 1500 }, patience, glance)
 	assert.Regexp(t, `received=1500 counted=14\d\d late=[1-9]\d* rejected=0 .* results=[1-9]`, p.stop(t))
 }
 
