@@ -3,8 +3,10 @@ package plugin
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -63,7 +65,8 @@ type lineChunkScanner struct {
 	source   io.ReadCloser
 	nextLine int64
 	// err ends the source, once what came before it has been handed out.
-	err error
+	err         error
+	failureTold bool
 
 	// buffer holds what is read and not handed out. Messages own the bytes before it.
 	buffer []byte
@@ -88,8 +91,10 @@ func (s *lineChunkScanner) NextBatch(context.Context) (service.MessageBatch, err
 			s.read()
 		case s.err == io.EOF && (len(s.buffer) > 0 || s.headBytes > 0): //nolint:errorlint // A wrapped EOF is a failure.
 			return s.emit(len(s.buffer)), nil
+		case s.err != io.EOF && !s.failureTold && !errors.Is(s.err, fs.ErrClosed) && !errors.Is(s.err, io.ErrClosedPipe): //nolint:errorlint // As above.
+			s.failureTold = true
+			return service.MessageBatch{s.failureMessage()}, nil
 		default:
-			// After a failure an unfinished line may be cut short, so it stays behind.
 			return nil, s.err
 		}
 	}
@@ -153,6 +158,15 @@ func (s *lineChunkScanner) emit(end int) service.MessageBatch {
 	}
 	message.MetaSetMut(extract.MetaLineNumber, firstLine)
 	return service.MessageBatch{message}
+}
+
+// failureMessage puts the unread rest of a file in the ledger, where Benthos would only log it.
+func (s *lineChunkScanner) failureMessage() *service.Message {
+	s.head = append(s.head, s.buffer)
+	message := service.NewMessage(append(s.startOfHead(), "... (cut by a failed read)"...))
+	message.MetaSetMut(extract.MetaLineNumber, s.nextLine)
+	message.SetError(fmt.Errorf("line_chunks could not read the file from line %d on: %w", s.nextLine, s.err))
+	return message
 }
 
 // cutLineMessage says in its text, its metadata and its error that it is not a

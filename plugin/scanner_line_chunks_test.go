@@ -47,7 +47,7 @@ func allLineChunks(t testing.TB, scanner service.BatchScanner) (chunks []lineChu
 	}
 	for _, message := range messages {
 		chunks = append(chunks, chunkOf(message))
-		require.Equal(t, chunkOf(message).cutFrom > 0, message.GetError() != nil)
+		require.Equal(t, chunkOf(message).cutFrom > 0 || strings.HasSuffix(chunkOf(message).text, "failed read)"), message.GetError() != nil)
 	}
 	return chunks, err
 }
@@ -83,12 +83,15 @@ func TestLineChunksHoldNoLineBack(t *testing.T) {
 	}
 }
 
-func TestLineChunksDropWhatAFailureCutShort(t *testing.T) {
+func TestLineChunksFlagWhatAFailureCutShort(t *testing.T) {
 	broken := errors.New("broken")
 	source := io.MultiReader(strings.NewReader("12\n34"), iotest.ErrReader(broken))
 	chunks, err := allLineChunks(t, scanLineChunks(t, lineChunks{size: 16, longestLine: 16}, source))
 	require.ErrorIs(t, err, broken)
-	assert.Equal(t, []lineChunk{{text: "12\n", first: 1}}, chunks)
+	require.Len(t, chunks, 2)
+	assert.Equal(t, lineChunk{text: "12\n", first: 1}, chunks[0])
+	assert.Equal(t, "34... (cut by a failed read)", chunks[1].text)
+	assert.EqualValues(t, 2, chunks[1].first)
 }
 
 type endlessSpaces struct{ watch func() }

@@ -21,7 +21,6 @@ const (
 	metaWatermark = "event_window_watermark"
 	metaID        = "event_window_id"
 	metaKey       = "event_window_key"
-	metaMode      = "event_window_mode"
 	metaTimestamp = "event_window_timestamp"
 	metaLateBy    = "event_window_late_by"
 )
@@ -95,7 +94,7 @@ func (m *mailroom) newResult(body []byte, at int64) *service.Message {
 	message := service.NewMessage(bytes.Clone(body))
 	m.label(message, outbox.Result, at)
 	if m.delta {
-		message.MetaSetMut(metaMode, "delta")
+		message.MetaSetMut(extract.MetaMode, "delta")
 	}
 	return message
 }

@@ -2,6 +2,7 @@ package extract
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -10,13 +11,19 @@ import (
 	"example.com/tidemark/internal/jsonscan"
 )
 
-const byteOrderMark = "\ufeff"
+const (
+	byteOrderMark = "\ufeff"
+	// sleepCutShort is what the sleep processor flags on a sound message at shutdown.
+	sleepCutShort = "processor stopped"
+)
 
 // message is what the lines of one message have in common.
 type message struct {
 	*service.Message
 	// cutFrom is the size of the line, if the scanner kept only its start.
 	cutFrom int64
+	// flagged rejects a message that failed upstream, since its content may be half-made.
+	flagged error
 	// ownOffset is the offset, if it belongs to the message and not to a line.
 	ownOffset    int64
 	hasOwnOffset bool
@@ -43,6 +50,9 @@ type document struct {
 func (p *part) openMessage(s *span) {
 	p.message = message{Message: s.message}
 	p.message.cutFrom, _ = metaInteger(s.message, MetaCutLine)
+	if err := s.message.GetError(); err != nil && err.Error() != sleepCutShort {
+		p.message.flagged = fmt.Errorf("the message came flagged with an error: %w: to count it all the same, put a catch processor before event_window", err)
+	}
 	for i := range p.plan.metadata {
 		p.metadata[i] = p.lookUp(&p.plan.metadata[i])
 	}
@@ -81,6 +91,8 @@ func (p *part) openText(text []byte, line int64) bool {
 	switch {
 	case p.message.cutFrom > 0:
 		p.doc.refusal = cutLine(text, p.message.cutFrom)
+	case p.message.flagged != nil:
+		p.doc.refusal = p.message.flagged
 	case !p.plan.lines && p.isChunk(text):
 		p.doc.refusal = errChunk
 	case size > p.plan.maxBytes:
@@ -118,7 +130,9 @@ func (p *part) openTree(line int64) bool {
 		}
 		p.doc.tree, p.doc.refusal = p.plan.tidyRow(tree), p.plan.checkHeader(tree)
 	}
-	if size, tooDeep := measure(tree, 1); tooDeep {
+	if p.message.flagged != nil {
+		p.doc.refusal = cmp.Or(p.doc.refusal, p.message.flagged)
+	} else if size, tooDeep := measure(tree, 1); tooDeep {
 		p.doc.refusal = fmt.Errorf("the event is %w", jsonscan.ErrTooDeep)
 	} else if size > p.plan.maxBytes {
 		p.doc.refusal = fmt.Errorf("the event has at least %d bytes, over limits.max_event_bytes (%d)", size, p.plan.maxBytes)

@@ -146,8 +146,10 @@ func notNumber(v *value, cause error) error {
 		advice = `drop the thousands separators in the mapping, with .replace_all(",", "")`
 	case eitherComma.Match(text):
 		advice = `its comma may mark thousands or decimals, so use .replace_all(",", "") or .replace_all(",", ".") in the mapping`
+	case decimalComma.Match(text) && bytes.ContainsRune(text, '.'):
+		advice = `for a decimal comma after dots, add .replace_all(".", "").replace_all(",", ".") to the mapping, but only if no value has a decimal point`
 	case decimalComma.Match(text):
-		advice = `for a decimal comma, add .replace_all(".", "").replace_all(",", ".") to the mapping`
+		advice = `for a decimal comma, add .replace_all(",", ".") to the mapping`
 	case bytes.ContainsAny(text, "0123456789"):
 		advice = `strip the currency or unit in the mapping, such as with .trim("$")`
 	default:

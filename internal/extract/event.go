@@ -111,6 +111,9 @@ func (p *part) readStamp(m *mapping, format *stamp.Format, required bool) (nanos
 	if err := p.evaluate(m, &v); err != nil {
 		return 0, false, err
 	}
+	if !required {
+		p.watch(m, &v)
+	}
 	switch {
 	case v.isEmpty() && required:
 		return 0, false, p.missing(m)

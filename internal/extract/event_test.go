@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
@@ -27,7 +28,6 @@ func TestEveryFieldIsRead(t *testing.T) {
 	}
 	message := text(`{`+ts+`,"user":{"name":"ada"},"ids":[1,9007199254740993],"mark":1772625599,"amount":59.70}`,
 		"device", 7, "arrived", int64(1772625601000), "offset", "12", "partition", 3)
-	message.SetError(errors.New("from upstream"))
 	assert.Equal(t, event{
 		time: noon, declared: "2026-03-04T11:59:59Z", arrival: "2026-03-04T12:00:01Z",
 		key: `"ada"`, source: "7", id: "9007199254740993", position: `"3":12`,
@@ -114,7 +114,7 @@ func TestAggregateValues(t *testing.T) {
 		assert.Equal(t, want, s.one(t, text(content)).values, content)
 	}
 	for v, want := range map[string]string{
-		`"12,50"`: `cannot use "12,50": not a number: for a decimal comma`, `"1,234.50"`: "thousands separators", `"1,234"`: "thousands or decimals",
+		`"12,50"`: `cannot use "12,50": not a number: for a decimal comma, add .replace_all(",", ".") to`, `"1.234,50"`: "only if no value has a decimal point", `"1,234.50"`: "thousands separators", `"1,234"`: "thousands or decimals",
 		`"$5"`: "currency", `"NaN"`: "to skip such values", `true`: "count with a check", `[1]`: "one field or element",
 		`1e999999999`: "past the limit", `"` + strings.Repeat("9", 401) + `"`: `999"...: past the limit of 400 digits`,
 	} {
@@ -144,10 +144,6 @@ func TestTimes(t *testing.T) {
 	assert.Contains(t, s.one(t, tree(map[string]any{"ts": time.Time{}})).err, "outside the range")
 	assert.Equal(t, "2026-03-04T12:00:00.123Z", settings{timestamp: "this.ts.number()"}.one(t, text(`{"ts":1772625600.123}`)).time)
 	assert.Contains(t, settings{timestamp: "this.ts", format: "%Y-%M-%d"}.one(t, text(`{}`)).err, "timestamp_format: the pattern")
-
-	nanos, err := ParseStamp("2026-03-04 12:00")
-	require.NoError(t, err)
-	assert.Equal(t, at.UnixNano(), nanos)
 }
 
 func TestRejectionsNameFieldValueAndCause(t *testing.T) {
@@ -205,5 +201,16 @@ func TestARejectedEventKeepsItsPosition(t *testing.T) {
 		got := s.one(t, text(`{`+ts+`}`, "offset", offset))
 		assert.Contains(t, got.err, "dedupe.offset_mapping", offset)
 		assert.Empty(t, got.position)
+	}
+}
+
+func TestAMessageThatFailedUpstreamIsRejected(t *testing.T) {
+	s := settings{timestamp: "root = this.ts"}
+	tree := service.NewMessage(nil)
+	tree.SetStructured(map[string]any{"ts": noon})
+	for _, message := range []*service.Message{text(`{` + ts + `}`), tree} {
+		require.Empty(t, s.one(t, message).err)
+		message.SetError(errors.New("wrong number of fields"))
+		assert.Contains(t, s.one(t, message).err, "flagged with an error: wrong number of fields: to count it all the same, put a catch")
 	}
 }

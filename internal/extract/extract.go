@@ -10,13 +10,11 @@ package extract
 import (
 	"runtime"
 	"sync"
-	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/stamp"
 )
 
 // Metadata that the extractor reads and others set.
@@ -25,6 +23,8 @@ const (
 	MetaLineNumber = "line_number"
 	// MetaCutLine marks a message that is only the start of a line, and gives the line's size in bytes.
 	MetaCutLine = "line_cut_from"
+	// MetaMode is "delta" on a result that may be added up.
+	MetaMode = "event_window_mode"
 )
 
 // Extractor reads events. It is safe for concurrent use.
@@ -50,11 +50,6 @@ func newExtractor(cfg *config.Config, log *service.Logger, recognise func(string
 		}
 	}
 	return x
-}
-
-// ParseStamp reads a timestamp as the format auto does, in UTC if it has no zone.
-func ParseStamp(text string) (unixNanos int64, err error) {
-	return stamp.Auto(time.UTC).Parse([]byte(text))
 }
 
 // Each reads a batch and calls visit, on the caller's goroutine and in order,

@@ -107,7 +107,7 @@ func (p *part) checkRevision() {
 		return
 	}
 	p.find(p.plan.windowID, []string{"window_id"}, &id)
-	mode, _ := p.message.MetaGet("event_window_mode")
+	mode, _ := p.message.MetaGet(MetaMode)
 	if (p.isResult() || id.isText()) && mode != "delta" && p.warnings.revisions.claim() {
 		p.warnings.log.Warnf("An event is revision %s of another window's result, and is counted as if it were new, on top of the "+
 			"total that it replaces. Set emit.mode: delta on the first window, and dedupe.id_mapping: root = [this.window_id, this.revision] here.",

@@ -27,6 +27,7 @@ func TestWarnings(t *testing.T) {
 		"the right unit":          {settings: settings{timestamp: "this", format: "unix"}, batch: batch(text("1700000000"))},
 		"a misspelt value":        {settings: sum, batch: batch(text(`{"amount":1}`)), want: "aggregates.sum.mapping: "},
 		"a misspelt key":          {settings: settings{key: "this.regoin"}, batch: batch(text(`{}`)), want: "key_mapping: "},
+		"a misspelt watermark":    {settings: settings{watermark: "this.mrak"}, batch: batch(text(`{}`)), want: "watermark.mapping: "},
 		"a sparse value":          {settings: sum, batch: batch(text(`{}`), text(`{"amuont":""}`))},
 		"a value never checked":   {settings: settings{aggregates: []agg{{kind: "sum", value: "this.v", check: "false"}}}, batch: batch(text(`{}`))},
 		"several partitions":      {batch: partitions, want: "watermark.partitions_from"},

@@ -9,10 +9,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/eventfile"
-	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/stamp"
 	"example.com/tidemark/internal/subcommand"
 	"example.com/tidemark/windowing"
 )
@@ -208,9 +209,9 @@ func (r *resultReader) idOfColumns(row fields) (parsed id, err error) {
 
 func parseWindow(start, end string) (window windowing.Window, err error) {
 	var bounds [2]int64
-	for i, stamp := range []string{start, end} {
-		if bounds[i], err = extract.ParseStamp(stamp); err != nil {
-			return window, fmt.Errorf("the window's bound %.60q: %w", stamp, err)
+	for i, text := range []string{start, end} {
+		if bounds[i], err = stamp.Auto(time.UTC).Parse([]byte(text)); err != nil {
+			return window, fmt.Errorf("the window's bound %.60q: %w", text, err)
 		}
 	}
 	return windowing.Window{Start: bounds[0], End: bounds[1]}, nil

@@ -26,6 +26,7 @@ type pattern struct {
 var (
 	directive    = regexp.MustCompile(`(?s)%[-_0^]?(:*)(.?)`)
 	packedRun    = regexp.MustCompile(`(%[YymdjHIMS]){2,}`)
+	literalUTC   = regexp.MustCompile(`%[HMSf]Z|\b(UTC|GMT)\b`)
 	longFraction = regexp.MustCompile(`[.,:]\d{6}(\d+)`)
 
 	shorthand = map[string]string{
@@ -133,6 +134,8 @@ func (p *pattern) parse(text string, zone *time.Location) (int64, error) {
 		r.offset, r.hasOffset = offset, true
 	} else if p.has("Z") {
 		r.zoneName = []byte(name)
+	} else if literalUTC.MatchString(p.layout) {
+		r.hasOffset = true
 	}
 	return r.instant(zone)
 }

@@ -112,6 +112,8 @@ func TestLocalTimes(t *testing.T) {
 	}
 	assert.Contains(t, read(t, "auto", nil, "2024-07-01 12:00"), "set timestamp_timezone")
 	assert.Contains(t, read(t, "%F", nil, "2024-07-01"), "set timestamp_timezone")
+	assert.Equal(t, "2024-07-01T10:00:00Z", read(t, "%FT%TZ", time.FixedZone("", 3600), "2024-07-01T10:00:00Z"))
+	assert.Equal(t, "2024-07-01T10:00:00Z", read(t, "%F %T UTC", nil, "2024-07-01 10:00:00 UTC"))
 	assert.Equal(t, "2024-07-01T12:00:00Z", read(t, "auto", nil, "2024-07-01 12:00Z"))
 }
 

@@ -14,7 +14,8 @@ input:
     inputs:
       - file:
           paths: [ "config/examples/daily_job/${DAY:2025-03-01}.csv" ]
-          scanner: { csv: {} }
+          # Without these, Benthos would end the file at a malformed row. With them, that row is rejected.
+          scanner: { csv: { continue_on_error: true, lazy_quotes: true } }
       # The cutoff: everything up to the end of DAY has been read.
       - generate:
           count: 1
