@@ -50,10 +50,12 @@ type Source struct {
 	// Silent is the time on the idle clock since it was heard.
 	Silent time.Duration
 	Idle   bool
+	// Doubted counts the latest stamps in a row that Config.MaxJump has kept from moving it.
+	Doubted int
 }
 
 func (t *Tracker) describe(s *source) Source {
-	return Source{s.name, s.stamps.highest, s.watermark, t.now - s.heard, s.idle()}
+	return Source{s.name, s.stamps.highest, s.watermark, t.now - s.heard, s.idle(), max(len(s.stamps.doubted), len(s.declared.doubted))}
 }
 
 // Sources yields every source, in no order.

@@ -6,21 +6,21 @@ import "hash/maphash"
 // the cache. Taking one link for many keys at a time lets the processor wait for
 // them together. Nothing here changes a result.
 
-// prefetchKeys is how many chains are followed side by side.
-const prefetchKeys = 64
+// MaxPrefetch is how many chains are followed side by side.
+const MaxPrefetch = 64
 
-// Prefetch speeds up adding these events next. It takes some dozens at a time.
+// Prefetch speeds up adding these events next. It ignores those past MaxPrefetch.
 func (w *Windows) Prefetch(events []*Event) {
-	events = events[:min(len(events), prefetchKeys)]
+	events = events[:min(len(events), MaxPrefetch)]
 	var read int64
-	var hashes [prefetchKeys]uint64
+	var hashes [MaxPrefetch]uint64
 	for i, event := range events {
 		hashes[i] = maphash.Bytes(keySeed, event.Key)
 	}
 	for i := range events {
 		read += int64(w.groups.slots[w.groups.home(hashes[i])].hash)
 	}
-	var groups [prefetchKeys]*group
+	var groups [MaxPrefetch]*group
 	for i := range events {
 		if groups[i] = w.groups.guess(hashes[i]); groups[i] == nil {
 			groups[i] = &noGroup

@@ -23,8 +23,8 @@ func (w *Windows) inKeyOrder(turns []turn) iter.Seq[*group] {
 			clear(w.spareTurns)
 		}
 		for i, t := range turns {
-			if i%prefetchKeys == 0 && i+1 < len(turns) {
-				w.prefetchFiring(turns[i:min(i+prefetchKeys, len(turns))])
+			if i%MaxPrefetch == 0 && i+1 < len(turns) {
+				w.prefetchFiring(turns[i:min(i+MaxPrefetch, len(turns))])
 			}
 			if (i == 0 || t.group != turns[i-1].group) && !yield(t.group) {
 				return

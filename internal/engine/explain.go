@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"strconv"
 	"time"
 
+	"example.com/tidemark/internal/printable"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -74,9 +74,14 @@ func (s *shard) explain(window windowing.Window) (why string, silence time.Durat
 	}
 	why = fmt.Sprintf("%s %s from %s, ", what, when, SourceText(slowest.Name))
 	if reached == watermark.None {
-		return why + "which has no watermark yet.", 0
+		why += "which has no watermark yet."
+	} else {
+		why += "now at " + e.spell(reached, window.Start) + "."
 	}
-	return why + "now at " + e.spell(reached, window.Start) + ".", 0
+	if slowest.Doubted > 0 {
+		why += fmt.Sprintf(" watermark.max_jump holds back %d of its stamps: raise it if they are right.", slowest.Doubted)
+	}
+	return why, 0
 }
 
 // withRemedy ends the sentence about sources that hold the others back.
@@ -138,7 +143,7 @@ func spellSilence(d time.Duration) string {
 	return fmt.Sprintf("%d h", d/time.Hour)
 }
 
-// SourceText writes a source's name for a sentence, with nothing in it that a terminal would act on.
+// SourceText writes a source's name for a sentence: short, and with nothing in it that a terminal would act on.
 func SourceText(name string) string {
 	if name == "" {
 		return "the input"
@@ -147,6 +152,5 @@ func SourceText(name string) string {
 	if name[0] != '"' || json.Unmarshal([]byte(name), &text) != nil || text == "" {
 		text = "source " + name
 	}
-	quoted := strconv.Quote(text)
-	return quoted[1 : len(quoted)-1]
+	return printable.Clip(text, 60)
 }

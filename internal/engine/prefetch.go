@@ -3,7 +3,7 @@ package engine
 import "example.com/tidemark/windowing"
 
 // PrefetchEvents is how many events to give Prefetch at a time.
-const PrefetchEvents = 64
+const PrefetchEvents = windowing.MaxPrefetch
 
 // Prefetch speeds up applying these events next. It changes nothing.
 func (e *Engine) Prefetch(events []Event) {

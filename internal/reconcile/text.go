@@ -10,6 +10,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"example.com/tidemark/internal/printable"
 	"example.com/tidemark/internal/subcommand"
 )
 
@@ -75,7 +76,7 @@ func (w *windowReport) writeText(out io.Writer, all bool) {
 		if all {
 			return text
 		}
-		return subcommand.Clip(text, shownCharacters)
+		return printable.Clip(text, shownCharacters)
 	}
 	side := func(values json.RawMessage) string {
 		if string(values) == null {

@@ -10,6 +10,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"example.com/tidemark/internal/printable"
 )
 
 // output is a file that appears whole or not at all.
@@ -82,7 +85,7 @@ func (c *Call) check(o *output) error {
 // Finish writes the outputs, then prints the report: as JSON if asked, and else with text.
 func (c *Call) Finish(report any, text func(io.Writer)) error {
 	for _, o := range c.outputs {
-		c.Progress.Show("writing " + Printable(o.path))
+		c.Progress.Show("writing " + printable.Escape(o.path))
 		if err := o.fill(); err != nil {
 			return fmt.Errorf("--%s: %w", o.flag, err)
 		}
@@ -103,7 +106,10 @@ func (c *Call) Finish(report any, text func(io.Writer)) error {
 		if err != nil {
 			return err
 		}
-		_, _ = out.Write(append(escapeInJSON(encoded), '\n'))
+		// encoding/json lets some controls through, which can only be within strings.
+		for line := range strings.SplitSeq(string(encoded), "\n") {
+			_, _ = io.WriteString(out, printable.Escape(line)+"\n")
+		}
 	} else {
 		text(out)
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/tidemark/internal/eventfile"
+	"example.com/tidemark/internal/printable"
 	"example.com/tidemark/internal/replay"
 )
 
@@ -49,7 +50,7 @@ func New(command *cli.Command, action func(*Call) error) *cli.Command {
 		case errors.Is(err, ErrDifferent):
 			return cli.Exit("", 1)
 		default:
-			return cli.Exit(c.App.Name+" "+command.Name+": "+Printable(err.Error()), 2)
+			return cli.Exit(c.App.Name+" "+command.Name+": "+printable.Escape(err.Error()), 2)
 		}
 	}
 	return command

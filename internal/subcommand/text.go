@@ -3,51 +3,13 @@ package subcommand
 import (
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
-	"unicode/utf16"
-	"unicode/utf8"
 
+	"example.com/tidemark/internal/printable"
 	"github.com/dustin/go-humanize"
 )
-
-// Printable escapes whatever a terminal would act on.
-func Printable(text string) string {
-	var out strings.Builder
-	for _, char := range text {
-		if strconv.IsPrint(char) {
-			out.WriteRune(char)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRune(char), "'"))
-		}
-	}
-	return out.String()
-}
-
-// escapeInJSON escapes the controls that encoding/json lets through, which can only be within strings.
-func escapeInJSON(encoded []byte) []byte {
-	out := make([]byte, 0, len(encoded)+1)
-	for _, char := range string(encoded) {
-		if char == '\n' || strconv.IsPrint(char) {
-			out = utf8.AppendRune(out, char)
-			continue
-		}
-		for _, unit := range utf16.AppendRune(nil, char) {
-			out = fmt.Appendf(out, `\u%04x`, unit)
-		}
-	}
-	return out
-}
-
-// Clip shortens users' text to fit a table.
-func Clip(text string, most int) string {
-	if utf8.RuneCountInString(text) <= most {
-		return text
-	}
-	return string([]rune(text)[:most-1]) + "…"
-}
 
 // Table prints rows in columns, indented.
 func Table(out io.Writer, rows [][]string) {
@@ -55,7 +17,7 @@ func Table(out io.Writer, rows [][]string) {
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
-			cells[i] = Printable(cell)
+			cells[i] = printable.Escape(cell)
 		}
 		_, _ = io.WriteString(columns, strings.TrimRight("  "+strings.Join(cells, "\t"), "\t")+"\n")
 	}
@@ -64,7 +26,7 @@ func Table(out io.Writer, rows [][]string) {
 
 // Line prints one line, in which users' text stays text.
 func Line(out io.Writer, format string, args ...any) {
-	_, _ = io.WriteString(out, Printable(fmt.Sprintf(format, args...))+"\n")
+	_, _ = io.WriteString(out, printable.Escape(fmt.Sprintf(format, args...))+"\n")
 }
 
 // Count writes a number and its noun, such as "1,200 events".

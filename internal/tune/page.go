@@ -13,7 +13,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"example.com/tidemark/internal/subcommand"
+	"example.com/tidemark/internal/printable"
 )
 
 //go:embed page.html
@@ -62,7 +62,7 @@ func (s series) Path() string {
 func (r *report) writePage(out io.Writer) error {
 	remarks := r.remarks()
 	for i := range remarks {
-		remarks[i] = subcommand.Printable(remarks[i])
+		remarks[i] = printable.Escape(remarks[i])
 	}
 	return pageTemplate.Execute(out, struct {
 		Summary, Verdict, YAML      string

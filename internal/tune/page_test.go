@@ -29,7 +29,7 @@ func TestPageInABrowser(t *testing.T) {
 	assert.Equal(t, len(r.points), page.Count("#arrivals circle"))
 	assert.Positive(t, page.Count("#arrivals .beyond circle"))
 	for _, section := range []string{"#lateness", "#transport", "#notes"} {
-		assert.Contains(t, page.Text(section), `<img src=x onerror=alert(1)>\x1b[2J`)
+		assert.Contains(t, page.Text(section), `<img src=x onerror=alert(1)>\u001b[2J`)
 	}
 	assert.Zero(t, page.Count("img, script"))
 

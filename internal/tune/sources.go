@@ -19,7 +19,7 @@ const (
 )
 
 func sourceName(tape *replay.Tape, source int) string {
-	return subcommand.Clip(engine.SourceText(string(tape.Sources[source].Name)), 60)
+	return engine.SourceText(string(tape.Sources[source].Name))
 }
 
 // complaint is a finding about one source, and how bad it is.

@@ -178,7 +178,7 @@ func TestSourcesStayText(t *testing.T) {
 	r := hostile(t)
 	r.writeText(&text)
 	require.NoError(t, r.writePage(&page))
-	assert.Contains(t, text.String(), `<img src=x onerror=alert(1)>\x1b[2J\u009b\u202e is silent`)
+	assert.Contains(t, text.String(), `<img src=x onerror=alert(1)>\u001b[2J\u009b\u202e is silent`)
 	assert.NotContains(t, page.String(), "<img")
 	assert.False(t, strings.ContainsAny(text.String()+page.String(), "\x1b\u009b\u202e"))
 }
