@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"slices"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
@@ -11,8 +12,10 @@ import (
 // and has no option for it: it notes os.Stdout just before it applies options.
 func logToStderr() service.CLIOptFunc {
 	stdout := os.Stdout
-	if len(os.Args) > 1 && os.Args[1] == "run" {
+	if slices.Contains(os.Args, "run") && !slices.ContainsFunc(os.Args, asksForHelp) {
 		os.Stdout = os.Stderr
 	}
 	return func(*service.CLIOptBuilder) { os.Stdout = stdout }
 }
+
+func asksForHelp(arg string) bool { return arg == "help" || arg == "--help" || arg == "-h" }

@@ -10,6 +10,9 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"example.com/tidemark/internal/reconcile"
+	"example.com/tidemark/internal/stateshow"
+	"example.com/tidemark/internal/tune"
 	"example.com/tidemark/plugin"
 	_ "example.com/tidemark/plugin/kafka"
 	_ "example.com/tidemark/plugin/postgres"
@@ -22,13 +25,14 @@ var (
 	built   = "unknown"
 )
 
-var commands []service.CLIOptFunc
-
 func main() {
-	os.Exit(plugin.RunCLI(context.Background(), append(commands,
+	os.Exit(plugin.RunCLI(context.Background(),
 		logToStderr(),
 		service.CLIOptSetBinaryName("connect"),
 		service.CLIOptSetProductName("Tidemark"),
 		service.CLIOptSetVersion(version, built),
-	)...))
+		service.CLIOptAddCommand(tune.Command()),
+		service.CLIOptAddCommand(reconcile.Command()),
+		service.CLIOptAddCommand(stateshow.Command()),
+	))
 }

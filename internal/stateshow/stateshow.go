@@ -19,15 +19,15 @@ import (
 	"example.com/tidemark/windowing"
 )
 
-// Options choose the form of the output.
-type Options struct {
+// showOptions choose the form of the output.
+type showOptions struct {
 	JSON bool
 	// All lifts the caps on the tables. JSON has none.
 	All bool
 }
 
-// Show writes nothing unless the whole state can be read.
-func Show(ctx context.Context, to io.Writer, directory string, options Options) error {
+// showDirectory writes nothing unless the whole state can be read.
+func showDirectory(ctx context.Context, to io.Writer, directory string, options showOptions) error {
 	stored, err := load(ctx, directory)
 	if err != nil {
 		return err

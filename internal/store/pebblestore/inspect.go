@@ -69,7 +69,7 @@ func survey(disk vfs.FS, directory string) (listing, error) {
 	}
 	for _, name := range names {
 		if !slices.Contains(harmless, name) {
-			return nil, fmt.Errorf("%w: it holds other files, such as %q; give an empty directory, or one that does not exist yet",
+			return nil, fmt.Errorf("%w: it holds other files, such as %q; give a directory that holds state, or for new state one that is empty or missing",
 				ErrNotAStore, name)
 		}
 	}

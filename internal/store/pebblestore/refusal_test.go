@@ -149,7 +149,7 @@ func TestNewerPebbleFormatIsRefused(t *testing.T) {
 func TestUnrelatedFilesAreRefused(t *testing.T) {
 	for _, name := range []string{"notes.txt", "000001.log", "CURRENT"} {
 		disk := diskWith(t, map[string][]byte{name: []byte("mine"), ".gitkeep": nil})
-		requireRefused(t, testDirectory, Options{FS: disk}, ErrNotAStore, fmt.Sprintf("%q; give an empty directory", name))
+		requireRefused(t, testDirectory, Options{FS: disk}, ErrNotAStore, fmt.Sprintf("%q; give a directory that holds state", name))
 	}
 }
 

@@ -1,18 +1,16 @@
-package main
+package stateshow
 
 import (
 	"errors"
 	"fmt"
 	"strings"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/urfave/cli/v2"
-
-	"example.com/tidemark/internal/stateshow"
 )
 
-func init() {
-	commands = append(commands, service.CLIOptAddCommand(&cli.Command{
+// Command is `state`, with its subcommand `show`.
+func Command() *cli.Command {
+	return &cli.Command{
 		Name:  "state",
 		Usage: "Look at the stored state of an event_window",
 		Subcommands: []*cli.Command{{
@@ -27,7 +25,7 @@ func init() {
 			HideHelpCommand: true,
 			Action:          showState,
 		}},
-	}))
+	}
 }
 
 func showState(c *cli.Context) error {
@@ -49,5 +47,5 @@ func showState(c *cli.Context) error {
 			}
 		}
 	}
-	return stateshow.Show(c.Context, c.App.Writer, c.Args().First(), stateshow.Options{JSON: c.Bool("json"), All: c.Bool("all")})
+	return showDirectory(c.Context, c.App.Writer, c.Args().First(), showOptions{JSON: c.Bool("json"), All: c.Bool("all")})
 }

@@ -1,9 +1,0 @@
-package main
-
-import (
-	"github.com/redpanda-data/benthos/v4/public/service"
-
-	"example.com/tidemark/internal/reconcile"
-)
-
-func init() { commands = append(commands, service.CLIOptAddCommand(reconcile.Command())) }
