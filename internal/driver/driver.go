@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,7 +12,6 @@ import (
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/outbox"
-	"example.com/tidemark/internal/stamp"
 	"example.com/tidemark/internal/store"
 )
 
@@ -154,45 +152,6 @@ func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
 		d.mail.addEvent(message, event, verdict)
 		d.problems.note(event, verdict, d.mail.routes)
 	}
-}
-
-func (d *Driver) applySignal(message *service.Message) {
-	var err error
-	switch signal, _ := message.MetaGet(metaSignal); signal {
-	case "tick":
-		d.runTimers(d.clock.read(time.Now(), false))
-	case "flush":
-		d.engine.Flush()
-	case "watermark":
-		err = d.raiseWatermark(message)
-	default:
-		err = fmt.Errorf("metadata %s: %.40q is no signal: use tick, flush or watermark", metaSignal, signal)
-	}
-	if err != nil && !d.run.Relayed {
-		d.applyEvent(message, &engine.Event{Err: err})
-	}
-}
-
-// raiseWatermark guards a cutoff like a stamp, since a mistyped year would make every later event late.
-func (d *Driver) raiseWatermark(message *service.Message) error {
-	value, _ := message.MetaGetMut(metaWatermark)
-	text, found := message.MetaGet(metaWatermark)
-	if t, ok := value.(time.Time); ok {
-		text = t.Format(time.RFC3339Nano)
-	}
-	if !found {
-		return fmt.Errorf("metadata %s: a watermark signal needs it, and it is missing", metaWatermark)
-	}
-	cutoff, err := stamp.Auto(d.config.Read.TimestampZone).Parse([]byte(text))
-	if err != nil {
-		return fmt.Errorf("metadata %s: %.60q: %w", metaWatermark, text, err)
-	}
-	if guard := &d.config.Engine.Watermark; guard.TooFarAhead(cutoff, time.Now().UnixNano()) {
-		return fmt.Errorf("metadata %s: %s is ahead of the clock by more than watermark.max_future_skew (%s): correct it, or raise that setting",
-			metaWatermark, engine.FormatTime(cutoff), guard.MaxFutureSkew)
-	}
-	d.engine.RaiseWatermark(cutoff)
-	return nil
 }
 
 // send passes the new letters on: to the store if there is one, and else to the outbox.

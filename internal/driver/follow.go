@@ -28,12 +28,6 @@ type Note struct {
 	Value []byte
 }
 
-// IsSignal reports a message that is an order to the window, and no event.
-func IsSignal(message *service.Message) bool {
-	_, found := message.MetaGetMut(metaSignal)
-	return found
-}
-
 // Sibling makes another driver for the same window. Only one of them warns of the first late or rejected event.
 func (d *Driver) Sibling() *Driver {
 	sibling := New(d.config, d.extractor, d.log)

@@ -35,9 +35,7 @@ type Report struct {
 func (r *Report) Add(other *Report) {
 	r.AddCounts(other)
 	r.Gauges.Add(other.Gauges)
-	for kind, count := range other.Undelivered {
-		r.Undelivered[kind] += count
-	}
+	r.Undelivered.Add(other.Undelivered)
 	r.CommitLatency = max(r.CommitLatency, other.CommitLatency)
 	if other.explainsMore(r) {
 		r.Reason, r.blocked = other.Reason, other.blocked
@@ -97,9 +95,7 @@ func (d *Driver) carriedOver(next *engine.Engine) Report {
 		r.CommitFailures, r.Commits, r.CommitLatency = r.CommitFailures+c.failures, r.Commits+c.commits, c.latency
 		return r
 	}
-	for kind, count := range status.Undelivered {
-		r.abandoned[kind] += count
-	}
+	r.abandoned.Add(status.Undelivered)
 	return r
 }
 

@@ -53,6 +53,13 @@ type Routes [kinds]*Output
 // Counts is a number of results or events for each Kind.
 type Counts [kinds]int
 
+// Add adds other to c, kind by kind.
+func (c *Counts) Add(other Counts) {
+	for kind, count := range other {
+		c[kind] += count
+	}
+}
+
 // The outbox is full past either of these, and the input then waits.
 const (
 	fullBytes   = 4 << 20

@@ -182,14 +182,14 @@ func (s *site) awaitAResult(t *testing.T, suffix string) {
 // awaitReport returns the results of an output topic once they make the report.
 func (s *site) awaitReport(t *testing.T, suffix string, read func(require.TestingT, map[revision]result) report, want report) map[revision]result {
 	t.Helper()
-	for deadline := time.Now().Add(patience); ; time.Sleep(4 * glance) {
-		results := distinct(t, s.Consume(t, s.topic+suffix))
-		if got := read(t, results); assert.ObjectsAreEqual(want, got) {
-			return results
-		} else if time.Now().After(deadline) {
-			require.FailNow(t, "the results differ from the batch report", difference(want, got))
+	var results map[revision]result
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		results = distinct(c, s.Consume(t, s.topic+suffix))
+		if got := read(c, results); !assert.ObjectsAreEqual(want, got) {
+			assert.Fail(c, "the results differ from the batch report", difference(want, got))
 		}
-	}
+	}, patience, 4*glance)
+	return results
 }
 
 func difference(want, got report) string {
