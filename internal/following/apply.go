@@ -2,6 +2,7 @@ package following
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync/atomic"
 
@@ -46,12 +47,13 @@ func (r *receipt) expect() (done func()) {
 	}
 }
 
-// firstRun takes the leading messages of one assignment, which is nil for those
+// firstRun takes the leading messages of one delivery. Its assignment is nil for those
 // with no origin. A signal that must reach other drivers is a run of its own.
 func (f *Follower) firstRun(batch service.MessageBatch) (service.MessageBatch, partitions.Assignment) {
 	first, _ := partitions.OriginOf(batch[0])
+	apart := f.goesApart(batch[0])
 	for i, message := range batch {
-		if origin, _ := partitions.OriginOf(message); origin.Assignment != first.Assignment {
+		if origin, _ := partitions.OriginOf(message); origin.Assignment != first.Assignment || origin.Delivery != first.Delivery || f.goesApart(message) != apart {
 			return batch[:i], first.Assignment
 		}
 		if f.stateFollows() && driver.IsSignal(message) {
@@ -59,6 +61,14 @@ func (f *Follower) firstRun(batch service.MessageBatch) (service.MessageBatch, p
 		}
 	}
 	return batch, first.Assignment
+}
+
+// goesApart reports a message that is treated differently, and shares a run only with its like.
+func (f *Follower) goesApart(message *service.Message) bool {
+	if f.stateFollows() {
+		return partitions.IsArchived(message)
+	}
+	return hasFailed(message)
 }
 
 func (f *Follower) applyRun(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (service.MessageBatch, error) {
@@ -98,7 +108,7 @@ func (f *Follower) applyLeftovers(ctx context.Context, run service.MessageBatch,
 
 func (f *Follower) applyToCommon(ctx context.Context, p *partition, run service.MessageBatch, all *receipt) (service.MessageBatch, error) {
 	p.spoke.Store(true)
-	unrouted, applied, err := p.applyTo(ctx, f.common, driver.Run{Batch: run}, all.expect())
+	unrouted, applied, err := p.applyShared(ctx, f.common, run, all)
 	if !applied && err == nil {
 		return f.applyLeftovers(ctx, run, p.Assignment, all)
 	}
@@ -108,6 +118,26 @@ func (f *Follower) applyToCommon(ctx context.Context, p *partition, run service.
 	return unrouted, err
 }
 
+// applyShared skips what a driver that outlives the assignment has seen.
+func (p *partition) applyShared(ctx context.Context, d *driver.Driver, run service.MessageBatch, all *receipt) (unrouted service.MessageBatch, applied bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.accepting.Err() != nil { // Its history may have been handed on.
+		return nil, false, nil
+	}
+	origin, _ := partitions.OriginOf(run[0])
+	failed := hasFailed(run[0])
+	run, after := p.progress.unseen(run)
+	if unrouted, applied, err = p.applyTo(ctx, d, driver.Run{Batch: run}, all.expect()); !applied {
+		return nil, false, err
+	}
+	p.progress = after
+	return p.returned.along(origin, after.floor, failed, unrouted), true, nil
+}
+
+var errArchived = errors.New("state.kafka: an archive processor has merged records before the window, so it could not tell after a restart which of them it has counted: " +
+	"remove that processor")
+
 // applyUnseen skips what the partition's state has seen, and reports whether it applied anything.
 func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, all *receipt) (bool, error) {
 	p.mu.Lock()
@@ -115,10 +145,13 @@ func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, a
 	if p.own == nil {
 		return false, nil
 	}
-	after := p.progress
+	var refusal error
+	if partitions.IsArchived(run[0]) {
+		refusal = errArchived
+	}
 	// Even an empty run waits for a commit, since what was seen may not be stored yet.
-	run = after.unseen(run)
-	_, applied, err := p.applyTo(ctx, p.own, driver.Run{Batch: run, Note: after.applied.note()}, p.atTheLatest(all.expect()))
+	run, after := p.progress.unseen(run)
+	_, applied, err := p.applyTo(ctx, p.own, driver.Run{Batch: run, Refusal: refusal, Note: after.note()}, p.atTheLatest(all.expect()))
 	if applied {
 		p.progress = after
 	}

@@ -28,8 +28,8 @@ type partition struct {
 	// mu is held while the partition is restored, takes a batch, or ends.
 	mu sync.Mutex
 	// own is nil without state.kafka, and before and after the state is here.
-	own      *driver.Driver
-	progress progress
+	own *driver.Driver
+	history
 
 	lead lead
 }
@@ -64,6 +64,8 @@ func (f *Follower) Assigned(given []partitions.Assignment, total int) {
 		added[i] = newPartition(a)
 		added[i].spoke.Store(f.lost[a.ID()])
 		delete(f.lost, a.ID())
+		added[i].history = f.carried[a.ID()]
+		delete(f.carried, a.ID())
 		f.held[a] = added[i]
 	}
 	gone := slices.Collect(maps.Keys(f.lost))
@@ -82,43 +84,45 @@ func (f *Follower) Assigned(given []partitions.Assignment, total int) {
 }
 
 // Restore implements partitions.Listener.
-func (f *Follower) Restore(ctx context.Context, a partitions.Assignment) (from int64, err error) {
+func (f *Follower) Restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error) {
 	if !f.stateFollows() {
-		return partitions.NoOffset, nil
+		return nil, nil
 	}
 	f.mu.Lock()
 	p, routes, running := f.held[a], f.routes, f.running
 	f.mu.Unlock()
 	if p == nil || !running {
 		<-ctx.Done() // Stop is about to unsubscribe, which ends the assignment.
-		return 0, ctx.Err()
+		return nil, ctx.Err()
 	}
 	ctx, release := endingWith(ctx, p.accepting)
 	defer release()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if err := p.accepting.Err(); err != nil {
-		return 0, err
+		return nil, err
 	}
 
 	started := time.Now()
 	opened, err := a.OpenStore(ctx, f.config.StateTopic)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	stored := &changelog{Store: opened, fenced: func(err error) { f.giveUp(p, err) }}
 	d := f.common.Sibling()
 	d.Follow(p.watch)
 	if err := d.Start(ctx, routes, stored); err != nil {
 		_ = opened.Close() // It has written nothing.
-		return 0, fmt.Errorf("state.kafka.topic %q: %w", f.config.StateTopic, err)
+		return nil, fmt.Errorf("state.kafka.topic %q: %w", f.config.StateTopic, err)
 	}
-	p.own, p.progress = d, progress{applied: stored.position}
+	p.own, p.progress = d, progress{position: stored.position, floor: stored.position.from}
 	f.openAccount(d)
-	if open := d.Report().Gauges.OpenWindows; stored.position.next > 0 {
-		f.log.Infof("Restored %s in %s: %d open windows, next offset %d", a.ID(), time.Since(started).Round(time.Millisecond), open, stored.position.next)
+	if !stored.position.restored {
+		return nil, nil
 	}
-	return stored.position.record(), nil
+	next := stored.position.next()
+	f.log.Infof("Restored %s in %s: %d open windows, next offset %d", a.ID(), time.Since(started).Round(time.Millisecond), d.Report().Gauges.OpenWindows, next)
+	return &partitions.Restored{From: stored.position.from, Last: next - 1}, nil
 }
 
 // giveUp ends an assignment whose state can never be written again.
@@ -196,4 +200,7 @@ func (f *Follower) end(ctx context.Context, p *partition, why partitions.Reason,
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	delete(f.held, p.Assignment)
+	if !f.stateFollows() {
+		f.carried[p.ID()] = history{progress{position: p.progress.position, failed: p.progress.failed}, p.returned}
+	}
 }

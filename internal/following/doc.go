@@ -5,6 +5,7 @@
 // driver of its own for as long as it is assigned, whose store is the
 // partition's changelog, and whose commits hold its position (position.go).
 //
-// Either way a partition is awaited until the input knows it to be at its end
-// (watch.go). Under one watermark, one that runs ahead is paused (pace.go).
+// Either way what comes a second time is skipped (progress.go), and a partition
+// is awaited until the input knows it to be at its end (watch.go). Under one
+// watermark, one that runs ahead is paused (pace.go).
 package following

@@ -2,7 +2,6 @@ package following
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,7 +11,6 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/driver"
-	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/outbox"
 	"example.com/tidemark/internal/partitions"
@@ -40,6 +38,8 @@ type Follower struct {
 	total   int
 	// lost names the partitions that had events here, and have not come back since they were lost.
 	lost map[partitions.ID]bool
+	// carried is what common has had of each partition that is no longer assigned.
+	carried map[partitions.ID]history
 
 	// accounts keeps a driver from being counted twice, or not at all, as it ends.
 	accounts   sync.Mutex
@@ -55,6 +55,7 @@ func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resource
 		errAstray: fmt.Errorf("watermark.partitions_from: the message was not read by the input %q, so it has no partition: "+
 			"read it with that input, or use watermark.source_mapping", cfg.PartitionsFrom),
 		held: map[partitions.Assignment]*partition{}, lost: map[partitions.ID]bool{}, own: map[*driver.Driver]bool{},
+		carried: map[partitions.ID]history{},
 	}
 	if !cfg.Engine.PerSource {
 		f.pacer = &pacer{listener: f, maxCells: cfg.Engine.Windows.MaxCells}
@@ -72,11 +73,12 @@ func (f *Follower) Start(ctx context.Context, routes outbox.Routes, stored store
 	if err := f.common.Start(ctx, routes, stored); err != nil {
 		return err
 	}
-	f.accounts.Lock()
-	f.ended.Undelivered, f.unfinished = outbox.Counts{}, nil
-	f.accounts.Unlock()
+	f.forgetUnfinished()
 	f.mu.Lock()
 	f.routes, f.running = routes, true
+	if stored != nil {
+		clear(f.carried) // The store may lack what was applied last.
+	}
 	f.mu.Unlock()
 	f.subscription = partitions.Listen(f.res, f.config.PartitionsFrom, partitions.Subscriber{
 		Listener: f, NeedsAll: !f.config.Engine.PerSource, InFlight: f.inFlight(),
@@ -115,71 +117,4 @@ func (f *Follower) partitionOf(a partitions.Assignment) *partition {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	return f.held[a]
-}
-
-// Report adds up the drivers. Its counts include those that have ended.
-func (f *Follower) Report() driver.Report {
-	report := f.common.Report()
-	f.accounts.Lock()
-	report.AddCounts(&f.ended)
-	for kind, count := range f.ended.Undelivered {
-		report.Undelivered[kind] += count
-	}
-	for d := range f.own {
-		other := d.Report()
-		report.Add(&other)
-	}
-	f.accounts.Unlock()
-	if why := f.whyUnread(); why != "" {
-		report.Reason = engine.Reason{Window: report.Reason.Window, Text: why}
-	}
-	return report
-}
-
-// Inspect lends each engine in turn.
-func (f *Follower) Inspect(look func(*engine.Engine)) {
-	f.common.Inspect(look)
-	f.accounts.Lock()
-	own := slices.Collect(maps.Keys(f.own))
-	f.accounts.Unlock()
-	for _, d := range own {
-		d.Inspect(look)
-	}
-}
-
-// Unfinished says what would be lost if the process ended now, and is nil if nothing would.
-func (f *Follower) Unfinished() error {
-	f.accounts.Lock()
-	defer f.accounts.Unlock()
-	err := f.unfinished
-	for d := range f.own {
-		if err == nil { // They share a broker, so one speaks for all.
-			err = d.Unfinished()
-		}
-	}
-	return errors.Join(f.common.Unfinished(), err)
-}
-
-func (f *Follower) openAccount(d *driver.Driver) {
-	f.accounts.Lock()
-	defer f.accounts.Unlock()
-	f.own[d] = true
-}
-
-// closeAccount keeps what a driver left undone only at shutdown. Otherwise the next owner does it.
-func (f *Follower) closeAccount(d *driver.Driver, why partitions.Reason) {
-	f.accounts.Lock()
-	defer f.accounts.Unlock()
-	delete(f.own, d)
-	report := d.Report()
-	f.ended.AddCounts(&report)
-	if why != partitions.Stopping {
-		return
-	}
-	for kind, count := range report.Undelivered {
-		f.ended.Undelivered[kind] += count
-	}
-	if f.unfinished == nil {
-		f.unfinished = d.Unfinished()
-	}
 }

@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/redpanda-data/benthos/v4/public/service"
-
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/state"
@@ -16,58 +14,42 @@ import (
 
 const positionKey = state.NotePrefix + "position"
 
-// position names a message of a partition. Processors may have made several of
-// one record, and a commit may fall between them, so an offset is not enough.
+// position is how far a partition is applied. Processors may split, filter and
+// regroup a batch, and a commit may fall between its parts, so an offset is not enough.
 type position struct {
-	// next is the offset after the record, and part counts the record's messages from 1.
-	next, part int64
+	// from is where the latest batch starts, and applied is what came of the records since.
+	from    int64
+	applied tally
+	// restored marks a position that was read from a changelog.
+	restored bool
 }
 
-func (p position) before(other position) bool {
-	return p.next < other.next || p.next == other.next && p.part < other.part
-}
-
-// record is the record's offset. For the zero position that is partitions.NoOffset.
-func (p position) record() int64 { return p.next - 1 }
+// next is the offset after the furthest record.
+func (p position) next() int64 { return max(p.from, p.applied.end()) }
 
 func (p position) note() driver.Note {
-	return driver.Note{Key: positionKey, Value: wire.AppendInts(nil, p.next, p.part)}
+	value, end := wire.AppendInts(nil, p.from, int64(len(p.applied))), p.from
+	for _, s := range p.applied {
+		value, end = wire.AppendInts(value, s.first-end, s.end-s.first, s.messages), s.end
+	}
+	return driver.Note{Key: positionKey, Value: value}
 }
 
-// progress tells new messages from those that a restart or a refusal brings again.
-type progress struct {
-	// applied is the furthest message so far, and earlier the furthest before this delivery.
-	applied, earlier position
-	delivery         uint64
-	current          position
-}
-
-// unseen returns the messages of a run that are new, and takes them as applied.
-func (p *progress) unseen(run service.MessageBatch) service.MessageBatch {
-	var kept service.MessageBatch
-	for i, message := range run {
-		origin, _ := partitions.OriginOf(message)
-		switch isNew := p.advance(origin); {
-		case isNew && len(kept) == i:
-			kept = run[: i+1 : i+1]
-		case isNew:
-			kept = append(kept, message)
-		}
+func readPosition(value []byte) (position, error) {
+	in := wire.NewReader(value)
+	p := position{from: in.Int(), restored: true}
+	spans := in.Int()
+	sound := p.from >= 0 && spans >= 0 && spans <= int64(len(value))
+	for ; sound && spans > 0; spans-- {
+		first := p.next() + in.Int()
+		s := span{first, first + in.Int(), in.Int()}
+		sound = s.first >= p.next() && s.end > s.first && s.messages > 0
+		p.applied = append(p.applied, s)
 	}
-	return kept
-}
-
-func (p *progress) advance(origin partitions.Origin) (isNew bool) {
-	if origin.Delivery != p.delivery {
-		p.delivery, p.earlier, p.current = origin.Delivery, p.applied, position{}
+	if !sound || in.Finish() != nil {
+		return position{}, fmt.Errorf("its offset is unreadable: %w", wire.ErrDamaged)
 	}
-	if origin.Next != p.current.next {
-		p.current = position{next: origin.Next}
-	}
-	if p.current.part++; p.applied.before(p.current) {
-		p.applied = p.current
-	}
-	return p.earlier.before(p.current)
+	return p, nil
 }
 
 // changelog is a partition's store, as its driver should see it.
@@ -79,16 +61,12 @@ type changelog struct {
 }
 
 func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) error) error {
-	return c.Store.Load(ctx, func(key, value []byte) error {
+	return c.Store.Load(ctx, func(key, value []byte) (err error) {
 		if string(key) != positionKey {
 			return visit(key, value)
 		}
-		in := wire.NewReader(value)
-		c.position = position{in.Int(), in.Int()}
-		if in.Finish() != nil || c.position.next < 0 {
-			return fmt.Errorf("its offset is unreadable: %w", wire.ErrDamaged)
-		}
-		return nil
+		c.position, err = readPosition(value)
+		return err
 	})
 }
 

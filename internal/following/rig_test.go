@@ -32,6 +32,10 @@ type rig struct {
 
 // start must be called in a synctest bubble.
 func start(t *testing.T, watermark, more string) *rig {
+	return startRouted(t, watermark, more, func(out *outbox.Output) outbox.Routes { return outbox.Routes{out, out, out} })
+}
+
+func startRouted(t *testing.T, watermark, more string, route func(*outbox.Output) outbox.Routes) *rig {
 	parsed, err := config.Spec(config.Buffer).ParseYAML(`
 timestamp_mapping: root = this.at
 timestamp_format: unix
@@ -44,7 +48,7 @@ watermark: { max_out_of_orderness: 0s, partitions_from: orders, `+watermark+` }
 
 	r := &rig{t: t, Follower: following.New(cfg, extract.New(cfg, nil), service.MockResources())}
 	out := &outbox.Output{Name: "output", Write: r.write}
-	require.NoError(t, r.Start(t.Context(), outbox.Routes{out, out, out}, nil))
+	require.NoError(t, r.Start(t.Context(), route(out), nil))
 	t.Cleanup(func() { r.Stop(context.Background(), false) })
 	return r
 }
@@ -89,9 +93,11 @@ func (r *rig) assign(logs ...*changelog) (lanes []*lane) {
 	}
 	r.Assigned(given, len(logs))
 	for _, l := range lanes {
-		var err error
-		l.from, err = r.Restore(r.t.Context(), l)
+		restored, err := r.Restore(r.t.Context(), l)
 		require.NoError(r.t, err)
+		if l.from = partitions.NoOffset; restored != nil {
+			l.from = restored.From
+		}
 	}
 	return lanes
 }
@@ -120,7 +126,9 @@ type lane struct {
 	log *changelog
 	// from is what Restore returned.
 	from, next int64
-	delivery   uint64
+	// group is the group's offset, and start that of the current delivery.
+	group, start      int64
+	delivery, rewinds uint32
 
 	status, acknowledged         atomic.Int64
 	ended, paused, pausedByOther atomic.Bool
@@ -133,6 +141,7 @@ func (l *lane) SetPaused(_ partitions.Listener, paused bool) { l.paused.Store(pa
 func (l *lane) PausedByOther(partitions.Listener) bool       { return l.pausedByOther.Load() }
 func (l *lane) Ended() bool                                  { return l.ended.Load() }
 func (l *lane) Acknowledged() int64                          { return l.acknowledged.Load() }
+func (l *lane) GroupOffset() int64                           { return l.group }
 func (l *lane) Renew()                                       { l.ended.Store(true) }
 
 func (l *lane) OpenStore(context.Context, string) (store.Store, error) {
@@ -141,7 +150,7 @@ func (l *lane) OpenStore(context.Context, string) (store.Store, error) {
 
 // batch is a new delivery of the next records.
 func (l *lane) batch(seconds ...int) (batch service.MessageBatch) {
-	l.delivery++
+	l.delivery, l.start = l.delivery+1, l.next
 	for _, at := range seconds {
 		batch = append(batch, l.message(l.next, at))
 		l.next++
@@ -151,7 +160,7 @@ func (l *lane) batch(seconds ...int) (batch service.MessageBatch) {
 
 // message is one made from the record at an offset, in the current delivery.
 func (l *lane) message(offset int64, at int) *service.Message {
-	origin := partitions.Origin{Assignment: l, Next: offset + 1, Delivery: l.delivery}
+	origin := partitions.Origin{Assignment: l, Next: offset + 1, From: l.start, Delivery: l.delivery, Rewinds: l.rewinds}
 	return service.NewMessage(fmt.Appendf(nil, `{"at":%d}`, at)).WithContext(&partitions.Carrier{Context: context.Background(), Origin: origin})
 }
 

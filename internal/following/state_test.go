@@ -35,7 +35,7 @@ func TestAFencedOwnerSendsNothingAndEndsItsAssignmentFirst(t *testing.T) {
 		require.NoError(t, old.Unfinished())
 
 		after.next = after.from
-		next.apply(after.batch(2, 3, 11)...)
+		next.apply(after.batch(1, 2, 3, 11)...)
 		assert.Equal(t, []string{"orders/0 00=3 on_time"}, next.take())
 	})
 }

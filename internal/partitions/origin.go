@@ -2,6 +2,8 @@ package partitions
 
 import (
 	"context"
+	"reflect"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
@@ -10,13 +12,16 @@ import (
 // processors keep when they change, split or filter messages or clear their metadata.
 type Origin struct {
 	Assignment Assignment
-	// Next is the offset after the message's record. It is kept by record, not
-	// by batch, so that it is right for each part of a batch that was split.
-	// Messages made from one record share it; a message made from several
-	// (by archive) has the first one's.
+	// Next is the offset after the message's record. Messages made from one
+	// record share it; a message made from several has the first one's.
 	Next int64
+	// From is where the message's batch starts. All before it is acknowledged.
+	From int64
 	// Delivery numbers the assignment's batches from 1. One that is sent again has a new number.
-	Delivery uint64
+	Delivery uint32
+	// Rewinds counts the times that the log went back during the assignment, as
+	// when its topic is made anew. Earlier offsets then name other records.
+	Rewinds uint32
 }
 
 type originKey struct{}
@@ -33,7 +38,23 @@ func (c *Carrier) Value(key any) any {
 	if key == (originKey{}) {
 		return &c.Origin
 	}
+	if archiveKey.Load() == nil && key != nil && reflect.TypeOf(key).String() == archiveKeyType {
+		archiveKey.Store(key)
+	}
 	return c.Context.Value(key)
+}
+
+// The archive processor marks a message's context under a key that Benthos does
+// not export. It first asks the context for that key, which is how a Carrier learns it.
+const archiveKeyType = "batch.batchedCountKeyType"
+
+var archiveKey atomic.Value
+
+// IsArchived reports a message that the archive processor made, or a part of one.
+// It may hold more records than its Origin names.
+func IsArchived(msg *service.Message) bool {
+	key := archiveKey.Load()
+	return key != nil && msg.Context().Value(key) != nil
 }
 
 // OriginOf returns false for a message that no partitioned input read. It does not allocate.

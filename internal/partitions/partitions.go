@@ -14,8 +14,8 @@
 //
 //   - Discard, and acknowledge, a message whose Assignment has ended. It will
 //     be read again, unless something on the way has acknowledged it early.
-//   - Skip what its restored state has seen, since another listener may have
-//     asked for an earlier offset.
+//   - Skip what it has seen. A refused batch is sent again, and another listener
+//     may have asked for an earlier offset.
 //   - Call [Assignment.Renew] when a commit returns [ErrFenced], before it
 //     acknowledges or discards what that commit held.
 package partitions
@@ -58,6 +58,9 @@ type Assignment interface {
 	Ended() bool
 	// Acknowledged is the offset before which nothing will be read again, or NoOffset.
 	Acknowledged() int64
+	// GroupOffset is where reading would have begun had no listener restored anything.
+	// It is set before the first batch if some Restore returned nil, and is else NoOffset.
+	GroupOffset() int64
 	// OpenStore fences the previous owner, and returns this partition's part of
 	// a changelog topic. Call it in Restore. The caller closes the store.
 	OpenStore(ctx context.Context, changelogTopic string) (store.Store, error)
@@ -93,20 +96,24 @@ const (
 	Stopping
 )
 
-// NoOffset is what Restore returns to read on from the consumer group's offset.
+// NoOffset stands for an offset that is not known.
 const NoOffset int64 = -1
+
+// Restored is how far a listener's state has got. It has seen all before the
+// offset From, some of the records from there to Last, and none after.
+type Restored struct{ From, Last int64 }
 
 // Listener is told of an input's partitions. It must be comparable, such as a
 // pointer. Assigned and Revoked are called one at a time.
 type Listener interface {
 	// Assigned announces new partitions, and how many the input's topics have
 	// in all. It may be called before Listen returns, and must not block.
+	// A rebalance that brings nothing new is announced too.
 	Assigned(given []Assignment, total int)
-	// Restore returns the offset to read from, or NoOffset. That is the last
-	// record that its state has seen, of which it may have seen only a part.
+	// Restore returns nil to read on from the consumer group's offset.
 	// It runs alongside other calls, and ctx ends with the assignment. After an
 	// error, which the input logs, it is called again, so it closes what it opened.
-	Restore(ctx context.Context, a Assignment) (from int64, err error)
+	Restore(ctx context.Context, a Assignment) (*Restored, error)
 	// Revoked ends assignments, restored or not; their Restore calls have
 	// returned. The group waits for it, so it gives up when ctx ends.
 	Revoked(ctx context.Context, lost []Assignment, why Reason)

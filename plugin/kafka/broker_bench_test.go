@@ -40,7 +40,7 @@ func BenchmarkOnBroker(b *testing.B) {
 	})
 	b.Run("fence and load 100000 entries", func(b *testing.B) {
 		for b.Loop() {
-			require.Equal(b, entries, len(contents(b, openStore(b, config)))/2)
+			require.Equal(b, entries, len(contents(b, claimStore(b, config)))/2)
 		}
 	})
 	b.Run("commit 100 entries", func(b *testing.B) {

@@ -37,7 +37,7 @@ type changelog struct {
 	producer *kgo.Client
 	format   recordFormat
 
-	loaded  bool
+	// Load sets stamped and parts, so it comes before any Commit.
 	stamped bool           // the log holds its stamp
 	parts   map[string]int // how many records each split entry has
 	running chan struct{}  // closed when the last transaction has ended
@@ -117,7 +117,7 @@ func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) erro
 	if err != nil {
 		return fmt.Errorf("changelog %q, partition %d, is damaged: %w", c.topic, c.input.Partition, err)
 	}
-	c.loaded, c.stamped, c.parts = true, stamped, parts
+	c.stamped, c.parts = stamped, parts
 	for _, e := range entries {
 		if err := visit(e.key, e.value); err != nil {
 			return err
@@ -178,11 +178,6 @@ func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
 	}
 	if c.fenced != nil || batch.Len() == 0 {
 		return c.fenced
-	}
-	if !c.loaded {
-		if err := c.Load(ctx, func(_, _ []byte) error { return nil }); err != nil {
-			return err
-		}
 	}
 	records, parts := c.format.encode(batch, c.parts)
 	if !c.stamped {

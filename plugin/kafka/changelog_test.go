@@ -32,7 +32,7 @@ var changelogScenarios = []scenario{
 		require.NoError(t, log.Commit(t.Context(), changes("c", "1", "a", "", "gone", "1", longKey, "2", "", "3")))
 		require.NoError(t, neighbour.Commit(t.Context(), changes("x", "1")))
 		require.NoError(t, log.Commit(t.Context(), changes("c", "-", "c", "4", "gone", "-")))
-		assert.True(t, slices.Equal([]string{"", "3", "a", "", longKey, "2", "c", "4"}, contents(t, openStore(t, config))))
+		assert.True(t, slices.Equal([]string{"", "3", "a", "", longKey, "2", "c", "4"}, contents(t, claimStore(t, config))))
 		assert.Equal(t, []string{"x", "1"}, contents(t, neighbour))
 	}},
 	{"a large value is split, and leaves nothing behind", func(t *testing.T, s site) {
@@ -89,7 +89,7 @@ var changelogScenarios = []scenario{
 		config := s.changelogConfig(t)
 		require.NoError(t, openStore(t, config).Commit(t.Context(), changes("a", "1")))
 		config.group += "-other"
-		require.ErrorContains(t, openStore(t, config).Commit(t.Context(), changes("a", "2")), `state of consumer group "`+s.group+`"`)
+		require.ErrorContains(t, claimStore(t, config).Load(t.Context(), ignoreEntry), `state of consumer group "`+s.group+`"`)
 	}},
 }
 
@@ -122,7 +122,7 @@ func TestFailedCommitCanBeRepeated(t *testing.T) {
 			require.Error(t, err)
 			require.NotErrorIs(t, err, partitions.ErrFenced)
 			require.NoError(t, log.Commit(t.Context(), batch))
-			assert.Equal(t, []string{"a", "2"}, contents(t, openStore(t, config)))
+			assert.Equal(t, []string{"a", "2"}, contents(t, claimStore(t, config)))
 		})
 	}
 }

@@ -196,11 +196,15 @@ func (l *listener) Assigned(given []partitions.Assignment, total int) {
 	l.total = total
 }
 
-func (l *listener) Restore(ctx context.Context, a partitions.Assignment) (int64, error) {
+func (l *listener) Restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error) {
 	if l.restore == nil {
-		return partitions.NoOffset, nil
+		return nil, nil
 	}
-	return l.restore(ctx, a)
+	last, err := l.restore(ctx, a)
+	if last == partitions.NoOffset {
+		return nil, err
+	}
+	return &partitions.Restored{From: last, Last: last}, err
 }
 
 func (l *listener) Revoked(_ context.Context, lost []partitions.Assignment, why partitions.Reason) {
@@ -251,8 +255,18 @@ func (s site) changelogConfig(t testing.TB) changelogConfig {
 	}
 }
 
-// openStore retries, as a lane does, while a new broker sets up its coordinators.
-func openStore(t testing.TB, config changelogConfig) (log *changelog) {
+// openStore returns a store that is loaded, and so ready to commit.
+func openStore(t testing.TB, config changelogConfig) *changelog {
+	t.Helper()
+	log := claimStore(t, config)
+	require.NoError(t, log.Load(t.Context(), ignoreEntry))
+	return log
+}
+
+func ignoreEntry(_, _ []byte) error { return nil }
+
+// claimStore retries, as a lane does, while a new broker sets up its coordinators.
+func claimStore(t testing.TB, config changelogConfig) (log *changelog) {
 	t.Helper()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		var err error

@@ -80,7 +80,7 @@ func newDelivery(l *lane, c chunk) delivery {
 	for i, r := range c.records {
 		carriers[i] = partitions.Carrier{
 			Context: context.Background(),
-			Origin:  partitions.Origin{Assignment: l, Next: r.Offset + 1, Delivery: l.deliveries},
+			Origin:  partitions.Origin{Assignment: l, Next: r.Offset + 1, From: l.next, Delivery: l.deliveries, Rewinds: l.rewinds},
 		}
 		msg := service.NewMessage(r.Value).WithContext(&carriers[i])
 		// Headers go first: one forwarded from an earlier topic must not pass for this record's offset.

@@ -36,10 +36,13 @@ type lane struct {
 	done                                  chan struct{}
 	wake                                  chan struct{} // a reason to withhold batches came or went
 
-	deliveries uint64 // how many batches run has made
+	// These belong to run.
+	next                int64 // the offset after the last chunk
+	deliveries, rewinds uint32
 
-	acked     atomic.Int64 // every record before this offset is acknowledged
-	committed atomic.Int64 // what the group need not be told again
+	acked       atomic.Int64 // every record before this offset is acknowledged
+	groupOffset atomic.Int64
+	committed   atomic.Int64 // what the group need not be told again
 
 	mu       sync.Mutex
 	status   partitions.Status
@@ -58,6 +61,7 @@ func newLane(m *member, id partitions.ID, subscribers []partitions.Subscriber) *
 	l.reading, l.stopReading = context.WithCancel(l.counting)
 	l.acked.Store(partitions.NoOffset)
 	l.committed.Store(partitions.NoOffset)
+	l.groupOffset.Store(partitions.NoOffset)
 	return l
 }
 
@@ -109,6 +113,8 @@ func (l *lane) PausedByOther(than partitions.Listener) bool {
 func (l *lane) Ended() bool { return l.counting.Err() != nil }
 
 func (l *lane) Acknowledged() int64 { return l.acked.Load() }
+
+func (l *lane) GroupOffset() int64 { return l.groupOffset.Load() }
 
 func (l *lane) withheld() bool {
 	l.mu.Lock()
@@ -174,13 +180,14 @@ func (l *lane) run() {
 		if err != nil && l.reading.Err() == nil {
 			l.member.problems.errorf("Cannot read %v: %v", l, err)
 		}
+		l.noticeRewind(got)
 		if len(got.records) > 0 {
 			l.setStatus(partitions.Backlog, asked)
 			if !l.deliver(got) {
 				return
 			}
 		}
-		l.acked.Store(got.next)
+		l.advance(got.next)
 		switch {
 		case err != nil:
 			l.setStatus(partitions.Unknown, asked)
@@ -190,6 +197,26 @@ func (l *lane) run() {
 			l.setStatus(partitions.AtEnd, asked)
 		}
 	}
+}
+
+// advance never takes the group back, though a restored listener may have the lane read from earlier.
+func (l *lane) advance(next int64) {
+	l.next = next
+	l.acked.Store(max(next, l.groupOffset.Load()))
+}
+
+func (l *lane) noticeRewind(got chunk) {
+	first := got.next
+	if len(got.records) > 0 {
+		first = got.records[0].Offset
+	}
+	if first >= l.next {
+		return
+	}
+	l.member.log.Warnf("%v went back from offset %d to %d: its topic was made anew, or its log was cut. Records from there on count as new.", l, l.next, first)
+	l.rewinds++
+	l.groupOffset.Store(partitions.NoOffset)
+	l.advance(first)
 }
 
 // deliver reports whether the chunk was acknowledged while that still counted.

@@ -8,34 +8,32 @@ import (
 	"example.com/tidemark/internal/partitions"
 )
 
-const nothingRestored int64 = math.MaxInt64
-
 // open restores the listeners, and returns a cursor at the earliest offset that
 // any of them needs, or nil if the lane stopped first.
 func (l *lane) open() *cursor {
-	restored := nothingRestored
+	var states []partitions.Restored
 	needsGroup := len(l.subscribers) == 0
 	for _, s := range l.subscribers {
-		var next int64
+		var restored *partitions.Restored
 		if !l.retry("Cannot restore %v: %v", func() (err error) {
-			next, err = s.Listener.Restore(l.reading, l)
+			restored, err = s.Listener.Restore(l.reading, l)
 			return err
 		}) {
 			return nil
 		}
-		if next == partitions.NoOffset {
+		if restored == nil {
 			needsGroup = true
 		} else {
-			restored = min(restored, next)
+			states = append(states, *restored)
 		}
 	}
 	var c *cursor
 	if !l.retry("Cannot start to read %v: %v", func() error {
-		start, err := l.startOffset(restored, needsGroup)
+		start, err := l.startOffset(states, needsGroup)
 		if err != nil {
 			return err
 		}
-		l.acked.Store(start)
+		l.advance(start)
 		c, err = openCursor(l.member.config.fetching, l.member.cluster, l.id, start)
 		return err
 	}) {
@@ -44,33 +42,36 @@ func (l *lane) open() *cursor {
 	return c
 }
 
-func (l *lane) startOffset(restored int64, needsGroup bool) (int64, error) {
+func (l *lane) startOffset(states []partitions.Restored, needsGroup bool) (int64, error) {
 	oldest, err := l.member.cluster.offset(l.reading, l.id, logStart)
 	if err != nil {
 		return 0, err
 	}
-	start := restored
-	if restored != nothingRestored {
-		end, err := l.member.cluster.offset(l.reading, l.id, logEnd)
-		if err != nil {
+	var start, unread, end int64 = math.MaxInt64, math.MaxInt64, math.MaxInt64
+	if len(states) > 0 {
+		if end, err = l.member.cluster.offset(l.reading, l.id, logEnd); err != nil {
 			return 0, err
 		}
-		if restored > end {
-			return 0, fmt.Errorf("its state has seen offset %d, and the log ends at %d: if the topic was made anew, give state.kafka a new topic too", restored, end)
+	}
+	for _, state := range states {
+		if state.Last >= end {
+			return 0, fmt.Errorf("its state has seen offset %d, and the log ends at %d: if the topic was made anew, give state.kafka a new topic too", state.Last, end)
 		}
-		if restored == oldest-1 {
-			start = oldest // That record was read before it was deleted.
-		}
+		start, unread = min(start, state.From), min(unread, state.Last+1)
 	}
 	if needsGroup {
 		position, err := l.groupPosition(oldest)
 		if err != nil {
 			return 0, err
 		}
-		start = min(start, position)
+		if position > end { // It is from an earlier topic of this name.
+			position = oldest
+		}
+		l.groupOffset.Store(max(position, oldest))
+		start, unread = min(start, position), min(unread, position)
 	}
-	if start < oldest {
-		l.member.log.Warnf("Offsets %d to %d of %v were deleted before they were read. Reading on from %d.", start, oldest-1, l, oldest)
+	if unread < oldest {
+		l.member.log.Warnf("Offsets %d to %d of %v were deleted before they were read. Reading on from %d.", unread, oldest-1, l, oldest)
 	}
 	return max(start, oldest), nil
 }

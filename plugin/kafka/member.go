@@ -141,13 +141,14 @@ func (m *member) renew() {
 		case <-m.renewals:
 		}
 		m.changing.Lock()
-		ended := m.lanesWhere((*lane).Ended)
-		m.stop(ended, partitions.Lost)
-		ids := make([]partitions.ID, len(ended))
-		for i, l := range ended {
-			ids[i] = l.id
+		if ended := m.lanesWhere((*lane).Ended); len(ended) > 0 {
+			m.stop(ended, partitions.Lost)
+			ids := make([]partitions.ID, len(ended))
+			for i, l := range ended {
+				ids[i] = l.id
+			}
+			m.start(ids)
 		}
-		m.start(ids)
 		m.changing.Unlock()
 	}
 }
@@ -182,10 +183,13 @@ func (m *member) start(ids []partitions.ID) {
 			started = append(started, m.lanes[id])
 		}
 	}
+	subscribers := m.subscribers
 	m.mu.Unlock()
 
-	for listener, given := range byListener(started) {
-		listener.Assigned(given, m.total)
+	// Also when nothing is given: a listener then knows that what it lost is not coming back.
+	given := byListener(started)
+	for _, s := range subscribers {
+		s.Listener.Assigned(given[s.Listener], m.total)
 	}
 	if have, incomplete := m.checkComplete(); incomplete {
 		m.log.Errorf("Reading nothing: this process has %d of %d partitions, and totals with watermark.scope: global would be partial. "+
@@ -231,7 +235,7 @@ func (m *member) stop(lanes []*lane, why partitions.Reason) {
 	switch why {
 	case partitions.Lost:
 		// A broker's restart loses partitions that then come back. Were the batch
-		// in flight not waited for, it would be applied twice.
+		// in flight not waited for, it would be sent twice.
 		drain = min(drain, farewellTimeout)
 	case partitions.Stopping:
 		// Benthos has waited for acknowledgements, but may have dropped a last batch unsent.

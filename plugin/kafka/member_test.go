@@ -90,6 +90,55 @@ var groupScenarios = []scenario{
 		assert.Equal(t, []string{"b", "c"}, r.take(t, 2))
 		r.logs.await(t, "not yet")
 	}},
+	{"a listener without state keeps the group's offset beside one that reads from earlier", func(t *testing.T, s site) {
+		s.CreateTopic(t, s.topic, 1, nil)
+		s.put(t, 0, "a", "b", "c")
+		first := startReader(t, s.grouped())
+		first.take(t, 3)
+		s.awaitCommitted(t, map[int32]int64{0: 3})
+		require.NoError(t, first.Close(t.Context()))
+
+		stateless, behind := &listener{}, &listener{restore: func(context.Context, partitions.Assignment) (int64, error) { return 1, nil }}
+		r := startReader(t, s.grouped(), stateless.subscriber(), behind.subscriber())
+		origin, _ := partitions.OriginOf(r.next(t).batch[0])
+		assert.EqualValues(t, 1, origin.From)
+		assert.EqualValues(t, 3, origin.Assignment.GroupOffset())
+		assert.EqualValues(t, 3, origin.Assignment.Acknowledged())
+	}},
+	{"a state that has seen the offset at the log's end is refused", func(t *testing.T, s site) {
+		s.CreateTopic(t, s.topic, 1, nil)
+		s.put(t, 0, "a", "b")
+		l := &listener{restore: func(context.Context, partitions.Assignment) (int64, error) { return 2, nil }}
+		startReader(t, s.grouped(), l.subscriber()).logs.await(t, "its state has seen offset 2")
+	}},
+	{"a log that ends before the group's offset is marked as rewound", func(t *testing.T, s site) {
+		s.CreateTopic(t, s.topic, 1, nil)
+		s.put(t, 0, "a")
+		var stale kadm.Offsets
+		stale.AddOffset(s.topic, 0, 50, -1)
+		admin := kadm.NewClient(s.Client(t))
+		eventually(t, func() bool { return admin.CommitAllOffsets(t.Context(), s.group, stale) == nil }, "a commit")
+		r := startReader(t, s.grouped(), new(listener).subscriber())
+		got := r.next(t)
+		origin, _ := partitions.OriginOf(got.batch[0])
+		assert.EqualValues(t, 1, origin.Rewinds)
+		assert.Zero(t, origin.From)
+		got.ack(nil)
+		s.awaitCommitted(t, map[int32]int64{0: 1})
+		r.logs.await(t, "went back from offset 50 to 0")
+	}},
+	{"a member that is given nothing tells its listener", func(t *testing.T, s site) {
+		s.CreateTopic(t, s.topic, 1, nil)
+		owner, standby := &listener{}, &listener{}
+		startReader(t, s.grouped(), owner.subscriber())
+		owner.holds(t, 1)
+		startReader(t, s.grouped(), standby.subscriber())
+		eventually(t, func() bool {
+			total, _ := standby.history()
+			return total == 1
+		}, "an empty assignment")
+		standby.holds(t, 0)
+	}},
 	{"endless restores run side by side and hold up no rebalance", func(t *testing.T, s site) {
 		s.CreateTopic(t, s.topic, 4, nil)
 		var restoring atomic.Int32
@@ -182,6 +231,9 @@ func (s site) statefulListener(t testing.TB) (*listener, <-chan *changelog) {
 			return 0, err
 		}
 		t.Cleanup(func() { assert.NoError(t, log.Close()) })
+		if err := log.Load(ctx, ignoreEntry); err != nil {
+			return 0, err
+		}
 		stores <- log.(*changelog)
 		return partitions.NoOffset, nil
 	}}, stores
