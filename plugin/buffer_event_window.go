@@ -16,10 +16,14 @@ func init() {
 	service.MustRegisterBatchBuffer("event_window", config.Spec(config.Buffer), newBuffer)
 }
 
+// readAhead is enough large messages to keep the other cores reading while one fires a window.
+const readAhead = 5
+
 // buffer mounts a window between the input and the pipeline, which it treats as one more output.
 type buffer struct {
 	window   *window
 	handoffs chan handoff
+	line     *line
 
 	ending sync.Once
 	// draining ends at a hard stop, and ended is closed once the window is.
@@ -37,7 +41,7 @@ type handoff struct {
 }
 
 func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.BatchBuffer, error) {
-	b := &buffer{handoffs: make(chan handoff), ended: make(chan struct{})}
+	b := &buffer{line: newLine(readAhead), handoffs: make(chan handoff), ended: make(chan struct{})}
 	var err error
 	if b.window, err = newWindow(parsed, res, config.Buffer, &outbox.Output{Name: "the pipeline", Write: b.handOff}); err != nil {
 		return nil, err
@@ -49,7 +53,22 @@ func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.Ba
 	return b, nil
 }
 
+// WriteBatch reads large messages side by side, and applies all in order.
 func (b *buffer) WriteBatch(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
+	if !b.window.extractor.CanReadAhead(batch) {
+		b.line.wait()
+		return b.apply(ctx, batch, acknowledge)
+	}
+	return b.line.join(ctx, func(awaitTurn func()) {
+		defer b.window.extractor.ReadAhead(batch)()
+		awaitTurn()
+		if err := b.apply(b.draining, batch, acknowledge); err != nil {
+			_ = acknowledge(context.Background(), err) // Unheard, it is not acknowledged either.
+		}
+	})
+}
+
+func (b *buffer) apply(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
 	if !b.window.holdIfOpen() { // Only after a hard stop.
 		return errors.New("event_window has closed")
 	}
@@ -96,6 +115,7 @@ func (b *buffer) EndOfInput() {
 	b.ending.Do(func() {
 		go func() {
 			defer close(b.ended)
+			b.line.wait()
 			b.window.closeIfOpen(b.draining, b.window.config.FlushOnShutdown)
 			if b.unanswered.Load() > 0 && b.draining.Err() == nil && b.window.place.Stream == "" {
 				running.giveUp()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"example.com/tidemark/internal/blocks"
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract"
 )
@@ -55,7 +56,18 @@ type lineChunks struct {
 }
 
 func (c lineChunks) Create(source io.ReadCloser, ack service.AckFunc, _ *service.ScannerSourceDetails) (service.BatchScanner, error) {
-	return service.AutoAggregateBatchScannerAcks(&lineChunkScanner{lineChunks: c, source: source, nextLine: 1}, ack), nil
+	return reusingBlocks{service.AutoAggregateBatchScannerAcks(&lineChunkScanner{lineChunks: c, source: source, nextLine: 1}, ack)}, nil
+}
+
+// reusingBlocks tells each chunk's block when the chunk is acknowledged.
+type reusingBlocks struct{ service.BatchScanner }
+
+func (s reusingBlocks) NextBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
+	batch, ack, err := s.BatchScanner.NextBatch(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return batch, blocks.OnAck(batch[0], ack), nil
 }
 
 func (lineChunks) Close(context.Context) error { return nil }
@@ -70,6 +82,9 @@ type lineChunkScanner struct {
 
 	// buffer holds what is read and not handed out. Messages own the bytes before it.
 	buffer []byte
+	// block is what buffer lies in. It is nil for one that is not to be used again.
+	block *blocks.Block
+	pool  blocks.Pool
 	// searched is how much of buffer is known to have no line end.
 	searched int
 	// head is the start of a line that has outgrown buffer, and headBytes its size before any cut.
@@ -112,9 +127,14 @@ func (s *lineChunkScanner) read() {
 
 func (s *lineChunkScanner) makeRoom() {
 	if len(s.buffer) <= s.size/2 {
-		s.buffer = append(make([]byte, 0, s.size), s.buffer...)
+		full := s.block
+		s.block = s.pool.Get(s.size)
+		if s.buffer = append(s.block.Bytes[:0], s.buffer...); full != nil {
+			full.Release()
+		}
 		return
 	}
+	s.block = nil // head keeps it.
 	s.headBytes += int64(len(s.buffer))
 	s.head = append(s.head, s.buffer)
 	s.searched = 0
@@ -155,6 +175,8 @@ func (s *lineChunkScanner) emit(end int) service.MessageBatch {
 			message.SetBytes(slices.Concat(s.head...))
 		}
 		s.head, s.headBytes = nil, 0
+	} else if s.block != nil {
+		message = s.block.Lend(message)
 	}
 	message.MetaSetMut(extract.MetaLineNumber, firstLine)
 	return service.MessageBatch{message}

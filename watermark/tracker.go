@@ -53,6 +53,9 @@ func (t *Tracker) Delay() time.Duration {
 // Observe takes an event's time, and returns how far behind its source's highest
 // it was. The arrival matters only under Config.GuardFuture.
 func (t *Tracker) Observe(name []byte, stamp, arrival int64) (lateness time.Duration) {
+	if s := t.latest; s != nil && stamp <= s.stamps.highest && s.name == string(name) && t.isSettled(s) {
+		return distance(stamp, s.stamps.highest)
+	}
 	s := t.hear(name)
 	if stamp < s.stamps.highest {
 		lateness = distance(stamp, s.stamps.highest)
@@ -67,6 +70,11 @@ func (t *Tracker) Observe(name []byte, stamp, arrival int64) (lateness time.Dura
 		t.move(s, shift(s.stamps.highest, -t.Delay()))
 	}
 	return lateness
+}
+
+// isSettled reports that a stamp no higher than the source's highest would change nothing, as most do not.
+func (t *Tracker) isSettled(s *source) bool {
+	return s.changed && s.heard == t.now && t.lastEvent == t.now && len(s.stamps.doubted) == 0 && t.config.AdaptiveQuantile == 0
 }
 
 // Declare takes a watermark that a source states itself, under the same guards as a stamp.

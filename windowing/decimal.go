@@ -68,23 +68,16 @@ func (d Decimal) smallAt(scale int) (units int64, fits bool) {
 	return d.units * powersOfTen[shift], -limit <= d.units && d.units <= limit
 }
 
-func (d Decimal) plus(e Decimal) Decimal {
-	if sum := d.units + e.units; d.form == e.form && (sum > d.units) == (e.units > 0) && (d.form == nil || d.form.large == nil) {
-		return Decimal{sum, d.form}
-	}
-	return d.plusRescaled(e)
-}
-
-// add is plus in place, which spares the pointer a write when the scale stays.
+// add is plus in place, and quick while the scale stays.
 func (d *Decimal) add(e Decimal) {
-	if sum := d.plus(e); sum.form == d.form {
-		d.units = sum.units
+	if sum := d.units + e.units; d.form == e.form && (sum > d.units) == (e.units > 0) && (d.form == nil || d.form.large == nil) {
+		d.units = sum
 	} else {
-		*d = sum
+		*d = d.plus(e)
 	}
 }
 
-func (d Decimal) plusRescaled(e Decimal) Decimal {
+func (d Decimal) plus(e Decimal) Decimal {
 	if d.form == nil {
 		return e
 	}

@@ -60,7 +60,11 @@ func TestDecimalsAgreeWithBigRationals(t *testing.T) {
 		require.Equal(t, textA, a.String())
 		require.Equal(t, x.Cmp(y), a.compare(b), "%s against %s", a, b)
 		require.Equal(t, new(big.Rat).Add(x, y).FloatString(max(a.form.scale, b.form.scale)), a.plus(b).String(), "%s + %s", a, b)
-		require.Equal(t, new(big.Rat).Add(x, x).FloatString(a.form.scale), a.plus(a).String(), "twice %s", a)
+		sum, twice := a, a
+		sum.add(b)
+		twice.add(a)
+		require.Equal(t, a.plus(b).String(), sum.String(), "%s += %s", a, b)
+		require.Equal(t, new(big.Rat).Add(x, x).FloatString(a.form.scale), twice.String(), "twice %s", a)
 
 		quotient := new(big.Rat).Quo(x, big.NewRat(count, 1)).FloatString(a.form.scale + 16)
 		require.Zero(t, exactly(t, quotient).Cmp(exactly(t, a.dividedBy(count).String())), "%s ÷ %d", a, count)

@@ -19,6 +19,8 @@ type Plan struct {
 	cells            int
 	// stacks says that windows overlap enough, and accumulators are small enough, for stacks.go.
 	stacks bool
+	// plain says that addPlainly may be tried.
+	plain bool
 }
 
 // NewPlan checks a config.
@@ -29,13 +31,13 @@ func NewPlan(config Config) (*Plan, error) {
 	config.Aggregates = slices.Clone(config.Aggregates)
 	reach := int64(2*(config.Size.longest()+config.SplitEvery.longest()) + config.Gap + config.Offset.Abs() + config.EmptyFor + 2*week)
 	_, stride := config.stride()
-	stacks := config.Kind != Session && config.Size.longest() > 3*stride.longest() &&
-		!slices.ContainsFunc(config.Aggregates, func(a Aggregate) bool { return !aggregateTypes[a.Type].small })
+	small := !slices.ContainsFunc(config.Aggregates, func(a Aggregate) bool { return !aggregateTypes[a.Type].small })
+	stacks := config.Kind != Session && config.Size.longest() > 3*stride.longest() && small
 	inputs := make([]Input, len(config.Aggregates))
 	for i, aggregate := range config.Aggregates {
 		inputs[i] = aggregate.Input()
 	}
-	return &Plan{inputs: inputs, config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach, stacks: stacks}, nil
+	return &Plan{inputs: inputs, config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach, stacks: stacks, plain: config.Kind != Session && !config.Delta && small}, nil
 }
 
 func (p *Plan) checkValues(values []Value) error {

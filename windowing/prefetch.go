@@ -1,6 +1,9 @@
 package windowing
 
-import "hash/maphash"
+import (
+	"hash/maphash"
+	"slices"
+)
 
 // From a key to its numbers is a chain of reads, and with many keys each misses
 // the cache. Taking one link for many keys at a time lets the processor wait for
@@ -20,16 +23,17 @@ func (w *Windows) Prefetch(events []*Event) {
 	for i := range events {
 		read += int64(w.groups.slots[w.groups.home(hashes[i])].hash)
 	}
-	var groups [MaxPrefetch]*group
+	groups := slices.Grow(w.guesses[:0], MaxPrefetch)[:len(events)]
+	w.guesses, w.guessed = groups, 0
 	for i := range events {
 		if groups[i] = w.groups.guess(hashes[i]); groups[i] == nil {
 			groups[i] = &noGroup
 		}
 	}
-	for _, g := range groups[:len(events)] {
+	for _, g := range groups {
 		read += g.fireAt
 	}
-	for _, g := range groups[:len(events)] {
+	for _, g := range groups {
 		read += g.readEnds()
 	}
 	// Any of the events may open a cell.
@@ -42,6 +46,18 @@ func (w *Windows) Prefetch(events []*Event) {
 		}
 	}
 	w.prefetched = read + w.table.numbers.read(w.rows)
+}
+
+// groupOf spares the lookup when events come in the order that Prefetch was told.
+func (w *Windows) groupOf(key []byte) *group {
+	if w.guessed < len(w.guesses) {
+		g := w.guesses[w.guessed]
+		// A group with cells is in the table.
+		if w.guessed++; len(g.cells) > 0 && g.key == string(key) {
+			return g
+		}
+	}
+	return w.groups.find(key)
 }
 
 // noGroup stands in for a key that has none. It is never written.

@@ -68,6 +68,9 @@ type Windows struct {
 	result            Result
 	// prefetched keeps the compiler from dropping the reads of prefetch.go.
 	prefetched int64
+	// guesses are the groups that Prefetch found, and guessed counts those that Add has had.
+	guesses []*group
+	guessed int
 }
 
 // NewWindows starts with no windows and no watermark.
@@ -94,7 +97,10 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 	if !w.plan.InRange(event.Time) {
 		return Refused, ErrOutOfRange
 	}
-	g := w.groups.find(event.Key)
+	g := w.groupOf(event.Key)
+	if g != nil && w.plan.plain && w.addPlainly(g, event) {
+		return Counted, nil
+	}
 	isNew := g == nil
 	if isNew {
 		g = newGroup(event.Key)
@@ -115,6 +121,13 @@ func (w *Windows) hasExpired(end int64) bool { return w.plan.Reaches(end) <= w.h
 
 // admit checks the limits for an event that will join, and so merge, some cells, or else open one.
 func (w *Windows) admit(joined []cell, event *Event) error {
+	if len(joined) > 0 && w.guards == nil {
+		return nil
+	}
+	return w.checkLimits(joined, event)
+}
+
+func (w *Windows) checkLimits(joined []cell, event *Event) error {
 	if limit := w.plan.config.MaxCells; len(joined) == 0 && limit != 0 && w.plan.cells >= limit {
 		return fmt.Errorf("%w: %d are open", ErrTooManyCells, w.plan.cells)
 	}

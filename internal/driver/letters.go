@@ -112,12 +112,13 @@ func unquote(key string) string {
 }
 
 // addEvent passes on a late or rejected event, with its own bytes and metadata.
-func (m *mailroom) addEvent(original *service.Message, event *engine.Event, verdict engine.Verdict) {
+func (m *mailroom) addEvent(original *service.Message, event *engine.Event, verdict *engine.Verdict) {
 	message := original.Copy()
 	if event.Text != nil {
-		message.SetBytes(bytes.Clone(event.Text))
+		message.SetBytes(event.Text)
 		message.MetaSetMut(extract.MetaLineNumber, event.Line)
 	}
+	message = message.DeepCopy() // It outlives its acknowledgement.
 	kind := outbox.Rejected
 	if verdict.Outcome == engine.Late {
 		kind = outbox.Late
@@ -131,7 +132,7 @@ func (m *mailroom) addEvent(original *service.Message, event *engine.Event, verd
 }
 
 // lateBy is how far the event was behind the watermark.
-func lateBy(event *engine.Event, verdict engine.Verdict) time.Duration {
+func lateBy(event *engine.Event, verdict *engine.Verdict) time.Duration {
 	return max(time.Unix(0, verdict.Watermark).Sub(time.Unix(0, event.Time)), 0)
 }
 

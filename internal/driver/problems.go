@@ -64,7 +64,7 @@ type problemLog struct {
 	warned *[engine.Rejected + 1]atomic.Bool
 }
 
-func (l *problemLog) note(event *engine.Event, verdict engine.Verdict, routes outbox.Routes) {
+func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes outbox.Routes) {
 	problem, recent := Problem{Outcome: verdict.Outcome, At: time.Now(), Line: event.Line, err: verdict.Err}, &l.rejected
 	if verdict.Outcome == engine.Late {
 		problem.stamp, problem.lateBy, problem.source, recent = event.Time, lateBy(event, verdict), string(event.Source), &l.late

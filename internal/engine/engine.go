@@ -62,11 +62,12 @@ type Result struct {
 
 // Engine is for one goroutine at a time.
 type Engine struct {
-	config Config
-	plan   *windowing.Plan
-	emit   func(*Result)
-	clock  Clock
-	ledger Ledger
+	config  Config
+	plan    *windowing.Plan
+	emit    func(*Result)
+	clock   Clock
+	ledger  Ledger
+	verdict Verdict
 
 	shards map[string]*shard
 	// latest spares a lookup. Without PerSource it is the only shard.
@@ -100,20 +101,23 @@ func New(config Config, durable bool, emit func(*Result)) (*Engine, error) {
 	}, nil
 }
 
-// Apply books one event, and emits the results that it causes.
-func (e *Engine) Apply(event *Event) Verdict {
-	verdict := e.judge(event)
-	e.ledger.Events[verdict.Outcome]++
-	return verdict
+// Apply books one event, and emits the results that it causes. The verdict is valid until the next call.
+func (e *Engine) Apply(event *Event) *Verdict {
+	e.verdict = Verdict{}
+	e.judge(event)
+	e.ledger.Events[e.verdict.Outcome]++
+	return &e.verdict
 }
 
-func (e *Engine) judge(event *Event) Verdict {
+func (e *Engine) judge(event *Event) {
 	// A position counts once whatever became of it, so it is looked at before the event is.
 	if event.HasOffset {
 		if seen, err := e.offsets.see(event, e.config.MaxSources, &e.ledger); err != nil {
-			return e.reject(event, err)
+			e.turnAway(event, Rejected, err)
+			return
 		} else if seen {
-			return Verdict{Outcome: Duplicate, Watermark: e.watermarkOf(event)}
+			e.turnAway(event, Duplicate, nil)
+			return
 		}
 	}
 	arrival := e.clock.Wall
@@ -121,14 +125,15 @@ func (e *Engine) judge(event *Event) Verdict {
 		arrival = event.Arrival
 	}
 	if err := e.check(event, arrival); err != nil {
-		return e.reject(event, err)
+		e.turnAway(event, Rejected, err)
+		return
 	}
 	s := e.shardOf(event.Source)
 	if e.config.ProcessingTime {
 		s.tick()
 		event.Time = s.tracker.Watermark()
 	}
-	return s.apply(event, arrival)
+	s.apply(event, arrival, &e.verdict)
 }
 
 // check finds what rejects an event before it has changed anything.
@@ -168,8 +173,8 @@ func (e *Engine) isOneSourceTooMany(source []byte) bool {
 	return !known
 }
 
-func (e *Engine) reject(event *Event, err error) Verdict {
-	return Verdict{Outcome: Rejected, Watermark: e.watermarkOf(event), Err: err}
+func (e *Engine) turnAway(event *Event, outcome Outcome, err error) {
+	e.verdict = Verdict{Outcome: outcome, Watermark: e.watermarkOf(event), Err: err}
 }
 
 // explainRefusal names the setting behind an error of windowing.

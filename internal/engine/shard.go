@@ -56,15 +56,15 @@ func (e *Engine) newShard(name string) *shard {
 }
 
 // apply takes a readable event through dedupe, its windows and the watermark.
-func (s *shard) apply(event *Event, arrival int64) Verdict {
+func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 	e := s.engine
 	if s.ticked != e.clock.Idle {
 		s.tick()
 	}
-	verdict := Verdict{Watermark: s.tracker.Watermark()}
+	verdict.Watermark = s.tracker.Watermark()
 	if len(event.ID) > 0 && s.ids.has(event.ID) {
 		verdict.Outcome = Duplicate
-		return verdict
+		return
 	}
 	s.markChanged()
 	s.resting = false
@@ -87,7 +87,7 @@ func (s *shard) apply(event *Event, arrival int64) Verdict {
 		s.rememberID(event, outcome == windowing.Late)
 	}
 	if e.config.ProcessingTime {
-		return verdict
+		return
 	}
 
 	// Even an event refused for a limit moves the watermark, or a full engine would never drain.
@@ -100,15 +100,16 @@ func (s *shard) apply(event *Event, arrival int64) Verdict {
 		e.ledger.Future++
 	}
 	s.advance()
-	return verdict
 }
 
 // advance lets the windows catch up with the tracker.
 func (s *shard) advance() {
-	now := s.tracker.Watermark()
-	if now == s.advanced {
-		return
+	if now := s.tracker.Watermark(); now != s.advanced {
+		s.advanceTo(now)
 	}
+}
+
+func (s *shard) advanceTo(now int64) {
 	s.advanced = now
 	s.markChanged()
 	if len(s.ids.byID) > 0 {

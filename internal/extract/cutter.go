@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/blocks"
 )
 
 // A part is large enough to be worth a hand-off, and small enough to stay in a core's cache.
@@ -24,6 +26,8 @@ type span struct {
 	structured bool
 	// firstLine is zero unless lines are events.
 	firstLine int64
+	// lines is at most how many there are.
+	lines int
 	// continues marks a span that is not the first of its message.
 	continues bool
 
@@ -54,6 +58,7 @@ func (c *cutter) next(spans []span) []span {
 			end, lines := firstLines(s.text)
 			c.rest = span{message: s.message, text: s.text[end:], firstLine: s.firstLine + int64(lines), continues: true}
 			s.text = s.text[:end]
+			s.lines = lines + 1
 			events += lines
 		}
 		size += len(s.text)
@@ -68,6 +73,7 @@ func (c *cutter) open(message *service.Message) span {
 		s.text, _ = message.AsBytes() // never fails
 	}
 	if c.lines {
+		blocks.UseUp(message) // Events only borrow from it.
 		s.firstLine = 1
 		if number, ok := metaInteger(message, MetaLineNumber); ok && number > 0 {
 			s.firstLine = number

@@ -47,10 +47,18 @@ type document struct {
 	inScratch bool
 }
 
+// Failure is the error that a message was flagged with upstream, if that rejects it.
+func Failure(message *service.Message) error {
+	if err := message.GetError(); err != nil && err.Error() != sleepCutShort {
+		return err
+	}
+	return nil
+}
+
 func (p *part) openMessage(s *span) {
 	p.message = message{Message: s.message}
 	p.message.cutFrom, _ = metaInteger(s.message, MetaCutLine)
-	if err := s.message.GetError(); err != nil && err.Error() != sleepCutShort {
+	if err := Failure(s.message); err != nil {
 		p.message.flagged = fmt.Errorf("the message came flagged with an error: %w: to count it all the same, put a catch processor before event_window", err)
 	}
 	for i := range p.plan.metadata {

@@ -32,6 +32,8 @@ type Extractor struct {
 	plan     *plan
 	warnings *warnings
 	parts    sync.Pool
+	// ahead holds a *readEarly by its message.
+	ahead sync.Map
 }
 
 // New returns an extractor for cfg. The logger may be nil.
@@ -59,8 +61,8 @@ func newExtractor(cfg *config.Config, log *service.Logger, recognise func(string
 // Each changes no message. Under unarchive: lines neither may visit, since
 // later lines are still being read. An event's Text is nil if it is a whole message.
 func (x *Extractor) Each(batch service.MessageBatch, visit func(message *service.Message, events []engine.Event)) {
-	parts := cutter{batch: batch, lines: x.plan.lines}
 	out := visitor{visit: visit}
+	parts := x.visitEarly(batch, &out)
 	for !parts.done() {
 		p := x.cut(&parts)
 		if !parts.done() && !x.plan.ordered && runtime.GOMAXPROCS(0) > 1 {

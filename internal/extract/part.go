@@ -56,9 +56,18 @@ func (p *part) read() {
 				p.addEvent(nil)
 			}
 		default:
+			p.reserve(s.lines)
 			p.readLines(s.text, s.firstLine)
 		}
 		s.events = len(p.events) - before
+	}
+}
+
+// reserve leaves less room to spare than append would, which adds up when many parts are read ahead.
+func (p *part) reserve(events int) {
+	if len(p.events) == 0 && cap(p.events) < events {
+		events += events / 16
+		p.events, p.values = make([]engine.Event, 0, events), make([]windowing.Value, 0, events*len(p.plan.aggregates))
 	}
 }
 
@@ -89,6 +98,9 @@ func (p *part) addEvent(text []byte) {
 	p.values = slices.Grow(p.values, end-first)[:end]
 	e.Values = p.values[first:end:end]
 
+	if p.plan.plain && p.doc.scanned && p.fillPlain(e) {
+		return
+	}
 	if err := p.fill(e); err != nil {
 		*e = engine.Event{
 			Err: err, Text: e.Text, Line: e.Line,

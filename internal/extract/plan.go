@@ -38,6 +38,7 @@ type plan struct {
 	wantsTree, wantsText bool
 	// ordered is set when a mapping keeps a count, and so must see events in order.
 	ordered bool
+	plain   bool
 }
 
 type aggregate struct {
@@ -78,6 +79,7 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 		})
 	}
 	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
+	p.plain = p.isPlain()
 	return p
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/partitions"
 )
 
@@ -37,7 +38,7 @@ func (p progress) unseen(run service.MessageBatch) (kept service.MessageBatch, a
 	for i, message := range run {
 		origin, _ := partitions.OriginOf(message)
 		// An archive may hold other records than the one before it of the same origin.
-		switch isNew := p.advance(origin, hasFailed(message)) || partitions.IsArchived(message); {
+		switch isNew := p.advance(origin, extract.Failure(message) != nil) || partitions.IsArchived(message); {
 		case isNew && len(kept) == i:
 			kept = run[: i+1 : i+1]
 		case isNew:
@@ -45,14 +46,6 @@ func (p progress) unseen(run service.MessageBatch) (kept service.MessageBatch, a
 		}
 	}
 	return kept, p
-}
-
-// sleepCutShort is what the sleep processor flags at shutdown, on a message that is counted all the same.
-const sleepCutShort = "processor stopped"
-
-func hasFailed(message *service.Message) bool {
-	err := message.GetError()
-	return err != nil && err.Error() != sleepCutShort
 }
 
 func (p *progress) advance(origin partitions.Origin, failed bool) (isNew bool) {
@@ -119,7 +112,7 @@ func (r *returned) along(run partitions.Origin, floor int64, failed bool, fresh 
 		*r = returned{messages: again.DeepCopy(), with: run.Assignment, next: max(run.Next, floor+1), delivery: run.Delivery}
 	}
 	for _, message := range fresh {
-		if !failed || !hasFailed(message) {
+		if !failed || extract.Failure(message) == nil {
 			r.messages = append(r.messages, message.DeepCopy())
 		}
 	}

@@ -23,9 +23,10 @@ type Scanner struct {
 	paths     *Paths
 	unescaped []byte
 	err       error
-	// names holds the last document's names in order, and members counts this one's.
-	names   [64]knownName
-	members uint
+	shape     shape
+	// matched says that the shape filled Tokens last, and misses counts the documents that did not have it.
+	matched bool
+	misses  uint
 }
 
 // NewScanner returns a scanner for paths, which must not be added to afterwards.
@@ -35,8 +36,14 @@ func NewScanner(paths *Paths) *Scanner {
 
 // Scan checks that doc is one JSON value, and fills Tokens.
 func (s *Scanner) Scan(doc []byte) error {
+	if !s.matched { // Else the same tokens are filled again.
+		clear(s.Tokens)
+	}
+	if s.matched = s.shape.match(doc, s.Tokens); s.matched {
+		s.Tokens[s.paths.root.slot] = Token{Object, s.shape.leading, len(doc) - s.shape.trailing}
+		return nil
+	}
 	clear(s.Tokens)
-	s.members = 0
 	end := s.value(doc, skipSpace(doc, 0), &s.paths.root, 0)
 	if end < 0 {
 		return s.err
@@ -47,6 +54,10 @@ func (s *Scanner) Scan(doc []byte) error {
 		}
 		s.fail(doc, next)
 		return s.err
+	}
+	// Learning allocates, so a stream of many shapes does it rarely.
+	if s.misses++; s.misses%256 == 1 {
+		s.shape.learn(doc, &s.paths.root)
 	}
 	return nil
 }
@@ -109,14 +120,10 @@ func (s *Scanner) object(doc []byte, at int, wanted *node, depth int) int {
 		return at + 1
 	}
 	for {
-		name := &s.names[s.members%uint(len(s.names))]
-		s.members++
-		if name.parent == wanted && name.starts(doc, at) {
-			at += name.size
-		} else if at = s.name(doc, at, wanted, name); at < 0 {
+		var child *node
+		if child, at = s.name(doc, at, wanted); at < 0 {
 			return at
 		}
-		child := name.child
 		if child != nil && child.children != nil {
 			child.forget(s.Tokens)
 		}
@@ -134,10 +141,10 @@ func (s *Scanner) object(doc []byte, at int, wanted *node, depth int) int {
 	}
 }
 
-// name reads a member's name and its colon, and remembers them in known.
-func (s *Scanner) name(doc []byte, start int, parent *node, known *knownName) int {
+// name reads a member's name and its colon, and finds the member among parent's.
+func (s *Scanner) name(doc []byte, start int, parent *node) (child *node, next int) {
 	if byteAt(doc, start) != '"' {
-		return s.fail(doc, start)
+		return nil, s.fail(doc, start)
 	}
 	end := skipPlain(doc, start+1)
 	name := doc[start+1 : end]
@@ -146,19 +153,18 @@ func (s *Scanner) name(doc []byte, start int, parent *node, known *knownName) in
 	} else {
 		var ok bool
 		if end, ok = skipString(doc, end); !ok {
-			return s.fail(doc, end)
+			return nil, s.fail(doc, end)
 		}
 		s.unescaped = AppendUnquoted(s.unescaped[:0], doc[start:end])
 		name = s.unescaped
 	}
 	if end = skipSpace(doc, end); byteAt(doc, end) != ':' {
-		return s.fail(doc, end)
+		return nil, s.fail(doc, end)
 	}
-	known.remember(doc[start:], end+1-start)
-	if known.parent, known.child = parent, nil; parent != nil {
-		known.child = parent.member(name)
+	if parent != nil {
+		child = parent.member(name)
 	}
-	return end + 1
+	return child, end + 1
 }
 
 func (s *Scanner) array(doc []byte, at int, wanted *node, depth int) int {

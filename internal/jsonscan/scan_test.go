@@ -133,3 +133,29 @@ func BenchmarkScan(b *testing.B) {
 		}
 	}
 }
+
+func FuzzALearntShapeChangesNoAnswer(f *testing.F) {
+	const usual = ` {"a":"x", "a-long-name-of-many-bytes":1.5,"b":-2,"a":"y"} `
+	for _, other := range []string{
+		usual, strings.Replace(usual, "1.5", "1.", 1), strings.Replace(usual, "-2", "02", 1), strings.Replace(usual, `"y"`, `"\""`, 1),
+		strings.Replace(usual, `"x"`, `"a longer é"`, 1), strings.Replace(usual, `"b"`, `"c"`, 1), usual + "}", usual[:30], `{"a":{"b":1}}`, `{}`, ``,
+	} {
+		f.Add([]byte(usual), []byte(other))
+		f.Add([]byte(other), []byte(usual))
+	}
+	var paths Paths
+	paths.Add("a")
+	paths.Add("a", "b")
+	paths.Add("b")
+	f.Fuzz(func(t *testing.T, first, second []byte) {
+		seasoned := NewScanner(&paths)
+		for _, doc := range [][]byte{first, first, second, second, first} {
+			fresh := NewScanner(&paths)
+			err := fresh.Scan(doc)
+			require.Equal(t, err, seasoned.Scan(doc))
+			if err == nil {
+				require.Equal(t, fresh.Tokens, seasoned.Tokens)
+			}
+		}
+	})
+}

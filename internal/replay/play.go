@@ -40,7 +40,7 @@ func (t *Tape) Play(run Run) (engine.Ledger, error) {
 	}
 
 	clock := newArrivalClock(e, &settings, len(t.Sources))
-	var verdict engine.Verdict
+	var verdict *engine.Verdict
 	var valuesErr error
 	apply := func(event *Event) bool {
 		if !run.CountOnly {
@@ -58,7 +58,7 @@ func (t *Tape) Play(run Run) (engine.Ledger, error) {
 			clock.arrive(event.Arrival)
 		}
 		verdict = e.Apply(&event.Event)
-		return run.After == nil || run.After(event, &verdict, e.OpenWindows())
+		return run.After == nil || run.After(event, verdict, e.OpenWindows())
 	}
 
 	h, floors, sinceRaised := head{tape: t}, t.floors(), 0

@@ -94,7 +94,7 @@ func TestRefusalsTellTheWayOutAndTouchNothing(t *testing.T) {
 		"second process": {harm: holdInAnotherProcess, told: "in use by another process; stop that process"},
 		"damage":         {harm: shortenTheLogs, told: "damaged.*restore the whole directory from a backup"},
 		"newer format":   {harm: raiseTheFormat, told: "newer format 2.*run the release that wrote it"},
-		"other files":    {harm: replaceWithNotes, told: "not a state store.*notes.txt.*give an empty directory"},
+		"other files":    {harm: replaceWithNotes, told: "not a state store.*notes.txt.*give a directory that holds state"},
 		"window size":    {old: "size: 10s", new: "size: 20s", told: "window.size was `10s` and is now `20s`.*Put that back"},
 		"key":            {old: "this.k", new: "this.j", told: "key_mapping was `root = this.k`.*Put that back"},
 		"aggregate":      {old: "type: sum", new: "type: max", told: "aggregates was `v: sum` and is now `v: max`.*Put that back"},
