@@ -38,7 +38,7 @@ func (p progress) unseen(run service.MessageBatch) (kept service.MessageBatch, a
 	for i, message := range run {
 		origin, _ := partitions.OriginOf(message)
 		// An archive may hold other records than the one before it of the same origin.
-		switch isNew := p.advance(origin, extract.Failure(message) != nil) || partitions.IsArchived(message); {
+		switch isNew := p.advance(origin, hasFailed(message)) || partitions.IsArchived(message); {
 		case isNew && len(kept) == i:
 			kept = run[: i+1 : i+1]
 		case isNew:
@@ -112,9 +112,11 @@ func (r *returned) along(run partitions.Origin, floor int64, failed bool, fresh 
 		*r = returned{messages: again.DeepCopy(), with: run.Assignment, next: max(run.Next, floor+1), delivery: run.Delivery}
 	}
 	for _, message := range fresh {
-		if !failed || extract.Failure(message) == nil {
+		if !failed || !hasFailed(message) {
 			r.messages = append(r.messages, message.DeepCopy())
 		}
 	}
 	return append(again, fresh...)
 }
+
+func hasFailed(message *service.Message) bool { return extract.Failure(message) != nil }
