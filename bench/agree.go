@@ -40,7 +40,7 @@ func sameResults(ourPath, flinkPath string) error {
 		return err
 	}
 	if ours != theirs || ours.results == 0 {
-		return fmt.Errorf("Tidemark's %d results differ from Flink's %d", ours.results, theirs.results)
+		return fmt.Errorf("our %d results differ from Flink's %d", ours.results, theirs.results)
 	}
 	log.Printf("all %d results agree", ours.results)
 	return nil

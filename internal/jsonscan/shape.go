@@ -50,7 +50,8 @@ func (s *shape) match(doc []byte, tokens []Token) bool {
 		}
 		at += len(m.before)
 
-		kind, start, quote, ok := Number, at, 0, true
+		var ok bool
+		kind, start, quote := Number, at, 0
 		if m.isString {
 			kind, quote, at = PlainString, 1, skipPlain(doc, at)
 		} else if at, ok = skipNumber(doc, at); !ok {
