@@ -3,8 +3,10 @@ package pebblestore
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
+	"strings"
 
 	"github.com/cockroachdb/pebble/v2"
 	"github.com/cockroachdb/pebble/v2/vfs"
@@ -40,11 +42,33 @@ func openForReading(disk vfs.FS, directory string, acknowledged uint64) (*databa
 
 func openForWriting(disk vfs.FS, directory string, acknowledged uint64) (*database, error) {
 	db := &database{fuse: newFuse(disk)}
-	db.fuse.attempt(func() error { return syncDirectory(disk, directory) })
+	db.fuse.attempt(func() error { return syncManifests(disk, directory) })
 	db.witness, _ = db.fuse.OpenReadWrite(disk.PathJoin(directory, witnessName), vfs.WriteCategoryUnspecified)
 	options := pebbleOptions(db.fuse)
 	db.compactor = newCompactor(options.EventListener)
 	return db.open(directory, options, acknowledged)
+}
+
+// syncManifests makes durable what the last writer left unsynced. Pebble
+// removes tables on a manifest's word, which a power cut must not take back.
+func syncManifests(disk vfs.FS, directory string) error {
+	names, err := disk.List(directory)
+	if err != nil {
+		return err
+	}
+	for _, name := range names {
+		if !strings.HasPrefix(name, manifestPrefix) {
+			continue
+		}
+		file, err := disk.OpenReadWrite(disk.PathJoin(directory, name), vfs.WriteCategoryUnspecified)
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(file.Sync(), file.Close()); err != nil {
+			return err
+		}
+	}
+	return syncDirectory(disk, directory)
 }
 
 func (d *database) open(directory string, options *pebble.Options, acknowledged uint64) (*database, error) {

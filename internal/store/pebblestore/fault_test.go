@@ -124,6 +124,39 @@ func TestEachWriteFailsInTurn(t *testing.T) {
 	assert.Empty(t, logged.String())
 }
 
+// With no log to replay, Pebble writes no new manifest when it opens, and
+// removes the tables that a compaction replaced on the word of the old one.
+func TestPowerCutAfterReopeningOnAnUnsyncedManifest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const steps, syncOfCompaction = 8, 5 // Four flushes come before it, and leave the log empty.
+		memory := vfs.NewCrashableMem()
+		var syncs atomic.Int64
+		s := mustOpen(t, errorfs.Wrap(memory, errorfs.InjectorFunc(func(op errorfs.Op) error {
+			isSync := op.Kind == errorfs.OpFileSync || op.Kind == errorfs.OpFileSyncData
+			if isSync && strings.Contains(op.Path, manifestPrefix) && syncs.Add(1) == syncOfCompaction {
+				return syscall.EIO
+			}
+			return nil
+		})), testDirectory)
+		syncs.Store(0)
+		for n := 1; n <= steps; n++ {
+			require.NoError(t, s.Commit(t.Context(), storyStep(n)))
+			synctest.Wait()
+		}
+		require.NoError(t, s.Close())
+		require.EqualValues(t, syncOfCompaction, syncs.Load())
+		for name := range filesOf(t, memory, testDirectory) {
+			if strings.HasSuffix(name, logSuffix) {
+				require.NoError(t, memory.Remove(memory.PathJoin(testDirectory, name)))
+			}
+		}
+
+		require.NoError(t, mustOpen(t, memory, testDirectory).Close())
+		require.NoError(t, syncDirectory(memory, testDirectory))
+		requireSteps(t, memory.CrashClone(vfs.CrashCloneCfg{}), steps)
+	})
+}
+
 func TestEachReadFailsInTurn(t *testing.T) {
 	files := storeFiles(t)
 	failures := 0
