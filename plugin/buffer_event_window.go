@@ -17,7 +17,7 @@ func init() {
 }
 
 // readAhead is enough large messages to keep the other cores reading while one fires a window.
-const readAhead = 5
+const readAhead = 12
 
 // buffer mounts a window between the input and the pipeline, which it treats as one more output.
 type buffer struct {

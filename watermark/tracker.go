@@ -53,8 +53,8 @@ func (t *Tracker) Delay() time.Duration {
 // Observe takes an event's time, and returns how far behind its source's highest
 // it was. The arrival matters only under Config.GuardFuture.
 func (t *Tracker) Observe(name []byte, stamp, arrival int64) (lateness time.Duration) {
-	if s := t.latest; s != nil && stamp <= s.stamps.highest && s.name == string(name) && t.isSettled(s) {
-		return distance(stamp, s.stamps.highest)
+	if highest := t.Settled(name); stamp <= highest && highest != None {
+		return distance(stamp, highest)
 	}
 	s := t.hear(name)
 	if stamp < s.stamps.highest {
@@ -72,7 +72,15 @@ func (t *Tracker) Observe(name []byte, stamp, arrival int64) (lateness time.Dura
 	return lateness
 }
 
-// isSettled reports that a stamp no higher than the source's highest would change nothing, as most do not.
+// Settled is the highest stamp of a source, if observing one that is no higher
+// would now change nothing, and None otherwise.
+func (t *Tracker) Settled(name []byte) (highest int64) {
+	if s := t.latest; s != nil && s.name == string(name) && t.isSettled(s) {
+		return s.stamps.highest
+	}
+	return None
+}
+
 func (t *Tracker) isSettled(s *source) bool {
 	return s.changed && s.heard == t.now && t.lastEvent == t.now && len(s.stamps.doubted) == 0 && t.config.AdaptiveQuantile == 0
 }

@@ -8,23 +8,37 @@ type extremes struct {
 func newMin(_ Aggregate, n *numbers) column { return &extremes{n.reserve(), false} }
 func newMax(_ Aggregate, n *numbers) column { return &extremes{n.reserve(), true} }
 
-func (c *extremes) add(r row, value *Value, _ moment) { c.offer(c.at(r), value.number) }
+func (c *extremes) add(r row, value *Value, _ moment) {
+	if number, fits := pack(value.number); fits {
+		c.fold(c.at(r), number)
+	} else {
+		c.offer(c.at(r), value.number)
+	}
+}
 
 func (c *extremes) merge(into row, from []row) {
 	best := c.at(into)
 	for _, r := range from {
-		c.offer(best, *c.at(r))
+		c.fold(best, *c.at(r))
 	}
 }
 
-func (c *extremes) offer(best *Decimal, other Decimal) {
+func (c *extremes) fold(best *packed, other packed) {
 	switch {
-	case best.form == other.form && c.highest:
-		best.units = max(best.units, other.units)
-	case best.form == other.form:
-		best.units = min(best.units, other.units)
-	case best.form == nil || other.form != nil && c.beats(other, *best):
+	case best.isLike(other) && c.highest:
+		*best = max(*best, other)
+	case best.isLike(other):
+		*best = min(*best, other)
+	case *best == 0 && other.tag() != wideTag:
 		*best = other
+	case other != 0:
+		c.offer(best, c.numbers.get(other))
+	}
+}
+
+func (c *extremes) offer(best *packed, other Decimal) {
+	if *best == 0 || c.beats(other, c.numbers.get(*best)) {
+		c.numbers.set(best, other)
 	}
 }
 

@@ -14,7 +14,7 @@ type Decimal struct {
 }
 
 // form sits behind a pointer to keep a Decimal at two words. Numbers that fit
-// in units share smallForms, so equal pointers mean plain integer arithmetic.
+// in units share smallForms.
 type form struct {
 	scale int
 	large *big.Int // replaces units when set; never modified
@@ -66,15 +66,6 @@ func (d Decimal) smallAt(scale int) (units int64, fits bool) {
 	}
 	limit := math.MaxInt64 / powersOfTen[shift]
 	return d.units * powersOfTen[shift], -limit <= d.units && d.units <= limit
-}
-
-// add is plus in place, and quick while the scale stays.
-func (d *Decimal) add(e Decimal) {
-	if sum := d.units + e.units; d.form == e.form && (sum > d.units) == (e.units > 0) && (d.form == nil || d.form.large == nil) {
-		d.units = sum
-	} else {
-		*d = d.plus(e)
-	}
 }
 
 func (d Decimal) plus(e Decimal) Decimal {

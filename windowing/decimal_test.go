@@ -42,13 +42,13 @@ func TestParseDecimal(t *testing.T) {
 	}
 }
 
-// randomNumber favours the edge between an int64 and a big.Int.
+// randomNumber favours the edges between a packed, an int64 and a big.Int.
 func randomNumber(random *rand.Rand) string {
-	units := new(big.Int).Lsh(big.NewInt(1), []uint{0, 20, 59, 62, 63, 64, 130}[random.IntN(7)])
+	units := new(big.Int).Lsh(big.NewInt(1), []uint{0, 20, 54, 55, 59, 62, 63, 64, 130}[random.IntN(9)])
 	if units.Add(units, big.NewInt(random.Int64N(5)-2)); random.IntN(2) == 0 {
 		units.Neg(units)
 	}
-	scale := []int{0, 0, 1, 2, 18, 19, 30}[random.IntN(7)]
+	scale := []int{0, 0, 0, 1, 2, 18, 19, 30, 253, 254, 255}[random.IntN(11)]
 	return new(big.Rat).SetFrac(units, largePowerOfTen(scale)).FloatString(scale)
 }
 
@@ -60,11 +60,6 @@ func TestDecimalsAgreeWithBigRationals(t *testing.T) {
 		require.Equal(t, textA, a.String())
 		require.Equal(t, x.Cmp(y), a.compare(b), "%s against %s", a, b)
 		require.Equal(t, new(big.Rat).Add(x, y).FloatString(max(a.form.scale, b.form.scale)), a.plus(b).String(), "%s + %s", a, b)
-		sum, twice := a, a
-		sum.add(b)
-		twice.add(a)
-		require.Equal(t, a.plus(b).String(), sum.String(), "%s += %s", a, b)
-		require.Equal(t, new(big.Rat).Add(x, x).FloatString(a.form.scale), twice.String(), "twice %s", a)
 
 		quotient := new(big.Rat).Quo(x, big.NewRat(count, 1)).FloatString(a.form.scale + 16)
 		require.Zero(t, exactly(t, quotient).Cmp(exactly(t, a.dividedBy(count).String())), "%s ÷ %d", a, count)

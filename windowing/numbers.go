@@ -2,11 +2,14 @@ package windowing
 
 import "example.com/tidemark/internal/wire"
 
-// numbers stores the aggregates that are one Decimal each. Those of a row lie
+// numbers stores the aggregates that are one number each. Those of a row lie
 // side by side, so that an event costs one cache miss and not one for each.
 type numbers struct {
-	all   []Decimal
+	all   []packed
 	width int
+	// wide holds the numbers that cannot be packed. Each belongs to one of all, or is listed in unused.
+	wide   []Decimal
+	unused []int64
 }
 
 // number is one aggregate's place in each row.
@@ -15,27 +18,78 @@ type number struct {
 	index   int
 }
 
+// folder is a column of one number that can add a packed value.
+type folder interface {
+	fold(into *packed, other packed)
+}
+
 // reserve is called before there are rows.
 func (n *numbers) reserve() number {
 	n.width++
 	return number{n, n.width - 1}
 }
 
-func (n *numbers) of(r row) []Decimal { return n.all[int(r)*n.width:][:n.width] }
+func (n *numbers) of(r row) []packed { return n.all[int(r)*n.width:][:n.width] }
 
-func (n *numbers) grow()       { n.all = append(n.all, make([]Decimal, n.width)...) }
-func (n *numbers) clear(r row) { clear(n.of(r)) }
-
-func (n *numbers) keep(kept []row) {
-	all := make([]Decimal, 0, len(kept)*n.width)
-	for _, old := range kept {
-		all = append(all, n.of(old)...)
+func (n *numbers) get(p packed) Decimal {
+	if p.tag() == wideTag {
+		return n.wide[p.units()]
 	}
-	n.all = all
+	return p.unpack()
 }
 
-func (c *number) at(r row) *Decimal { return &c.numbers.all[int(r)*c.numbers.width+c.index] }
+func (n *numbers) set(p *packed, d Decimal) {
+	n.drop(p)
+	if d.form == nil {
+		return
+	}
+	var fits bool
+	if *p, fits = pack(d); fits {
+		return
+	}
+	place := int64(len(n.wide))
+	if last := len(n.unused) - 1; last >= 0 {
+		place, n.unused = n.unused[last], n.unused[:last]
+		n.wide[place] = d
+	} else {
+		n.wide = append(n.wide, d)
+	}
+	*p = packed(place<<tagBits | wideTag)
+}
 
-func (c *number) render(out []byte, r row) []byte { return c.at(r).AppendJSON(out) }
-func (c *number) encode(out []byte, r row) []byte { return c.at(r).encode(out) }
-func (c *number) decode(r row, in *wire.Reader)   { *c.at(r) = decodeDecimal(in) }
+func (n *numbers) drop(p *packed) {
+	if p.tag() == wideTag {
+		n.wide[p.units()], n.unused = Decimal{}, append(n.unused, p.units())
+	}
+	*p = 0
+}
+
+func (n *numbers) grow() { n.all = append(n.all, make([]packed, n.width)...) }
+
+func (n *numbers) clear(r row) {
+	all := n.of(r)
+	for i := range all {
+		n.drop(&all[i])
+	}
+}
+
+func (n *numbers) keep(kept []row) {
+	old := *n
+	*n = numbers{all: make([]packed, 0, len(kept)*n.width), width: n.width}
+	for _, r := range kept {
+		n.all = append(n.all, old.of(r)...)
+	}
+	for i, p := range n.all {
+		if p.tag() == wideTag {
+			n.all[i] = 0
+			n.set(&n.all[i], old.get(p))
+		}
+	}
+}
+
+func (c *number) at(r row) *packed      { return &c.numbers.all[int(r)*c.numbers.width+c.index] }
+func (c *number) decimal(r row) Decimal { return c.numbers.get(*c.at(r)) }
+
+func (c *number) render(out []byte, r row) []byte { return c.decimal(r).AppendJSON(out) }
+func (c *number) encode(out []byte, r row) []byte { return c.decimal(r).encode(out) }
+func (c *number) decode(r row, in *wire.Reader)   { c.numbers.set(c.at(r), decodeDecimal(in)) }

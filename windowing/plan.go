@@ -19,8 +19,8 @@ type Plan struct {
 	cells            int
 	// stacks says that windows overlap enough, and accumulators are small enough, for stacks.go.
 	stacks bool
-	// plain says that addPlainly may be tried.
-	plain bool
+	// plain says that newestCell may be tried, and takesNumbers that no aggregate reads JSON.
+	plain, takesNumbers bool
 }
 
 // NewPlan checks a config.
@@ -37,7 +37,11 @@ func NewPlan(config Config) (*Plan, error) {
 	for i, aggregate := range config.Aggregates {
 		inputs[i] = aggregate.Input()
 	}
-	return &Plan{inputs: inputs, config: config, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach, stacks: stacks, plain: config.Kind != Session && !config.Delta && small}, nil
+	return &Plan{
+		config: config, inputs: inputs, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach,
+		stacks: stacks, plain: config.Kind != Session && !config.Delta && small,
+		takesNumbers: !slices.ContainsFunc(inputs, func(input Input) bool { return input > InputNumber }),
+	}, nil
 }
 
 func (p *Plan) checkValues(values []Value) error {

@@ -15,18 +15,23 @@ const MaxPrefetch = 64
 // Prefetch speeds up adding these events next. It ignores those past MaxPrefetch.
 func (w *Windows) Prefetch(events []*Event) {
 	events = events[:min(len(events), MaxPrefetch)]
-	var read int64
 	var hashes [MaxPrefetch]uint64
+	var times [MaxPrefetch]int64
 	for i, event := range events {
-		hashes[i] = maphash.Bytes(keySeed, event.Key)
+		hashes[i], times[i] = maphash.Bytes(keySeed, event.Key), event.Time
 	}
-	for i := range events {
-		read += int64(w.groups.slots[w.groups.home(hashes[i])].hash)
+	w.prefetch(hashes[:len(events)], times[:len(events)])
+}
+
+func (w *Windows) prefetch(hashes []uint64, times []int64) {
+	var read int64
+	for _, hash := range hashes {
+		read += int64(w.groups.slots[w.groups.home(hash)].hash)
 	}
-	groups := slices.Grow(w.guesses[:0], MaxPrefetch)[:len(events)]
+	groups := slices.Grow(w.guesses[:0], MaxPrefetch)[:len(hashes)]
 	w.guesses, w.guessed = groups, 0
-	for i := range events {
-		if groups[i] = w.groups.guess(hashes[i]); groups[i] == nil {
+	for i, hash := range hashes {
+		if groups[i] = w.groups.guess(hash); groups[i] == nil {
 			groups[i] = &noGroup
 		}
 	}
@@ -37,9 +42,9 @@ func (w *Windows) Prefetch(events []*Event) {
 		read += g.readEnds()
 	}
 	// Any of the events may open a cell.
-	w.rows = append(w.rows[:0], w.table.nextFree(len(events))...)
-	for i, event := range events {
-		if cells := groups[i].cells; len(cells) > 1 && event.Time < cells[len(cells)-1].Start {
+	w.rows = append(w.rows[:0], w.table.nextFree(len(times))...)
+	for i, t := range times {
+		if cells := groups[i].cells; len(cells) > 1 && t < cells[len(cells)-1].Start {
 			w.rows = append(w.rows, cells[len(cells)-2].row)
 		} else if len(cells) > 0 {
 			w.rows = append(w.rows, cells[len(cells)-1].row)
@@ -99,7 +104,7 @@ func (t *table) nextFree(count int) []row { return t.free[max(len(t.free)-count,
 func (n *numbers) read(rows []row) (read int64) {
 	if n.width > 0 {
 		for _, r := range rows {
-			read += n.all[int(r)*n.width].units
+			read += int64(n.all[int(r)*n.width])
 		}
 	}
 	return read

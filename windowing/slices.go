@@ -44,16 +44,6 @@ func (w *Windows) addToSlice(g *group, event *Event, emit func(*Result)) (Outcom
 	return outcome, nil
 }
 
-// addPlainly is addToSlice for the commonest event: on time, and in its key's newest slice.
-func (w *Windows) addPlainly(g *group, event *Event) bool {
-	last := len(g.cells) - 1
-	if last < int(g.stacked) || event.Time < max(g.cells[last].Start, w.watermark) || event.Time >= g.cells[last].End {
-		return false
-	}
-	w.count(g, &g.cells[last], event)
-	return true
-}
-
 // addToDeltas adds an event to those of its windows that have reported before.
 func (w *Windows) addToDeltas(g *group, event *Event, at moment) {
 	for _, r := range g.records()[g.firstRecordAfter(event.Time):] {

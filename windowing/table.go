@@ -59,8 +59,10 @@ func (r *rows[T]) keep(kept []row) {
 
 // table hands out rows, and reuses them.
 type table struct {
-	columns  []column
-	numbers  *numbers
+	columns []column
+	numbers *numbers
+	// folders is the columns again, and nil unless all of them can fold.
+	folders  []folder
 	storages []storage
 	size     int
 	free     []row
@@ -74,6 +76,12 @@ func newTable(aggregates []Aggregate) table {
 		if own, ok := t.columns[i].(storage); ok {
 			t.storages = append(t.storages, own)
 		}
+		if f, ok := t.columns[i].(folder); ok {
+			t.folders = append(t.folders, f)
+		}
+	}
+	if len(t.folders) < len(t.columns) {
+		t.folders = nil
 	}
 	t.take() // scratch
 	return t
@@ -108,6 +116,14 @@ func (t *table) add(r row, values []Value, at moment) {
 		if value := &values[i]; !value.IsZero() {
 			c.add(r, value, at)
 		}
+	}
+}
+
+// fold is add for a table with folders. Each reads the value at its place.
+func (t *table) fold(r row, values []packed, places []int) {
+	numbers := t.numbers.of(r)
+	for i, f := range t.folders {
+		f.fold(&numbers[i], values[places[i]])
 	}
 }
 

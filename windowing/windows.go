@@ -66,6 +66,7 @@ type Windows struct {
 	turns, spareTurns []turn
 	rows              []row
 	result            Result
+	loaded            Event
 	// prefetched keeps the compiler from dropping the reads of prefetch.go.
 	prefetched int64
 	// guesses are the groups that Prefetch found, and guessed counts those that Add has had.
@@ -98,9 +99,27 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 		return Refused, ErrOutOfRange
 	}
 	g := w.groupOf(event.Key)
-	if g != nil && w.plan.plain && w.addPlainly(g, event) {
+	if c := w.newestCell(g, event.Time); c != nil {
+		w.count(g, c, event)
 		return Counted, nil
 	}
+	return w.addTo(g, event, emit)
+}
+
+// newestCell is a short cut for the commonest event: on time, and with nothing
+// to do but join its key's newest cell. It is nil for any other.
+func (w *Windows) newestCell(g *group, t int64) *cell {
+	if g == nil || !w.plan.plain || len(g.cells) <= int(g.stacked) {
+		return nil
+	}
+	if c := &g.cells[len(g.cells)-1]; max(c.Start, w.watermark) <= t && t < c.End {
+		return c
+	}
+	return nil
+}
+
+// addTo takes a nil group for a new key.
+func (w *Windows) addTo(g *group, event *Event, emit func(*Result)) (outcome Outcome, err error) {
 	isNew := g == nil
 	if isNew {
 		g = newGroup(event.Key)
@@ -153,14 +172,19 @@ func (w *Windows) rowsOf(cells []cell) []row {
 // count adds an event to a cell, and returns its place in the order of events.
 func (w *Windows) count(g *group, c *cell, event *Event) moment {
 	at := moment{event.Time, w.arrivals}
+	w.table.add(c.row, event.Values, at)
+	w.note(g, c, event.Time)
+	return at
+}
+
+// note follows the adding of an event's values to a cell.
+func (w *Windows) note(g *group, c *cell, t int64) {
 	w.arrivals++
 	c.events++
-	w.table.add(c.row, event.Values, at)
-	w.journal.change(c.row, g, cellEntry, event.Time)
+	w.journal.change(c.row, g, cellEntry, t)
 	if w.touched != nil {
-		w.touch(g, event.Time)
+		w.touch(g, t)
 	}
-	return at
 }
 
 func (w *Windows) newCell(window Window) cell {

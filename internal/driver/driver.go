@@ -121,15 +121,19 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 
 // applyAll takes events and signals in their order.
 func (d *Driver) applyAll(batch service.MessageBatch) {
+	var shortCut extract.ShortCut
+	if d.run.Refusal == nil && d.run.Source == nil {
+		shortCut = d.engine.ApplyRun
+	}
 	first := 0
 	for i, message := range batch {
 		if IsSignal(message) {
-			d.extractor.Each(batch[first:i], d.applyEvents)
+			d.extractor.EachUntaken(batch[first:i], shortCut, d.applyEvents)
 			d.applySignal(message)
 			first = i + 1
 		}
 	}
-	d.extractor.Each(batch[first:], d.applyEvents)
+	d.extractor.EachUntaken(batch[first:], shortCut, d.applyEvents)
 }
 
 func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {

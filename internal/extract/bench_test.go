@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/windowing"
 )
 
 // purchases reads what the comparison with Flink does.
@@ -32,15 +33,24 @@ func purchaseLines(count int) service.MessageBatch {
 }
 
 func TestTheFastPathDoesNotAllocateForEachEvent(t *testing.T) {
-	x, batch := New(purchases.config(t), nil), purchaseLines(200)
-	p := newPart(x.plan, x.warnings)
-	assert.Zero(t, testing.AllocsPerRun(10, func() {
-		p.reset()
-		p.spans = (&cutter{batch: batch, lines: true}).next(p.spans)
-		p.read()
-	}))
-	assert.Len(t, p.events, 200)
-	assert.NoError(t, p.events[199].Err)
+	read := func(s settings) *part {
+		x, batch := New(s.config(t), nil), purchaseLines(200)
+		collect(x, batch...)
+		p := newPart(x.plan, x.warnings)
+		assert.Zero(t, testing.AllocsPerRun(10, func() {
+			p.reset()
+			p.spans = (&cutter{batch: batch, lines: true}).next(p.spans)
+			p.read()
+		}))
+		return p
+	}
+	assert.Len(t, read(purchases).plain.run.Times(), 200)
+
+	bySource := purchases
+	bySource.source = "root = this.region"
+	events := read(bySource).events
+	assert.Len(t, events, 200)
+	assert.NoError(t, events[199].Err)
 }
 
 func BenchmarkEach(b *testing.B) {
@@ -55,7 +65,7 @@ func BenchmarkEach(b *testing.B) {
 			x, batch := New(c.settings.config(b), nil), purchaseLines(c.lines)
 			b.ReportAllocs()
 			for b.Loop() {
-				x.Each(batch, func(_ *service.Message, events []engine.Event) {
+				x.EachUntaken(batch, func(run *windowing.Run, _ int) int { return len(run.Times()) }, func(_ *service.Message, events []engine.Event) {
 					if events[0].Err != nil {
 						b.Fatal(events[0].Err)
 					}

@@ -15,6 +15,7 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/windowing"
 )
 
 // Metadata that the extractor reads and others set.
@@ -61,7 +62,15 @@ func newExtractor(cfg *config.Config, log *service.Logger, recognise func(string
 // Each changes no message. Under unarchive: lines neither may visit, since
 // later lines are still being read. An event's Text is nil if it is a whole message.
 func (x *Extractor) Each(batch service.MessageBatch, visit func(message *service.Message, events []engine.Event)) {
-	out := visitor{visit: visit}
+	x.EachUntaken(batch, nil, visit)
+}
+
+// ShortCut takes some events of a run, from an index on, and returns the index of the first that it leaves.
+type ShortCut func(run *windowing.Run, from int) (next int)
+
+// EachUntaken is Each, but offers plain lines to a short cut in their turn, and visits only what that leaves.
+func (x *Extractor) EachUntaken(batch service.MessageBatch, take ShortCut, visit func(message *service.Message, events []engine.Event)) {
+	out := visitor{visit: visit, shortCut: take}
 	parts := x.visitEarly(batch, &out)
 	for !parts.done() {
 		p := x.cut(&parts)
@@ -125,6 +134,7 @@ func (x *Extractor) cut(parts *cutter) *part {
 }
 
 func (x *Extractor) hand(p *part, out *visitor) {
+	p.plain.hand(&p.spans[0], out)
 	events, size := p.events, cap(p.arena)+cap(p.spelt)
 	for i := range p.spans {
 		s := &p.spans[i]
@@ -147,6 +157,7 @@ func (x *Extractor) Finish() {
 // visitor hands runs over, and settles the one thing that depends on earlier runs.
 type visitor struct {
 	visit      func(*service.Message, []engine.Event)
+	shortCut   ShortCut
 	offsetUsed bool
 }
 

@@ -67,6 +67,8 @@ func differentialConfigs(t testing.TB) (configs []*config.Config) {
 		{timestamp: "this.a", watermark: "this.b", key: "this.a.type()"},
 		{timestamp: "this.a", format: "unix_ms", source: "this.b"},
 		{timestamp: "this.a", key: "this.b", aggregates: []agg{{kind: "count"}, {kind: "sum", value: "this.c"}, {kind: "max", value: "this.a"}, {kind: "min", value: "this.a"}}},
+		{timestamp: "this.a", lines: true, maxBytes: 40},
+		{timestamp: "this.a", key: "this.b", aggregates: []agg{{kind: "count"}, {kind: "sum", value: "this.c"}, {kind: "max", value: "this.a"}, {kind: "min", value: "this.a"}}, lines: true},
 		{aggregates: []agg{{kind: "sum", value: "this.a", check: "this.b"}}},
 		{aggregates: []agg{{kind: "sum", value: "this.a"}, {kind: "min", value: "a"}, {kind: "last", value: "this.a"}}, maxBytes: 200},
 		{offset: "this.a", partition: "this.b", id: "this.0", lines: true},
@@ -82,6 +84,9 @@ func FuzzBothWaysGiveOneAnswer(f *testing.F) {
 		`{"a":1.50,"b":{"c":"x","1":[1e2]}}`, `{"a":"2026-03-04 10:00","b":1772625600.5}`, `{"a":" 5 ","b":true}`, `{"a":"12,50","b":[0,null]}`,
 		`{"b":{"c":1},"a":1,"b":2,"\u0061":"\ud800\n"}`, "{\"a\":\"\xff\",\"b\":\"\xfe\"}", "{\"a\":\"\ufffd\"}", `{"a":1e999999999}`, `{"a":-0.0}`,
 		`{"a":1772625600,"b":"k","c":1.50}`, `{"a":1772625600.5,"b":7,"c":-2}`, `{"a":1772625600,"b":7.0,"c":1e999}`, `{"a":1772625600,"b":"é","c":"2"}`,
+		strings.Repeat(`{"a":1772625600,"b":"k","c":1.50}`+"\r\n", 3) + `{"a":1772625601,"b":"k","c":36028797018963968}`,
+		`{"a":1772625600,"b":"k","c":1}` + "\n\n" + `{"a":1772625600,"b":"k","c":1,"revision":1,"window_id":"w"}`,
+		`{"a":1772625600,"b":"k","c":1,"revision":1,"window_id":"w"}`, `{"a":"2026-03-04T10:00:00Z","b":"a key that is long"}`,
 		`[7]`, `null`, `"a"`, `12`, `{"a":1} x`, `{"a":1}{"a":2}`, `{"a":1,}`, "\ufeff{\"a\":1}\r\n\n{\"a\":2}\noops", strings.Repeat("[", 150), "",
 	} {
 		f.Add([]byte(seed), "7")

@@ -1,7 +1,6 @@
 package extract
 
 import (
-	"bytes"
 	"slices"
 
 	"example.com/tidemark/internal/engine"
@@ -19,6 +18,8 @@ type part struct {
 	events []engine.Event
 	values []windowing.Value
 	arena  arena
+	// plain comes before events, and holds the first lines of the first span.
+	plain plainLines
 
 	scanner *jsonscan.Scanner
 	spelt   []byte
@@ -30,7 +31,7 @@ type part struct {
 
 func newPart(plan *plan, warnings *warnings) *part {
 	return &part{
-		plan: plan, warnings: warnings, ready: make(chan struct{}, 1),
+		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), plain: newPlainLines(plan),
 		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)),
 	}
 }
@@ -38,6 +39,7 @@ func newPart(plan *plan, warnings *warnings) *part {
 func (p *part) reset() {
 	clear(p.spans)
 	p.spans, p.events, p.values, p.arena = p.spans[:0], p.events[:0], p.values[:0], p.arena[:0]
+	p.plain.reset()
 	p.message, p.doc = message{}, document{}
 }
 
@@ -56,8 +58,14 @@ func (p *part) read() {
 				p.addEvent(nil)
 			}
 		default:
-			p.reserve(s.lines)
-			p.readLines(s.text, s.firstLine)
+			taken, rest := 0, s.text
+			if i == 0 && p.plan.plain {
+				taken, rest = p.readPlainLines(s)
+			}
+			if len(rest) > 0 {
+				p.reserve(s.lines - taken)
+				p.readLines(rest, s.firstLine+int64(taken))
+			}
 		}
 		s.events = len(p.events) - before
 	}
@@ -73,17 +81,9 @@ func (p *part) reserve(events int) {
 
 func (p *part) readLines(text []byte, number int64) {
 	for ; len(text) > 0; number++ {
-		line := text
-		if end := bytes.IndexByte(text, '\n'); end >= 0 {
-			line, text = text[:end], text[end+1:]
-		} else {
-			text = nil
-		}
-		if last := len(line) - 1; last >= 0 && line[last] == '\r' {
-			line = line[:last]
-		}
-		if p.openText(line, number) {
-			p.addEvent(slices.Clip(line))
+		var line []byte
+		if line, text = jsonscan.CutLine(text); p.openText(line, number) {
+			p.addEvent(line)
 		}
 	}
 }
@@ -98,9 +98,6 @@ func (p *part) addEvent(text []byte) {
 	p.values = slices.Grow(p.values, end-first)[:end]
 	e.Values = p.values[first:end:end]
 
-	if p.plan.plain && p.doc.scanned && p.fillPlain(e) {
-		return
-	}
 	if err := p.fill(e); err != nil {
 		*e = engine.Event{
 			Err: err, Text: e.Text, Line: e.Line,

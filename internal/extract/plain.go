@@ -1,7 +1,8 @@
 package extract
 
 import (
-	"example.com/tidemark/internal/engine"
+	"slices"
+
 	"example.com/tidemark/internal/jsonscan"
 	"example.com/tidemark/windowing"
 )
@@ -22,10 +23,40 @@ func (p *plan) isPlain() bool {
 	return p.formatErr == nil && p.timestamp != nil && p.timestamp.way == byPath && (p.key == nil || p.key.way == byPath)
 }
 
-// fillPlain is fill for a plain plan, straight from the tokens, in half the
-// time. It gives up at anything unusual, and fill then decides.
-func (p *part) fillPlain(e *engine.Event) bool {
-	plan, tokens, text := p.plan, p.scanner.Tokens, p.doc.text
+// planNumbers lists the different numbers that a plain plan reads, and which of them each aggregate takes.
+func (p *plan) planNumbers() {
+	for _, a := range p.aggregates {
+		index := -1
+		if a.value != nil {
+			if index = slices.IndexFunc(p.numbers, func(m *mapping) bool { return m.slot == a.value.slot }); index < 0 {
+				index, p.numbers = len(p.numbers), append(p.numbers, a.value)
+			}
+		}
+		p.reads = append(p.reads, index)
+	}
+}
+
+// readPlainLines reads the first lines of a span into p.plain, straight from
+// their tokens. It stops at anything unusual, and fill then decides.
+func (p *part) readPlainLines(s *span) (taken int, rest []byte) {
+	// Only fill notes that a mapping has found something.
+	isUnproven := func(m *mapping) bool { return m != nil && !m.found.Load() }
+	if p.message.cutFrom > 0 || p.message.flagged != nil || isUnproven(p.plan.key) || slices.ContainsFunc(p.plan.numbers, isUnproven) {
+		return 0, s.text
+	}
+	for rest = s.text; len(rest) > 0; {
+		line, after, isJSON := p.scanner.ScanLine(rest)
+		if !isJSON || len(line) > p.plan.maxBytes || !p.appendPlain(line) {
+			break
+		}
+		p.plain.starts = append(p.plain.starts, len(s.text)-len(rest))
+		rest = after
+	}
+	return len(p.plain.starts), rest
+}
+
+func (p *part) appendPlain(line []byte) bool {
+	plan, tokens := p.plan, p.scanner.Tokens
 	stamp := &tokens[plan.timestamp.slot]
 	start, end := stamp.Start, stamp.End
 	if stamp.Kind == jsonscan.PlainString {
@@ -33,39 +64,30 @@ func (p *part) fillPlain(e *engine.Event) bool {
 	} else if stamp.Kind != jsonscan.Number {
 		return false
 	}
-	var err error
-	if e.Time, err = plan.format.Parse(text[start:end]); err != nil || plan.format.Suspects(e.Time) {
+	at, err := p.plain.stamps.Parse(line[start:end])
+	if err != nil || plan.format.Suspects(at) || tokens[plan.revision].Kind != jsonscan.Missing {
 		return false
 	}
 
-	if m := plan.key; m != nil {
-		key := &tokens[m.slot]
-		e.Key = text[key.Start:key.End:key.End]
-		isCanonical := key.Kind == jsonscan.PlainString || key.Kind == jsonscan.Number && (&value{kind: isNumber, text: e.Key}).isCanonical()
-		if !isCanonical || len(e.Key) > maxNameBytes || !m.found.Load() {
+	var key []byte
+	if plan.key != nil {
+		token := &tokens[plan.key.slot]
+		key = line[token.Start:token.End]
+		isCanonical := token.Kind == jsonscan.PlainString || token.Kind == jsonscan.Number && (&value{kind: isNumber, text: key}).isCanonical()
+		if !isCanonical || len(key) > maxNameBytes {
 			return false
 		}
 	}
 
-	var number windowing.Decimal
-	parsed := -1
-	for i := range plan.aggregates {
-		m := plan.aggregates[i].value
-		if m == nil {
-			e.Values[i] = windowing.Present()
-			continue
+	numbers := p.plain.numbers
+	for i, m := range plan.numbers {
+		token := &tokens[m.slot]
+		if token.Kind != jsonscan.Number {
+			return false
 		}
-		if m.slot != parsed {
-			token := &tokens[m.slot]
-			if token.Kind != jsonscan.Number || !m.found.Load() {
-				return false
-			}
-			if number, err = windowing.ParseDecimal(text[token.Start:token.End]); err != nil {
-				return false
-			}
-			parsed = m.slot
+		if numbers[i], err = windowing.ParseDecimal(line[token.Start:token.End]); err != nil {
+			return false
 		}
-		e.Values[i] = windowing.Number(number)
 	}
-	return true
+	return p.plain.run.Append(at, key, numbers)
 }

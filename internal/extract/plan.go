@@ -38,7 +38,11 @@ type plan struct {
 	wantsTree, wantsText bool
 	// ordered is set when a mapping keeps a count, and so must see events in order.
 	ordered bool
+
+	// A plain plan has numbers and reads, as planNumbers describes.
 	plain   bool
+	numbers []*mapping
+	reads   []int
 }
 
 type aggregate struct {
@@ -79,7 +83,9 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 		})
 	}
 	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
-	p.plain = p.isPlain()
+	if p.plain = p.isPlain(); p.plain {
+		p.planNumbers()
+	}
 	return p
 }
 

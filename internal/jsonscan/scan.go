@@ -36,13 +36,10 @@ func NewScanner(paths *Paths) *Scanner {
 
 // Scan checks that doc is one JSON value, and fills Tokens.
 func (s *Scanner) Scan(doc []byte) error {
-	if !s.matched { // Else the same tokens are filled again.
-		clear(s.Tokens)
-	}
-	if s.matched = s.shape.match(doc, s.Tokens); s.matched {
-		s.Tokens[s.paths.root.slot] = Token{Object, s.shape.leading, len(doc) - s.shape.trailing}
+	if end := s.matchShape(doc); end > 0 && end == len(doc) {
 		return nil
 	}
+	s.matched = false
 	clear(s.Tokens)
 	end := s.value(doc, skipSpace(doc, 0), &s.paths.root, 0)
 	if end < 0 {
@@ -60,6 +57,16 @@ func (s *Scanner) Scan(doc []byte) error {
 		s.shape.learn(doc, &s.paths.root)
 	}
 	return nil
+}
+
+func (s *Scanner) matchShape(text []byte) (end int) {
+	if !s.matched { // Else the same tokens are filled again.
+		clear(s.Tokens)
+	}
+	end = s.shape.match(text, s.Tokens)
+	s.Tokens[s.paths.root.slot] = Token{Object, s.shape.leading, end - s.shape.trailing}
+	s.matched = end > 0
+	return end
 }
 
 // The methods below take the position of a value's first byte and return the

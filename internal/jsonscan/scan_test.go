@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -138,7 +139,8 @@ func FuzzALearntShapeChangesNoAnswer(f *testing.F) {
 	const usual = ` {"a":"x", "a-long-name-of-many-bytes":1.5,"b":-2,"a":"y"} `
 	for _, other := range []string{
 		usual, strings.Replace(usual, "1.5", "1.", 1), strings.Replace(usual, "-2", "02", 1), strings.Replace(usual, `"y"`, `"\""`, 1),
-		strings.Replace(usual, `"x"`, `"a longer é"`, 1), strings.Replace(usual, `"b"`, `"c"`, 1), usual + "}", usual[:30], `{"a":{"b":1}}`, `{}`, ``,
+		strings.Replace(usual, `"x"`, `"a longer é"`, 1), strings.Replace(usual, `"b"`, `"c"`, 1), usual + "}", usual + "\r", strings.Replace(usual, ", ", ",\n", 1),
+		usual[:30], `{"a":{"b":1}}`, `{}`, ``,
 	} {
 		f.Add([]byte(usual), []byte(other))
 		f.Add([]byte(other), []byte(usual))
@@ -156,6 +158,17 @@ func FuzzALearntShapeChangesNoAnswer(f *testing.F) {
 			if err == nil {
 				require.Equal(t, fresh.Tokens, seasoned.Tokens)
 			}
+		}
+		for text := bytes.Join([][]byte{first, second, append(slices.Clip(first), '\r'), first, second}, []byte("\n")); len(text) > 0; {
+			fresh := NewScanner(&paths)
+			wantLine, wantRest := CutLine(text)
+			line, rest, isJSON := seasoned.ScanLine(text)
+			require.Equal(t, string(wantLine), string(line))
+			require.Equal(t, string(wantRest), string(rest))
+			if require.Equal(t, fresh.Scan(line) == nil, isJSON); isJSON {
+				require.Equal(t, fresh.Tokens, seasoned.Tokens)
+			}
+			text = rest
 		}
 	})
 }

@@ -1,6 +1,9 @@
 package jsonscan
 
-import "encoding/binary"
+import (
+	"bytes"
+	"encoding/binary"
+)
 
 const wordBytes = 8
 
@@ -8,11 +11,11 @@ const wordBytes = 8
 // and where each value goes. The documents of a stream mostly have one shape,
 // so comparing a few words stands in for scanning names and looking them up.
 type shape struct {
+	// The last of members has no value, only the text that closes the object.
 	members []member
-	// closing is the text after the last value.
-	closing string
 	// leading and trailing count the spaces around the object.
 	leading, trailing int
+	hasLineEnd        bool
 }
 
 type member struct {
@@ -20,13 +23,13 @@ type member struct {
 	before string
 	// words holds its first bytes, under masks.
 	words, masks [2]uint64
-	isString     bool
+	kind         Kind
 	// slot is negative for a value that nobody wants.
 	slot int
 }
 
-func newMember(before []byte, isString bool, slot int) member {
-	m := member{before: string(before), isString: isString, slot: slot}
+func newMember(before []byte, kind Kind, slot int) member {
+	m := member{before: string(before), kind: kind, slot: slot}
 	var padded [2 * wordBytes]byte
 	size := copy(padded[:], before)
 	for i := range m.words {
@@ -36,33 +39,53 @@ func newMember(before []byte, isString bool, slot int) member {
 	return m
 }
 
-// match fills tokens if doc has this shape, and plain strings and numbers in the same places.
-func (s *shape) match(doc []byte, tokens []Token) bool {
-	at := 0
-	for i := range s.members {
-		m, rest := &s.members[i], doc[at:]
-		if len(rest) >= 2*wordBytes && len(m.before) <= 2*wordBytes {
-			if (binary.LittleEndian.Uint64(rest)&m.masks[0]^m.words[0])|(binary.LittleEndian.Uint64(rest[wordBytes:])&m.masks[1]^m.words[1]) != 0 {
-				return false
+// match fills tokens if text starts with an object of this shape, with plain
+// strings and numbers in the same places. It returns where that ends, or zero.
+func (s *shape) match(text []byte, tokens []Token) (end int) {
+	at, members := 0, s.members
+	for i := range members {
+		m := &members[i]
+		if at+2*wordBytes <= len(text) && len(m.before) <= 2*wordBytes {
+			if (wordAt(text, at)&m.masks[0]^m.words[0])|(wordAt(text, at+wordBytes)&m.masks[1]^m.words[1]) != 0 {
+				return 0
 			}
-		} else if len(rest) < len(m.before) || string(rest[:len(m.before)]) != m.before {
-			return false
+		} else if !hasPrefix(text[at:], m.before) {
+			return 0
 		}
 		at += len(m.before)
 
-		var ok bool
-		kind, start, quote := Number, at, 0
-		if m.isString {
-			kind, quote, at = PlainString, 1, skipPlain(doc, at)
-		} else if at, ok = skipNumber(doc, at); !ok {
-			return false
-		}
-		if m.slot >= 0 {
-			token := &tokens[m.slot]
-			token.Kind, token.Start, token.End = kind, start-quote, at+quote
+		start := at
+		switch m.kind {
+		case PlainString:
+			// This is skipPlain, but a call for each string would cost as much as the skipping.
+			for ; ; at += wordBytes {
+				if at+wordBytes > len(text) {
+					at = skipPlain(text, at)
+					break
+				}
+				if marks := unplain(wordAt(text, at)); marks != 0 {
+					at += firstMarked(marks)
+					break
+				}
+			}
+			if m.slot >= 0 {
+				tokens[m.slot] = Token{PlainString, start - 1, at + 1}
+			}
+		case Number:
+			var ok bool
+			if at, ok = skipNumber(text, at); !ok {
+				return 0
+			}
+			if m.slot >= 0 {
+				tokens[m.slot] = Token{Number, start, at}
+			}
 		}
 	}
-	return len(s.members) > 0 && string(doc[at:]) == s.closing
+	return at
+}
+
+func hasPrefix(text []byte, prefix string) bool {
+	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
 }
 
 // learn takes the shape of a document that is known to be JSON. Only an object
@@ -81,10 +104,11 @@ func (s *shape) learn(doc []byte, root *node) {
 			slot = child.slot
 		}
 		start := skipSpace(doc, skipSpace(doc, nameEnd+1)+1)
-		isString, ok := byteAt(doc, start) == '"', false
+		kind := Number
 		var end int
-		if isString {
-			start++
+		var ok bool
+		if byteAt(doc, start) == '"' {
+			kind, start = PlainString, start+1
 			end = skipPlain(doc, start)
 			at, ok = end+1, byteAt(doc, end) == '"'
 		} else {
@@ -94,8 +118,11 @@ func (s *shape) learn(doc []byte, root *node) {
 		if !ok {
 			return
 		}
-		members = append(members, newMember(doc[last:start], isString, slot))
+		members = append(members, newMember(doc[last:start], kind, slot))
 		last, at = end, skipSpace(doc, at)
 	}
-	*s = shape{members, string(doc[last:]), skipSpace(doc, 0), len(doc) - at - 1}
+	if len(members) > 0 {
+		members = append(members, newMember(doc[last:], Missing, -1))
+		*s = shape{members, skipSpace(doc, 0), len(doc) - at - 1, bytes.ContainsAny(doc, "\r\n")}
+	}
 }

@@ -14,19 +14,24 @@ const (
 	escapedBytes  = "\"\\/\b\f\n\r\t"
 )
 
-// plainBytes counts the bytes before the first quote, backslash, control or non-ASCII byte of eight.
-func plainBytes(text []byte) int {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	word := binary.LittleEndian.Uint64(text)
-	// A subtraction sets the high bit of the first byte that is too small for it.
-	return int(uint(bits.TrailingZeros64((word|(word-ones*' ')|(word^ones*'"'-ones)|(word^ones*'\\'-ones))&highs)) / 8)
+func wordAt(doc []byte, at int) uint64 {
+	return binary.LittleEndian.Uint64(doc[at : at+wordBytes : at+wordBytes])
 }
 
-// skipPlain finds the next byte that plainBytes would stop at.
+// unplain marks the first quote, backslash, control or non-ASCII byte of eight, and may mark later bytes.
+func unplain(word uint64) (marks uint64) {
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
+	// A subtraction sets the high bit of the first byte that is too small for it.
+	return (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & highs
+}
+
+func firstMarked(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }
+
+// skipPlain finds the next byte that unplain would mark.
 func skipPlain(doc []byte, at int) int {
 	for ; at+wordBytes <= len(doc); at += wordBytes {
-		if plain := plainBytes(doc[at : at+wordBytes]); plain < wordBytes {
-			return at + plain
+		if marks := unplain(wordAt(doc, at)); marks != 0 {
+			return at + firstMarked(marks)
 		}
 	}
 	for at < len(doc) && doc[at] >= ' ' && doc[at] < utf8.RuneSelf && doc[at] != '"' && doc[at] != '\\' {

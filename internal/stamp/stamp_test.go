@@ -189,6 +189,30 @@ func FuzzAuto(f *testing.F) {
 	})
 }
 
+func FuzzASeriesChangesNoAnswer(f *testing.F) {
+	const usual = "2026-03-04T10:05:07.25Z"
+	for _, rest := range []string{":59Z", ":60Z", ":5xZ", ":00.Z", ":00,5Z", ":01.123456789Z", ":01.1234567891Z", ":01.1xZ", ":01+01:00", ":01", "Z", "", "-01Z"} {
+		f.Add(usual, usual[:16]+rest)
+	}
+	f.Add(usual, "2026-03-04T10:06:07.25Z")
+	f.Add(usual, "2026-02-04T10:05:07.25Z")
+	f.Add(strings.Repeat("\x00", 16)+":00Z", "2026-02-30T10:05:07Z")
+	pattern, err := NewFormat("%Y-%d-%mT%H:%M:%SZ", time.UTC)
+	require.NoError(f, err)
+	formats := []*Format{Auto(nil), Auto(zone(f, "Europe/Berlin")), pattern}
+	f.Fuzz(func(t *testing.T, first, second string) {
+		for _, format := range formats {
+			series := format.NewSeries()
+			for _, text := range []string{first, second, second, first} {
+				want, wantErr := format.Parse([]byte(text))
+				got, err := series.Parse([]byte(text))
+				require.Equal(t, wantErr, err)
+				require.Equal(t, want, got)
+			}
+		}
+	})
+}
+
 func FuzzEpochIsExact(f *testing.F) {
 	for _, seed := range []string{"1772618700.123", "-1.5e-9", "9223372036.854775808", "-9223372036.8547758081", ".5", "5.", "1e", "00012e+3"} {
 		f.Add(seed, uint8(0))

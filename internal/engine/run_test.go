@@ -1,0 +1,75 @@
+package engine_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/windowing"
+)
+
+func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
+	taken, left := 0, 0
+	eachSeed(t, 400, func(t *testing.T, w *workload) {
+		reads := w.narrowToRuns()
+		oneByOne, inRuns := newRig(t, w.config), newRig(t, w.config)
+		run, clock := windowing.NewRun(reads), engine.Clock{}
+		for step := range 4 {
+			clock = engine.Clock{Wall: w.now + int64(w.units(0, 100)), Idle: clock.Idle + pick(w, 0, time.Second, time.Hour)}
+			oneByOne.SetClock(clock)
+			inRuns.SetClock(clock)
+			run.Reset()
+			for range pick(w, 1, 20, 100) {
+				w.now -= int64(w.units(0, 2))
+				event, values := w.next(), []string{fmt.Sprint(w.IntN(200) - 50), pick(w, "1.5", "1.50", "-0.25", "36028797018963967")}
+				for i, read := range reads {
+					event.values[i] = values[max(read, 0)]
+				}
+				oneByOne.Apply(w.event(event))
+				require.True(t, run.Append(event.time, []byte(event.key), []windowing.Decimal{mustParse(t, values[0]), mustParse(t, values[1])}))
+			}
+
+			for i := 0; i < len(run.Times()); i++ {
+				next := inRuns.ApplyRun(run, i)
+				if taken, i = taken+next-i, next; i < len(run.Times()) {
+					var event engine.Event
+					run.Load(i, &event.Event)
+					inRuns.Apply(&event)
+					left++
+				}
+			}
+
+			require.Equal(t, oneByOne.take(), inRuns.take(), "step %d", step)
+			require.Equal(t, oneByOne.ledger(), inRuns.ledger(), "step %d", step)
+			oneByOne.commit()
+			inRuns.commit()
+			require.Equal(t, oneByOne.store, inRuns.store, "step %d", step)
+		}
+	})
+	require.Greater(t, taken, left/5, "the short cut must get its share")
+}
+
+// narrowToRuns leaves the settings under which events can be in a run, and says which number each aggregate reads.
+func (w *workload) narrowToRuns() (reads []int) {
+	w.sources, w.ids, w.offsets = 1, false, false
+	w.config.PerSource = false
+	policy := &w.config.Watermark
+	policy.ExpectedSources, policy.MaxJump, policy.AdaptiveQuantile = 0, w.sometimes(3, 20), pick(w, 0, 0, 0, 0.9)
+	policy.GuardFuture, policy.MaxFutureSkew = w.oneIn(2), w.sometimes(1, 20)
+	policy.Delay, policy.IdleTimeout = w.units(0, 30), pick(w, 0, time.Minute)
+	policy.AdvanceWhenIdle = policy.IdleTimeout != 0 && w.oneIn(2)
+
+	w.config.Windows.Aggregates = nil
+	named := configOf(w.config.Windows, "count", "sum", "max", pick(w, "min", "min", "avg", "quantile"))
+	w.config.Windows, w.config.Names = named.Windows, named.Names
+	return []int{-1, 1, 0, w.IntN(2)}
+}
+
+func mustParse(t testing.TB, text string) windowing.Decimal {
+	number, err := windowing.ParseDecimal([]byte(text))
+	require.NoError(t, err)
+	return number
+}

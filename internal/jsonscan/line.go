@@ -1,0 +1,25 @@
+package jsonscan
+
+import "bytes"
+
+// CutLine takes the first line, without its LF or CRLF.
+func CutLine(text []byte) (line, rest []byte) {
+	line, rest, _ = bytes.Cut(text, []byte{'\n'})
+	line = bytes.TrimSuffix(line, []byte{'\r'})
+	return line[:len(line):len(line)], rest
+}
+
+// ScanLine is CutLine and then Scan. For a line of the usual shape it is one pass.
+func (s *Scanner) ScanLine(text []byte) (line, rest []byte, isJSON bool) {
+	if end := s.matchShape(text); end > 0 && !s.shape.hasLineEnd {
+		next := end
+		if byteAt(text, next) == '\r' {
+			next++
+		}
+		if byteAt(text, next) == '\n' {
+			return text[:end:end], text[next+1:], true
+		}
+	}
+	line, rest = CutLine(text)
+	return line, rest, s.Scan(line) == nil
+}
