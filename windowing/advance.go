@@ -45,7 +45,7 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 	}
 	turns := w.turns[:0]
 	for w.firing.next() == end {
-		turns = append(turns, turn{group: w.firing.pop().group})
+		turns = append(roomFor(1, turns), turn{group: w.firing.pop().group})
 	}
 	turns = slices.DeleteFunc(turns, func(t turn) bool { return t.group.fireAt != end })
 	for w.hasExpired(end) && w.expiring.next() == end {
@@ -110,8 +110,10 @@ func (w *Windows) expire(g *group, window Window, keepFrom int64, emit func(*Res
 func (w *Windows) shrink() {
 	kept := []row{scratch}
 	renumber := func(r *row) {
-		kept = append(kept, *r)
-		*r = row(len(kept) - 1)
+		if *r != scratch {
+			kept = append(kept, *r)
+			*r = row(len(kept) - 1)
+		}
 	}
 	for g := range w.groups.all() {
 		for i := range g.cells {

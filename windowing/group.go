@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"unsafe"
 )
 
 // never is the end of a window that is not to come.
@@ -44,18 +45,26 @@ type past struct {
 type record struct {
 	Window
 	revision, events int64
-	// row holds the events since, for a delta of a window on a grid.
+	// row holds the events since, for a delta of a window on a grid, and names
+	// the record in the journal. It is scratch where there is neither.
 	row row
 }
 
-// newGroup brings room for one cell, which is all that most keys need.
+// newGroup brings room for a short key and one cell, which is all that most
+// keys need. That spares each event a cache miss.
 func newGroup(key []byte) *group {
-	both := &struct {
+	all := &struct {
+		text [16]byte // Written once, since the key is a string.
 		group
 		room [1]cell
-	}{group: group{key: string(key), fireAt: never}}
-	both.cells = both.room[:0]
-	return &both.group
+	}{}
+	all.cells, all.fireAt = all.room[:0], never
+	if len(key) <= len(all.text) {
+		all.key = unsafe.String(&all.text[0], copy(all.text[:], key))
+	} else {
+		all.key = string(key)
+	}
+	return &all.group
 }
 
 func (g *group) isEmpty() bool {
@@ -108,14 +117,19 @@ func (g *group) recordOf(window Window) *record {
 
 func (g *group) ensurePast() *past {
 	if g.past == nil {
-		g.past = &past{}
+		both := &struct {
+			past
+			room [1]record
+		}{}
+		both.records, g.past = both.room[:0], &both.past
 	}
 	return g.past
 }
 
-func (g *group) insertRecord(r record) {
-	past := g.ensurePast()
-	past.records = slices.Insert(past.records, g.firstRecordAfter(r.End), r)
+func (g *group) insertRecord(r record) *record {
+	past, i := g.ensurePast(), g.firstRecordAfter(r.End)
+	past.records = slices.Insert(past.records, i, r)
+	return &past.records[i]
 }
 
 func (g *group) owesEmpty(end int64) bool {
@@ -127,13 +141,4 @@ func countEvents(cells []cell) (events int64) {
 		events += cells[i].events
 	}
 	return events
-}
-
-// cut removes items[from:to]. Short lists close up, and so keep their room;
-// long ones give up their front, which costs nothing however much follows.
-func cut[T any](items []T, from, to int) []T {
-	if from == 0 && len(items) > 4 {
-		return items[to:]
-	}
-	return slices.Delete(items, from, to)
 }

@@ -64,7 +64,7 @@ func (n *numbers) drop(p *packed) {
 	*p = 0
 }
 
-func (n *numbers) grow() { n.all = append(n.all, make([]packed, n.width)...) }
+func (n *numbers) grow() { n.all = append(roomFor(n.width, n.all), make([]packed, n.width)...) }
 
 func (n *numbers) clear(r row) {
 	all := n.of(r)

@@ -68,8 +68,10 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 		return
 	}
 	if previous == nil {
-		g.insertRecord(record{Window: window, row: w.table.take()})
-		previous = g.recordOf(window)
+		previous = g.insertRecord(record{Window: window})
+		if config.Delta || w.journal != nil {
+			previous.row = w.table.take()
+		}
 	} else if config.Delta {
 		w.renew(&previous.row)
 	}

@@ -45,7 +45,7 @@ type storage interface {
 // rows stores accumulators whose zero value is empty.
 type rows[T any] struct{ at []T }
 
-func (r *rows[T]) grow() { r.at = append(r.at, *new(T)) }
+func (r *rows[T]) grow() { r.at = append(roomFor(1, r.at), *new(T)) }
 
 func (r *rows[T]) clear(i row) { r.at[i] = *new(T) }
 

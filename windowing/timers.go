@@ -18,7 +18,7 @@ func (h timers) next() int64 {
 }
 
 func (h *timers) push(t timer) {
-	*h = append(*h, t)
+	*h = append(roomFor(1, *h), t)
 	heap, i := *h, len(*h)-1
 	for ; i > 0 && heap[(i-1)/2].end > t.end; i = (i - 1) / 2 {
 		heap[i] = heap[(i-1)/2]

@@ -14,16 +14,21 @@ var allTime = Window{none, never}
 func (w *Windows) Flush(emit func(*Result)) {
 	w.resume()
 	w.reportChanged(func(yield func(*group, Window) bool) {
-		for g := range w.groups.all() {
-			if !yield(g, allTime) {
+		// Each key with a window to come has a timer. They lie nearer to the order of memory than the keys do.
+		for _, t := range w.firing {
+			if t.end == t.group.fireAt && !yield(t.group, allTime) {
 				return
 			}
 		}
 	}, Flush, emit)
+	w.flushed = true
 }
 
 // Unreported counts the results that Flush would emit.
 func (w *Windows) Unreported() (count int) {
+	if w.flushed {
+		return 0
+	}
 	for g := range w.groups.all() {
 		for window := range w.unfired(g, allTime) {
 			if g.hasNews(window) {
@@ -48,7 +53,7 @@ func (w *Windows) reportChanged(keys iter.Seq2[*group, Window], timing Timing, e
 	for g, times := range keys {
 		for window := range w.unfired(g, times) {
 			if g.hasNews(window) {
-				byEnd[window.End] = append(byEnd[window.End], turn{group: g})
+				byEnd[window.End] = append(roomFor(1, byEnd[window.End]), turn{group: g})
 			}
 		}
 	}

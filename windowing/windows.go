@@ -54,6 +54,8 @@ type Windows struct {
 	// even if a restart raises the lateness.
 	horizon  int64
 	arrivals int64
+	// flushed is set while no event has been counted since Flush.
+	flushed bool
 
 	firing, expiring timers
 	// touched is the event times that each key has seen since the last early results.
@@ -180,6 +182,7 @@ func (w *Windows) count(g *group, c *cell, event *Event) moment {
 // note follows the adding of an event's values to a cell.
 func (w *Windows) note(g *group, c *cell, t int64) {
 	w.arrivals++
+	w.flushed = false
 	c.events++
 	w.journal.change(c.row, g, cellEntry, t)
 	if w.touched != nil {
@@ -214,7 +217,9 @@ func (w *Windows) dropRecords(g *group, from, to int) {
 		return
 	}
 	for _, r := range g.past.records[from:to] {
-		w.release(r.row)
+		if r.row != scratch {
+			w.release(r.row)
+		}
 	}
 	g.past.records = cut(g.past.records, from, to)
 }
