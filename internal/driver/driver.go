@@ -52,7 +52,7 @@ func (d *Driver) Start(ctx context.Context, routes outbox.Routes, stored store.S
 	current := d.engine
 	if current == nil || stored != nil {
 		var err error
-		if current, err = engine.New(d.config.Engine, stored != nil, d.mail.addResult); err != nil {
+		if current, err = engine.New(d.config.Engine, stored != nil, d.addResult); err != nil {
 			return err
 		}
 	}
@@ -155,6 +155,14 @@ func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
 	if verdict := d.engine.Apply(event); verdict.Outcome == engine.Late || verdict.Outcome == engine.Rejected {
 		d.mail.addEvent(message, event, verdict)
 		d.problems.note(event, verdict, d.mail.routes)
+	}
+}
+
+// addResult lets the output begin on a long firing before it has ended.
+func (d *Driver) addResult(result *engine.Result) {
+	const enoughBytes = 1 << 20
+	if d.mail.addResult(result); d.mail.bytes >= enoughBytes && d.committer == nil {
+		d.send()
 	}
 }
 
