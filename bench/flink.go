@@ -22,6 +22,7 @@ type flinkRun struct {
 }
 
 func (b *bench) compareWithFlink() error {
+	defer func() { _ = os.Remove(b.path(flinkResults)) }()
 	for _, workload := range []string{"tumbling", "session", "sliding"} {
 		ours := b.usual(workload, workload)
 		if err := b.runTidemark(ours); err != nil {

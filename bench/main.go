@@ -18,7 +18,9 @@ import (
 type bench struct {
 	events, keys, rounds int
 	folder               string
-	samples              samples
+	// state is in the user's cache, since a folder in memory would make every sync free.
+	state   string
+	samples samples
 }
 
 func main() {
@@ -26,7 +28,7 @@ func main() {
 	flag.IntVar(&b.events, "events", 10_000_000, "events in the usual input")
 	flag.IntVar(&b.keys, "keys", 10_000, "users in the usual input")
 	flag.IntVar(&b.rounds, "rounds", 3, "times that each figure is measured")
-	parent := flag.String("dir", os.TempDir(), "where to work; the defaults need 20 GB there")
+	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 18 GB there")
 	skipFlink := flag.Bool("skip-flink", false, "leave out the rows that need Flink")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
@@ -45,6 +47,12 @@ func (b *bench) run(parent string, skipFlink bool) (err error) {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(b.folder) }()
+	cache, err := os.UserCacheDir()
+	if err != nil {
+		return err
+	}
+	b.state = filepath.Join(cache, filepath.Base(b.folder))
+	defer func() { _ = os.RemoveAll(b.state) }()
 
 	if _, err := output("go", "build", "-o", b.path("connect"), "./cmd/connect"); err != nil {
 		return err
@@ -52,11 +60,11 @@ func (b *bench) run(parent string, skipFlink bool) (err error) {
 	if err := b.makeEvents(b.events, usualEvents); err != nil {
 		return err
 	}
-	steps := []func() error{b.measureVariants, b.measureLatency, b.measureOneEvent, b.measureOpenWindows, b.measureTenfold, b.measureEngine}
+	steps := []func() error{b.measureVariants, b.measureLatency, b.measureOneEvent, b.measureOpenWindows, b.measureEngine}
 	if !skipFlink {
 		steps = append(steps, b.compareWithFlink)
 	}
-	for _, step := range steps {
+	for _, step := range append(steps, b.measureTenfold) {
 		if err := step(); err != nil {
 			return err
 		}
@@ -82,7 +90,7 @@ func (b *bench) measureVariants() error {
 	const window = "buffer.event_window."
 	return b.inTurn(
 		b.usual("in memory", "tumbling"),
-		b.usual("with state", "tumbling", window+"state.directory="+b.path(stateFolder)),
+		b.usual("with state", "tumbling", window+"state.directory="+b.state),
 		b.usual("with Bloblang", "tumbling", window+"key_mapping=root = this.user.uppercase()"),
 	)
 }

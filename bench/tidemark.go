@@ -12,10 +12,7 @@ import (
 	"time"
 )
 
-const (
-	ourResults  = "tidemark.jsonl"
-	stateFolder = "state"
-)
+const ourResults = "tidemark.jsonl"
 
 // job is one way to run Tidemark.
 type job struct {
@@ -41,7 +38,7 @@ func (b *bench) command(j job, input, results string) *exec.Cmd {
 
 // runTidemark times the whole process, start-up included.
 func (b *bench) runTidemark(j job) error {
-	if err := errors.Join(os.RemoveAll(b.path(ourResults)), os.RemoveAll(b.path(stateFolder))); err != nil {
+	if err := errors.Join(os.RemoveAll(b.path(ourResults)), os.RemoveAll(b.state)); err != nil {
 		return err
 	}
 	var logs bytes.Buffer
@@ -110,6 +107,7 @@ func (b *bench) measureEngine() error {
 				return fmt.Errorf("no %s in:\n%s", name, report)
 			}
 			value, _ := strconv.ParseFloat(string(match[1]), 64)
+			log.Printf("Engine, %s: %v", name, value)
 			b.samples.add(name, value)
 		}
 	}
