@@ -12,7 +12,10 @@ const never = math.MaxInt64
 
 // group is the state of one key.
 type group struct {
-	key string
+	// shortKey and firstCell are all the room that most keys need, and spare each
+	// event two cache misses. key may point into shortKey, which is written once.
+	shortKey [16]byte
+	key      string
 	// cells are in order and do not overlap.
 	cells []cell
 	// fireAt is no later than the end of the next window to fire, and names the one timer that counts.
@@ -22,6 +25,8 @@ type group struct {
 	// stacked counts the first cells that the key's stacks cover, and back is one of those stacks.
 	stacked int32
 	back    row
+
+	firstCell [1]cell
 }
 
 // cell is one slice of time, or one session.
@@ -50,21 +55,15 @@ type record struct {
 	row row
 }
 
-// newGroup brings room for a short key and one cell, which is all that most
-// keys need. That spares each event a cache miss.
 func newGroup(key []byte) *group {
-	all := &struct {
-		text [16]byte // Written once, since the key is a string.
-		group
-		room [1]cell
-	}{}
-	all.cells, all.fireAt = all.room[:0], never
-	if len(key) <= len(all.text) {
-		all.key = unsafe.String(&all.text[0], copy(all.text[:], key))
+	g := &group{fireAt: never}
+	g.cells = g.firstCell[:0]
+	if len(key) <= len(g.shortKey) {
+		g.key = unsafe.String(&g.shortKey[0], copy(g.shortKey[:], key))
 	} else {
-		all.key = string(key)
+		g.key = string(key)
 	}
-	return &all.group
+	return g
 }
 
 func (g *group) isEmpty() bool {

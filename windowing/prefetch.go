@@ -36,7 +36,7 @@ func (w *Windows) prefetch(hashes []uint64, times []int64) {
 		}
 	}
 	for _, g := range groups {
-		read += g.fireAt
+		read += g.readSelf()
 	}
 	for _, g := range groups {
 		read += g.readEnds()
@@ -68,6 +68,11 @@ func (w *Windows) groupOf(key []byte) *group {
 // noGroup stands in for a key that has none. It is never written.
 var noGroup group
 
+// readSelf reads each cache line that a group may lie on.
+func (g *group) readSelf() int64 {
+	return int64(g.shortKey[0]) + g.fireAt + int64(g.firstCell[0].suffix)
+}
+
 // readEnds reads the key, and the last cells.
 func (g *group) readEnds() (read int64) {
 	if len(g.key) > 0 {
@@ -82,7 +87,7 @@ func (g *group) readEnds() (read int64) {
 func (w *Windows) prefetchFiring(turns []turn) {
 	var read int64
 	for _, t := range turns {
-		read += t.group.fireAt
+		read += t.group.readSelf()
 	}
 	for _, t := range turns {
 		if g := t.group; len(g.cells) > 0 {
