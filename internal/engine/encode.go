@@ -59,8 +59,12 @@ func (e *Encoder) Append(out []byte, r *Result) []byte {
 	for i, field := range e.fields {
 		out = r.AppendValue(append(out, field...), i)
 	}
-	out = append(append(out, `,"timing":"`...), r.Timing.String()...)
-	out = strconv.AppendInt(append(out, `","revision":`...), r.Revision, 10)
+	if r.Timing == windowing.OnTime && r.Revision == 0 {
+		out = append(out, `,"timing":"on_time","revision":0`...)
+	} else {
+		out = append(append(out, `,"timing":"`...), r.Timing.String()...)
+		out = strconv.AppendInt(append(out, `","revision":`...), r.Revision, 10)
+	}
 	if len(r.Replaces) > 0 {
 		out = append(out, `,"replaces":[`...)
 		for _, window := range r.Replaces {
