@@ -227,7 +227,6 @@ func skipWord(doc []byte, at int, word string) (end int, ok bool) {
 
 func skipDigits(doc []byte, at int) int {
 	if at+wordBytes <= len(doc) {
-		const ones, highs = 0x0101010101010101, 0x8080808080808080
 		digits := wordAt(doc, at) ^ ones*'0'
 		// The addition sets the high bit of a byte that is over nine.
 		if marks := (digits | (digits + ones*(0x80-10))) & highs; marks != 0 {

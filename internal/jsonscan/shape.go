@@ -20,7 +20,7 @@ type shape struct {
 
 type member struct {
 	// before runs from the end of the last value to the start of this one. Quotes count as between values.
-	before string
+	before []byte
 	// words holds its first bytes, under masks.
 	words, masks [2]uint64
 	kind         Kind
@@ -29,7 +29,7 @@ type member struct {
 }
 
 func newMember(before []byte, kind Kind, slot int) member {
-	m := member{before: string(before), kind: kind, slot: slot}
+	m := member{before: bytes.Clone(before), kind: kind, slot: slot}
 	var padded [2 * wordBytes]byte
 	size := copy(padded[:], before)
 	for i := range m.words {
@@ -49,7 +49,7 @@ func (s *shape) match(text []byte, tokens []Token) (end int) {
 			if (wordAt(text, at)&m.masks[0]^m.words[0])|(wordAt(text, at+wordBytes)&m.masks[1]^m.words[1]) != 0 {
 				return 0
 			}
-		} else if !hasPrefix(text[at:], m.before) {
+		} else if !bytes.HasPrefix(text[at:], m.before) {
 			return 0
 		}
 		at += len(m.before)
@@ -82,10 +82,6 @@ func (s *shape) match(text []byte, tokens []Token) (end int) {
 		}
 	}
 	return at
-}
-
-func hasPrefix(text []byte, prefix string) bool {
-	return len(text) >= len(prefix) && string(text[:len(prefix)]) == prefix
 }
 
 // learn takes the shape of a document that is known to be JSON. Only an object

@@ -14,13 +14,15 @@ const (
 	escapedBytes  = "\"\\/\b\f\n\r\t"
 )
 
+// ones and highs have the lowest and the highest bit of each byte of a word.
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 func wordAt(doc []byte, at int) uint64 {
 	return binary.LittleEndian.Uint64(doc[at : at+wordBytes : at+wordBytes])
 }
 
 // unplain marks the first quote, backslash, control or non-ASCII byte of eight, and may mark later bytes.
 func unplain(word uint64) (marks uint64) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	// A subtraction sets the high bit of the first byte that is too small for it.
 	return (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & highs
 }
