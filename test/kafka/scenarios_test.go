@@ -172,13 +172,17 @@ func mistakesAreNamed(t *testing.T, cluster kafkatest.Cluster) {
 	s.CreateTopic(t, s.topic+"-narrow", 1, map[string]string{"cleanup.policy": "compact"})
 	s.CreateTopic(t, s.topic+"-deleting", 2, map[string]string{"cleanup.policy": "delete"})
 	for i, c := range []struct{ setting, message string }{
-		{input + "topics.0=nowhere", `topic "nowhere" does not exist`},
 		{window + "state.kafka.topic=" + s.topic + "-narrow", "has 1 partitions and needs 2"},
 		{window + "state.kafka.topic=" + s.topic + "-deleting", "has cleanup.policy=delete, which deletes state"},
+		// Last, since it joins no group, and a new broker has no coordinator until one is joined.
+		{input + "topics.0=nowhere", `topic "nowhere" does not exist`},
 	} {
 		group := fmt.Sprint(s.topic, "-mistake", i)
 		p := s.start(t, "scale_out", c.setting, input+"consumer_group="+group)
 		p.awaitLog(t, c.message)
+		if strings.Contains(c.setting, "nowhere") { // The first attempt can fail before Benthos listens for signals.
+			require.Eventually(t, func() bool { return strings.Count(p.log(), c.message) > 1 }, patience, glance)
+		}
 		assert.Contains(t, p.stop(t), "received=0")
 		assert.Empty(t, s.Committed(t, group, s.topic))
 	}
