@@ -6,23 +6,22 @@ import (
 	"example.com/tidemark/internal/wire"
 )
 
-// counts uses only the units of its number.
+// counts is a sum of packed numbers that have no tag.
 type counts struct{ number }
 
 const oneEvent packed = 1 << tagBits
 
-func newCount(_ Aggregate, n *numbers) column { return &counts{n.reserve()} }
+func newCount(_ Aggregate, n *numbers) column { return &counts{n.reserve(total)} }
 
 func (c *counts) add(r row, _ *Value, _ moment) { *c.at(r) += oneEvent }
-func (c *counts) fold(total *packed, _ packed)  { *total += oneEvent }
 
-func (c *counts) merge(into row, from []row) {
-	total := c.at(into)
-	for _, r := range from {
-		*total += *c.at(r)
+func (c *counts) render(out []byte, r row) []byte {
+	count := c.at(r).units()
+	if uint64(count) < shortUnits {
+		return appendShort(out, uint64(count), 0)
 	}
+	return strconv.AppendInt(out, count, 10)
 }
 
-func (c *counts) render(out []byte, r row) []byte { return strconv.AppendInt(out, c.at(r).units(), 10) }
 func (c *counts) encode(out []byte, r row) []byte { return wire.AppendInts(out, c.at(r).units()) }
 func (c *counts) decode(r row, in *wire.Reader)   { *c.at(r) = packed(in.Int()) * oneEvent }

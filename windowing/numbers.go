@@ -5,8 +5,10 @@ import "example.com/tidemark/internal/wire"
 // numbers stores the aggregates that are one number each. Those of a row lie
 // side by side, so that an event costs one cache miss and not one for each.
 type numbers struct {
-	all   []packed
-	width int
+	all []packed
+	// operations has one for each number of a row.
+	operations []operation
+	width      int
 	// wide holds the numbers that cannot be packed. Each belongs to one of all, or is listed in unused.
 	wide   []Decimal
 	unused []int64
@@ -18,13 +20,9 @@ type number struct {
 	index   int
 }
 
-// folder is a column of one number that can add a packed value.
-type folder interface {
-	fold(into *packed, other packed)
-}
-
 // reserve is called before there are rows.
-func (n *numbers) reserve() number {
+func (n *numbers) reserve(op operation) number {
+	n.operations = append(n.operations, op)
 	n.width++
 	return number{n, n.width - 1}
 }
@@ -73,9 +71,15 @@ func (n *numbers) clear(r row) {
 	}
 }
 
+func (n *numbers) merge(into row, from []row) {
+	for _, r := range from {
+		n.combine(into, n.of(r))
+	}
+}
+
 func (n *numbers) keep(kept []row) {
 	old := *n
-	*n = numbers{all: make([]packed, 0, len(kept)*n.width), width: n.width}
+	*n = numbers{all: make([]packed, 0, len(kept)*n.width), operations: n.operations, width: n.width}
 	for _, r := range kept {
 		n.all = append(n.all, old.of(r)...)
 	}
@@ -90,6 +94,13 @@ func (n *numbers) keep(kept []row) {
 func (c *number) at(r row) *packed      { return &c.numbers.all[int(r)*c.numbers.width+c.index] }
 func (c *number) decimal(r row) Decimal { return c.numbers.get(*c.at(r)) }
 
-func (c *number) render(out []byte, r row) []byte { return c.decimal(r).AppendJSON(out) }
+func (c *number) render(out []byte, r row) []byte {
+	p := *c.at(r)
+	if units, scale := uint64(p.units()), uint(p.tag())-1; units < shortUnits && scale < shortDigits {
+		return appendShort(out, units, int(scale))
+	}
+	return c.numbers.get(p).AppendJSON(out)
+}
+
 func (c *number) encode(out []byte, r row) []byte { return c.decimal(r).encode(out) }
 func (c *number) decode(r row, in *wire.Reader)   { c.numbers.set(c.at(r), decodeDecimal(in)) }

@@ -22,7 +22,7 @@ func TestNumbersAgreeWithBigRationalsAndLeaveNothingBehind(t *testing.T) {
 		sum, scale := new(big.Rat), 0
 		for _, text := range texts {
 			number := Number(decimal(t, text))
-			table.add(rows[random.IntN(len(rows))], []Value{Present(), number, number, number}, moment{})
+			table.add(rows[random.IntN(len(rows))], addition{Event: &Event{Values: []Value{Present(), number, number, number}}}, moment{})
 			exact = append(exact, exactly(t, text))
 			sum, scale = sum.Add(sum, exactly(t, text)), max(scale, number.number.form.scale)
 		}

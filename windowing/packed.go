@@ -10,15 +10,10 @@ const (
 	// wideTag marks a number that does not fit, and whose units are its place
 	// in numbers.wide. Any other tag is the scale plus one.
 	wideTag = 1<<tagBits - 1
-	// packedPresent is the number within Present.
-	packedPresent packed = 1
 )
 
 func (p packed) tag() packed  { return p & wideTag }
 func (p packed) units() int64 { return int64(p >> tagBits) }
-
-// isLike reports that plain integer arithmetic will do.
-func (p packed) isLike(other packed) bool { return p.tag() == other.tag() && p.tag() != wideTag }
 
 // pack takes a Decimal that is a number.
 func pack(d Decimal) (p packed, fits bool) {

@@ -3,12 +3,12 @@ package windowing
 import "slices"
 
 // addToSession is Add for sessions.
-func (w *Windows) addToSession(g *group, event *Event, emit func(*Result)) (Outcome, error) {
+func (w *Windows) addToSession(g *group, event addition, emit func(*Result)) (Outcome, error) {
 	session, from, to := w.sessionAround(g, event.Time)
 	if w.hasExpired(session.End) {
 		return Late, nil
 	}
-	if err := w.admit(g.cells[from:to], event); err != nil {
+	if err := w.admit(g.cells[from:to], event.Event); err != nil {
 		return Refused, err
 	}
 	if from == to {

@@ -3,7 +3,7 @@ package windowing
 import "slices"
 
 // addToSlice is Add for tumbling, sliding and cumulative windows.
-func (w *Windows) addToSlice(g *group, event *Event, emit func(*Result)) (Outcome, error) {
+func (w *Windows) addToSlice(g *group, event addition, emit func(*Result)) (Outcome, error) {
 	t, grid, outcome := event.Time, w.plan.grid, Counted
 	if t < w.horizon && w.hasExpired(grid.after(t).End) {
 		if w.hasExpired(grid.lastEnd(t)) {
@@ -17,7 +17,7 @@ func (w *Windows) addToSlice(g *group, event *Event, emit func(*Result)) (Outcom
 	if i < len(g.cells) && g.cells[i].Start <= t {
 		joined = g.cells[i : i+1]
 	}
-	if err := w.admit(joined, event); err != nil {
+	if err := w.admit(joined, event.Event); err != nil {
 		return Refused, err
 	}
 	if i < int(g.stacked) {
@@ -45,12 +45,12 @@ func (w *Windows) addToSlice(g *group, event *Event, emit func(*Result)) (Outcom
 }
 
 // addToDeltas adds an event to those of its windows that have reported before.
-func (w *Windows) addToDeltas(g *group, event *Event, at moment) {
+func (w *Windows) addToDeltas(g *group, event addition, at moment) {
 	for _, r := range g.records()[g.firstRecordAfter(event.Time):] {
 		if r.Start > event.Time {
 			return
 		}
-		w.table.add(r.row, event.Values, at)
+		w.table.add(r.row, event, at)
 		w.journal.change(r.row, g, recordEntry, r.End)
 	}
 }

@@ -20,8 +20,6 @@ func (m moment) before(other moment) bool {
 type column interface {
 	// add is never given the zero Value, and copies what it keeps.
 	add(r row, value *Value, at moment)
-	// merge leaves the rows in from as they are.
-	merge(into row, from []row)
 	// render appends the aggregate as JSON.
 	render(out []byte, r row) []byte
 	encode(out []byte, r row) []byte
@@ -38,6 +36,8 @@ type guarded interface {
 type storage interface {
 	grow()
 	clear(r row)
+	// merge leaves the rows in from as they are.
+	merge(into row, from []row)
 	// keep drops all other rows, and renumbers the kept ones in order.
 	keep(kept []row)
 }
@@ -59,10 +59,8 @@ func (r *rows[T]) keep(kept []row) {
 
 // table hands out rows, and reuses them.
 type table struct {
-	columns []column
-	numbers *numbers
-	// folders is the columns again, and nil unless all of them can fold.
-	folders  []folder
+	columns  []column
+	numbers  *numbers
 	storages []storage
 	size     int
 	free     []row
@@ -76,12 +74,6 @@ func newTable(aggregates []Aggregate) table {
 		if own, ok := t.columns[i].(storage); ok {
 			t.storages = append(t.storages, own)
 		}
-		if f, ok := t.columns[i].(folder); ok {
-			t.folders = append(t.folders, f)
-		}
-	}
-	if len(t.folders) < len(t.columns) {
-		t.folders = nil
 	}
 	t.take() // scratch
 	return t
@@ -111,25 +103,21 @@ func (t *table) clear(r row) {
 	}
 }
 
-func (t *table) add(r row, values []Value, at moment) {
+func (t *table) add(r row, event addition, at moment) {
+	if event.packed != nil {
+		t.numbers.combine(r, event.packed)
+		return
+	}
 	for i, c := range t.columns {
-		if value := &values[i]; !value.IsZero() {
+		if value := &event.Values[i]; !value.IsZero() {
 			c.add(r, value, at)
 		}
 	}
 }
 
-// fold is add for a table with folders. Each reads the value at its place.
-func (t *table) fold(r row, values []packed, places []int) {
-	numbers := t.numbers.of(r)
-	for i, f := range t.folders {
-		f.fold(&numbers[i], values[places[i]])
-	}
-}
-
 func (t *table) merge(into row, from []row) {
-	for _, c := range t.columns {
-		c.merge(into, from)
+	for _, s := range t.storages {
+		s.merge(into, from)
 	}
 }
 

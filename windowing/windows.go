@@ -38,6 +38,13 @@ type ValueError struct {
 func (e *ValueError) Error() string { return fmt.Sprintf("aggregate %d: %v", e.Aggregate, e.Err) }
 func (e *ValueError) Unwrap() error { return e.Err }
 
+// addition is an event on its way into a row.
+type addition struct {
+	*Event
+	// packed stands in for Values unless it is nil. Every column is then a number.
+	packed []packed
+}
+
 // none is the watermark before there is one.
 const none = math.MinInt64
 
@@ -102,10 +109,10 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 	}
 	g := w.groupOf(event.Key)
 	if c := w.newestCell(g, event.Time); c != nil {
-		w.count(g, c, event)
+		w.count(g, c, addition{Event: event})
 		return Counted, nil
 	}
-	return w.addTo(g, event, emit)
+	return w.addTo(g, addition{Event: event}, emit)
 }
 
 // newestCell is a short cut for the commonest event: on time, and with nothing
@@ -121,7 +128,7 @@ func (w *Windows) newestCell(g *group, t int64) *cell {
 }
 
 // addTo takes a nil group for a new key.
-func (w *Windows) addTo(g *group, event *Event, emit func(*Result)) (outcome Outcome, err error) {
+func (w *Windows) addTo(g *group, event addition, emit func(*Result)) (outcome Outcome, err error) {
 	isNew := g == nil
 	if isNew {
 		g = newGroup(event.Key)
@@ -172,9 +179,9 @@ func (w *Windows) rowsOf(cells []cell) []row {
 }
 
 // count adds an event to a cell, and returns its place in the order of events.
-func (w *Windows) count(g *group, c *cell, event *Event) moment {
+func (w *Windows) count(g *group, c *cell, event addition) moment {
 	at := moment{event.Time, w.arrivals}
-	w.table.add(c.row, event.Values, at)
+	w.table.add(c.row, event, at)
 	w.note(g, c, event.Time)
 	return at
 }

@@ -1,0 +1,66 @@
+package windowing
+
+// operation is how an aggregate makes one number of two.
+type operation uint8
+
+const (
+	total operation = iota
+	lowest
+	highest
+)
+
+func newSum(_ Aggregate, n *numbers) column { return new(n.reserve(total)) }
+func newMin(_ Aggregate, n *numbers) column { return new(n.reserve(lowest)) }
+func newMax(_ Aggregate, n *numbers) column { return new(n.reserve(highest)) }
+
+func (c *number) add(r row, value *Value, _ moment) {
+	into, op := c.at(r), c.numbers.operations[c.index]
+	if other, fits := pack(value.number); fits {
+		if both, ok := op.onPacked(*into, other); ok {
+			*into = both
+			return
+		}
+	}
+	c.numbers.set(into, op.onDecimals(c.numbers.get(*into), value.number))
+}
+
+// combine takes a number for each of a row's. They may be another row's.
+func (n *numbers) combine(r row, others []packed) {
+	into := n.of(r)
+	others = others[:len(into)]
+	for i, op := range n.operations[:len(into)] {
+		if both, ok := op.onPacked(into[i], others[i]); ok {
+			into[i] = both
+		} else if others[i] != 0 {
+			n.set(&into[i], op.onDecimals(n.get(into[i]), n.get(others[i])))
+		}
+	}
+}
+
+// onPacked is onDecimals for when integer arithmetic will do.
+func (op operation) onPacked(a, b packed) (both packed, ok bool) {
+	tag := b & wideTag
+	if a&wideTag != tag || tag == wideTag {
+		return b, a == 0 && tag != wideTag
+	}
+	switch op {
+	case lowest:
+		return min(a, b), true
+	case highest:
+		return max(a, b), true
+	}
+	both = a + b - tag
+	return both, (both^a)&(both^b) >= 0 // Else it overflowed.
+}
+
+// onDecimals takes a b that is a number.
+func (op operation) onDecimals(a, b Decimal) Decimal {
+	if op == total || a.form == nil {
+		return a.plus(b)
+	}
+	// The longer of 1.5 and 1.50 wins, so that the order of arrival cannot show.
+	if order := b.compare(a); order == 0 && b.form.scale > a.form.scale || order != 0 && (order > 0) == (op == highest) {
+		return b
+	}
+	return a
+}
