@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"strconv"
+	"strings"
 	"time"
 
 	"example.com/tidemark/windowing"
@@ -16,11 +17,30 @@ func FormatTime(t int64) string { return time.Unix(0, t).UTC().Format(time.RFC33
 type Encoder struct {
 	zone *time.Location
 	// fields holds `,"name":` for each aggregate.
-	fields []string
+	fields []literal
 
 	// Results come in runs of one window, so its text is kept.
 	window         windowing.Window
 	idPrefix, span []byte
+}
+
+// literal is a text that, if it is short, is copied without a call.
+type literal struct {
+	text   string
+	padded [16]byte
+}
+
+func newLiteral(text string) literal {
+	l := literal{text: text}
+	copy(l.padded[:], text)
+	return l
+}
+
+func (l *literal) appendTo(out []byte) []byte {
+	if len(l.text) > len(l.padded) {
+		return append(out, l.text...)
+	}
+	return append(out, l.padded[:]...)[:len(out)+len(l.text)]
 }
 
 // NewEncoder writes the results of an engine with this config.
@@ -28,7 +48,7 @@ func NewEncoder(config *Config) *Encoder {
 	e := &Encoder{zone: cmp.Or(config.Windows.Zone, time.UTC)}
 	for _, name := range config.Names {
 		quoted, _ := json.Marshal(name) // A string cannot fail.
-		e.fields = append(e.fields, ","+string(quoted)+":")
+		e.fields = append(e.fields, newLiteral(","+string(quoted)+":"))
 	}
 	return e
 }
@@ -56,8 +76,8 @@ func (e *Encoder) Append(out []byte, r *Result) []byte {
 	if r.Source != "" {
 		out = append(append(out, `,"source":`...), r.Source...)
 	}
-	for i, field := range e.fields {
-		out = r.AppendValue(append(out, field...), i)
+	for i := range e.fields {
+		out = r.AppendValue(e.fields[i].appendTo(out), i)
 	}
 	if r.Timing == windowing.OnTime && r.Revision == 0 {
 		out = append(out, `,"timing":"on_time","revision":0`...)
@@ -98,18 +118,28 @@ func (e *Encoder) appendLocal(out []byte, t int64) []byte {
 	return at.AppendFormat(out, time.RFC3339Nano)
 }
 
-// appendOwner ends an id within a JSON string. Its parts are JSON already, so only two bytes need escaping.
+// appendOwner ends an id within a JSON string.
 func appendOwner(out []byte, r *Result) []byte {
-	for _, part := range [...]string{r.Key, r.Source} {
-		if part != "" {
-			out = append(out, '/')
+	if r.Key != "" {
+		out = appendEscaped(append(out, '/'), r.Key)
+	}
+	if r.Source != "" {
+		out = appendEscaped(append(out, '/'), r.Source)
+	}
+	return out
+}
+
+// appendEscaped takes JSON, in which only two bytes need escaping.
+func appendEscaped(out []byte, text string) []byte {
+	// A string with no backslash has no quote inside it.
+	if last := len(text) - 1; last > 0 && text[0] == '"' && strings.IndexByte(text, '\\') < 0 {
+		return append(append(append(out, `\"`...), text[1:last]...), `\"`...)
+	}
+	for i := range len(text) {
+		if text[i] == '"' || text[i] == '\\' {
+			out = append(out, '\\')
 		}
-		for i := range len(part) {
-			if part[i] == '"' || part[i] == '\\' {
-				out = append(out, '\\')
-			}
-			out = append(out, part[i])
-		}
+		out = append(out, text[i])
 	}
 	return out
 }
