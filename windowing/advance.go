@@ -28,7 +28,7 @@ func (w *Windows) Advance(watermark int64, emit func(*Result)) {
 // nextDue is the earliest end at which something fires or expires now, or never.
 func (w *Windows) nextDue() int64 {
 	due := int64(never)
-	if end := w.firing.next(); end != never && w.hasFired(end) {
+	if end := min(w.firing.next(), w.queued.next()); end != never && w.hasFired(end) {
 		due = end
 	}
 	if end := w.expiring.next(); end < due && w.hasExpired(end) {
@@ -43,22 +43,12 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 	if w.table.mostlyFree() {
 		w.shrink()
 	}
-	turns := w.turns[:0]
-	for w.firing.next() == end {
-		turns = append(roomFor(1, turns), turn{group: w.firing.pop().group})
-	}
-	turns = slices.DeleteFunc(turns, func(t turn) bool { return t.group.fireAt != end })
-	for w.hasExpired(end) && w.expiring.next() == end {
-		if g := w.expiring.pop().group; !g.isEmpty() {
-			turns = append(turns, turn{group: g})
-		}
-	}
-
+	turns := w.takeTurns(end)
 	var window, following Window
 	if w.plan.config.Kind != Session {
 		window, following = w.plan.grid.after(end-1), w.plan.grid.after(end)
 	}
-	for g := range w.inKeyOrder(turns) {
+	for g := range w.eachOnce(turns) {
 		if w.plan.config.Kind == Session {
 			w.closeSession(g, end, emit)
 		} else {
@@ -71,6 +61,37 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 	}
 	clear(turns)
 	w.turns = turns
+}
+
+// takeTurns takes the timers at end, and gives their keys in order.
+func (w *Windows) takeTurns(end int64) []turn {
+	turns := w.turns[:0]
+	for w.firing.next() == end {
+		turns = append(roomFor(1, turns), turn{group: w.firing.pop().group})
+	}
+	turns = slices.DeleteFunc(turns, func(t turn) bool { return t.group.fireAt != end })
+	for w.hasExpired(end) && w.expiring.next() == end {
+		if g := w.expiring.pop().group; !g.isEmpty() {
+			turns = append(turns, turn{group: g})
+		}
+	}
+	w.sort(turns)
+	if w.queued.next() != end {
+		return turns
+	}
+	all := mergeTurns(w.queued.turns, turns)
+	clear(turns)
+	w.queued.turns = turns[:0]
+	return all
+}
+
+// fireNext is fireBy for a key that has just fired, and the end that follows on the grid.
+// Nothing can fire between the two, so the queue holds the keys of one firing.
+func (w *Windows) fireNext(g *group, end int64) {
+	if end < g.fireAt {
+		g.fireAt = end
+		w.queued.end, w.queued.turns = end, append(roomFor(1, w.queued.turns), turn{group: g})
+	}
 }
 
 // fireBy makes sure that the key is looked at when the watermark reaches end.
@@ -131,6 +152,6 @@ func (w *Windows) shrink() {
 	w.table.keep(kept)
 	w.journal.keep(kept)
 	w.groups.fit()
-	w.turns, w.spareTurns = nil, nil
+	w.turns, w.spareTurns, w.queued.turns = nil, nil, slices.Clone(w.queued.turns)
 	w.firing, w.expiring = slices.Clone(w.firing), slices.Clone(w.expiring)
 }

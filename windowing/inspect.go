@@ -36,7 +36,7 @@ func (w *Windows) Cells() int { return w.cells }
 // NextToFire is the window that the watermark will reach first.
 func (w *Windows) NextToFire() (window Window, ok bool) {
 	w.resume()
-	for len(w.firing) > 0 {
+	for w.firing.next() < w.queued.next() {
 		next := w.firing[0]
 		g := next.group
 		if g.fireAt != next.end {
@@ -52,6 +52,9 @@ func (w *Windows) NextToFire() (window Window, ok bool) {
 		}
 		g.fireAt = never // The session has grown.
 		w.fireBy(g, session.End)
+	}
+	if end := w.queued.next(); end != never {
+		return w.plan.grid.after(end - 1), true
 	}
 	return Window{}, false
 }

@@ -73,11 +73,13 @@ func (w *Windows) closeOnGrid(g *group, window, following Window, emit func(*Res
 		return
 	}
 	if g.owesEmpty(following.End) {
-		w.fireBy(g, following.End)
+		w.fireNext(g, following.End)
 		return
 	}
 	w.endEmpties(g)
-	if next, ok := w.nextWithEvents(g, following); ok {
+	if next, ok := w.nextWithEvents(g, following); ok && next == following {
+		w.fireNext(g, next.End)
+	} else if ok {
 		w.fireBy(g, next.End)
 	}
 }

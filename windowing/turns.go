@@ -14,14 +14,31 @@ type turn struct {
 	group  *group
 }
 
-// inKeyOrder yields each of the keys once.
-func (w *Windows) inKeyOrder(turns []turn) iter.Seq[*group] {
-	return func(yield func(*group) bool) {
-		if len(turns) > 1 {
-			w.spareTurns = slices.Grow(w.spareTurns[:0], len(turns))[:len(turns)]
-			sortTurns(turns, w.spareTurns, 0)
-			clear(w.spareTurns)
+// sort puts turns in key order.
+func (w *Windows) sort(turns []turn) {
+	if len(turns) > 1 {
+		w.spareTurns = slices.Grow(w.spareTurns[:0], len(turns))[:len(turns)]
+		sortTurns(turns, w.spareTurns, 0)
+		clear(w.spareTurns)
+	}
+}
+
+// mergeTurns appends more to turns. Both are in key order, and so is the result.
+func mergeTurns(turns, more []turn) []turn {
+	last := len(turns) - 1
+	turns = append(turns, more...)
+	for i := len(more) - 1; i >= 0; i-- {
+		for ; last >= 0 && turns[last].group.key > more[i].group.key; last-- {
+			turns[last+i+1] = turns[last]
 		}
+		turns[last+i+1] = more[i]
+	}
+	return turns
+}
+
+// eachOnce yields the keys of sorted turns.
+func (w *Windows) eachOnce(turns []turn) iter.Seq[*group] {
+	return func(yield func(*group) bool) {
 		for i, t := range turns {
 			if i%MaxPrefetch == 0 && i+1 < len(turns) {
 				w.prefetchFiring(turns[i:min(i+MaxPrefetch, len(turns))])

@@ -20,6 +20,11 @@ func (w *Windows) Flush(emit func(*Result)) {
 				return
 			}
 		}
+		for _, t := range w.queued.turns {
+			if !yield(t.group, allTime) {
+				return
+			}
+		}
 	}, Flush, emit)
 	w.flushed = true
 }
@@ -62,7 +67,8 @@ func (w *Windows) reportChanged(keys iter.Seq2[*group, Window], timing Timing, e
 		if w.plan.config.Kind != Session {
 			window = w.plan.grid.after(end - 1)
 		}
-		for g := range w.inKeyOrder(byEnd[end]) {
+		w.sort(byEnd[end])
+		for g := range w.eachOnce(byEnd[end]) {
 			if w.plan.config.Kind == Session {
 				window = g.cells[g.firstCellAfter(end-1)].Window
 			}

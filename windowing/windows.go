@@ -65,6 +65,7 @@ type Windows struct {
 	flushed bool
 
 	firing, expiring timers
+	queued           queue
 	// touched is the event times that each key has seen since the last early results.
 	touched map[*group]Window
 	// journal is nil unless changes are tracked.
@@ -245,6 +246,6 @@ func (w *Windows) Clear() {
 	}
 	w.groups = newKeys()
 	clear(w.touched)
-	w.firing, w.expiring = nil, nil
+	w.firing, w.expiring, w.queued = nil, nil, queue{}
 	w.watermark, w.horizon, w.arrivals = none, none, 0
 }
