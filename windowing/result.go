@@ -27,13 +27,13 @@ type Result struct {
 	// Replaces lists the emitted sessions that this one absorbed or outgrew.
 	Replaces []Window
 
-	columns []column
-	row     row
+	table *table
+	row   row
 }
 
 // AppendValue appends the JSON of the aggregate at an index of Config.Aggregates.
 func (r *Result) AppendValue(out []byte, aggregate int) []byte {
-	return r.columns[aggregate].render(out, r.row)
+	return r.table.columns[aggregate].render(out, r.row)
 }
 
 // report emits a window, and keeps a record if it can emit again.
@@ -41,7 +41,8 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 	from, to := g.firstCellAfter(window.Start), g.firstCellAfter(window.End)
 	config, cells, previous := &w.plan.config, g.cells[from:to], g.recordOf(window)
 	result := &w.result
-	*result = Result{Window: window, Key: g.key, Timing: timing, Replaces: result.Replaces[:0], columns: w.table.columns}
+	result.Window, result.Key, result.Timing, result.Revision = window, g.key, timing, 0
+	result.Replaces, result.table, result.row = result.Replaces[:0], &w.table, scratch
 	if previous != nil {
 		result.Revision = previous.revision + 1
 	} else if config.Kind == Session && g.past != nil {

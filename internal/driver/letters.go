@@ -25,18 +25,14 @@ const (
 	metaLateBy    = "event_window_late_by"
 )
 
-const (
-	// archiveBytes ends a message of many results, below Kafka's usual limit on a record.
-	archiveBytes = 256 << 10
-	// messageOverhead is roughly what a message and its metadata weigh.
-	messageOverhead = 400
-)
+// messageOverhead is roughly what a message and its metadata weigh.
+const messageOverhead = 400
 
 // mailroom turns what the engine says into messages.
 type mailroom struct {
-	routes         outbox.Routes
-	encoder        *engine.Encoder
-	archive, delta bool
+	routes  outbox.Routes
+	encoder *engine.Encoder
+	delta   bool
 
 	letters []outbox.Letter
 	// bytes is the size of letters.
@@ -44,10 +40,8 @@ type mailroom struct {
 	// unrouted letters leave with the next message that passes.
 	unrouted []outbox.Letter
 
-	// lines holds the results of an archive that is still growing.
-	lines          []byte
-	linesCount     int
-	linesWatermark int64
+	// archive is nil if each result is a message.
+	archive *archive
 
 	// Results come in runs under one watermark, so its text is kept.
 	watermark     int64
@@ -55,24 +49,25 @@ type mailroom struct {
 	scratch       []byte
 }
 
-func (m *mailroom) open(cfg *config.Config, routes outbox.Routes) {
+func (m *mailroom) open(cfg *config.Config, routes outbox.Routes, stored bool) {
 	*m = mailroom{
-		routes: routes, encoder: engine.NewEncoder(&cfg.Engine), archive: cfg.ArchiveLines, delta: cfg.Engine.Windows.Delta,
+		routes: routes, encoder: engine.NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
 		watermark: watermark.None, unrouted: m.unrouted,
+	}
+	if cfg.ArchiveLines {
+		m.archive = newArchive(&cfg.Engine, !stored && routes[outbox.Result] != nil)
 	}
 }
 
 func (m *mailroom) addResult(result *engine.Result) {
-	if m.archive {
-		m.lines = append(m.encoder.Append(m.lines, result), '\n')
-		m.linesCount++
-		if m.linesWatermark = result.Watermark; len(m.lines) >= archiveBytes {
+	if m.archive != nil {
+		if m.archive.add(result) {
 			m.endArchive()
 		}
 		return
 	}
 	m.scratch = m.encoder.Append(m.scratch[:0], result)
-	message, size := m.newResult(m.scratch, result.Watermark), len(m.scratch)
+	message, size := m.newResult(bytes.Clone(m.scratch), result.Watermark), len(m.scratch)
 	m.scratch = m.encoder.AppendID(m.scratch[:0], result)
 	message.MetaSetMut(metaID, string(m.scratch))
 	if result.Key != "" {
@@ -81,17 +76,20 @@ func (m *mailroom) addResult(result *engine.Result) {
 	m.add(outbox.Letter{Kind: outbox.Result, Message: message, Key: result.Key + result.Source, Size: size, Count: 1})
 }
 
+func (m *mailroom) isArchiving() bool { return m.archive != nil && m.archive.count > 0 }
+
 func (m *mailroom) endArchive() {
-	if m.linesCount == 0 {
+	if !m.isArchiving() {
 		return
 	}
-	message := m.newResult(m.lines[:len(m.lines)-1], m.linesWatermark)
-	m.add(outbox.Letter{Kind: outbox.Result, Message: message, Size: len(m.lines), Count: m.linesCount})
-	m.lines, m.linesCount = m.lines[:0], 0
+	letter := outbox.Letter{Kind: outbox.Result, Size: m.archive.bytes, Count: m.archive.count}
+	text, later := m.archive.take()
+	letter.Message, letter.Body = m.newResult(text, m.archive.watermark), later
+	m.add(letter)
 }
 
 func (m *mailroom) newResult(body []byte, at int64) *service.Message {
-	message := service.NewMessage(bytes.Clone(body))
+	message := service.NewMessage(body)
 	m.label(message, outbox.Result, at)
 	if m.delta {
 		message.MetaSetMut(extract.MetaMode, "delta")
@@ -165,7 +163,7 @@ func (m *mailroom) add(letter outbox.Letter) {
 	m.letters, m.bytes = append(m.letters, letter), m.bytes+letter.Size
 }
 
-func (m *mailroom) hasLetters() bool { return len(m.letters) > 0 || m.linesCount > 0 }
+func (m *mailroom) hasLetters() bool { return len(m.letters) > 0 || m.isArchiving() }
 
 func (m *mailroom) takeLetters() []outbox.Letter {
 	m.endArchive()

@@ -18,6 +18,8 @@ type Encoder struct {
 	zone *time.Location
 	// fields holds `,"name":` for each aggregate.
 	fields []literal
+	// keyless is MostBytes for a result with no key.
+	keyless int
 
 	// Results come in runs of one window, so its text is kept.
 	window         windowing.Window
@@ -45,12 +47,22 @@ func (l *literal) appendTo(out []byte) []byte {
 
 // NewEncoder writes the results of an engine with this config.
 func NewEncoder(config *Config) *Encoder {
-	e := &Encoder{zone: cmp.Or(config.Windows.Zone, time.UTC)}
+	e := &Encoder{zone: cmp.Or(config.Windows.Zone, time.UTC), keyless: len(longestFrame)}
 	for _, name := range config.Names {
 		quoted, _ := json.Marshal(name) // A string cannot fail.
 		e.fields = append(e.fields, newLiteral(","+string(quoted)+":"))
+		e.keyless += len(",:") + len(quoted) + windowing.MaxCopiedValueBytes
 	}
 	return e
+}
+
+const longestFrame = `{"window_id":"2026-03-04T10:05:00.123456789Z/2026-03-04T10:05:00.123456789Z/",` +
+	`"window_start":"2026-03-04T10:05:00.123456789+05:30","window_end":"2026-03-04T10:05:00.123456789+05:30",` +
+	`"key":,"timing":"correction","revision":9223372036854775807}`
+
+// MostBytes is the most that Append writes for a result that windowing.Results takes, and that has no source.
+func (e *Encoder) MostBytes(r *Result) int {
+	return e.keyless + 3*len(r.Key) // Once as it is, and once escaped.
 }
 
 // AppendID appends a result's window_id: start/end, then /key and /source as JSON if it has them.

@@ -104,6 +104,9 @@ func (c *courier) write(ctx context.Context, letters []Letter) error {
 	batch := make(service.MessageBatch, len(letters))
 	for i := range letters {
 		batch[i] = letters[i].Message.Copy() // The output's processors may change it.
+		if body := letters[i].Body; body != nil {
+			batch[i].SetBytes(body())
+		}
 	}
 	err := c.output.Write(ctx, batch)
 	var counted interface{ IndexedErrors() int }

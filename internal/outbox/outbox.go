@@ -31,6 +31,8 @@ func (k Kind) String() string { return [...]string{"result", "late", "rejected"}
 type Letter struct {
 	Kind    Kind
 	Message *service.Message
+	// Body, if set, gives the message's bytes, and is asked before each write. Such a letter cannot be stored.
+	Body func() []byte
 	// Key tells apart the results whose order matters.
 	Key string
 	// Size is roughly the memory that the message holds, and Count the results or events in it.
