@@ -16,6 +16,8 @@ type archive struct {
 	encoder *engine.Encoder
 	// scribe and copies are nil when the text is needed at once.
 	scribe *scribe
+	// scribeIsBehind has the results written at once, so that the work is shared.
+	scribeIsBehind bool
 	// copies come before lines.
 	copies *windowing.Results
 	lines  []byte
@@ -38,7 +40,7 @@ func newArchive(config *engine.Config, mayWriteLater bool) *archive {
 func (a *archive) add(result *engine.Result) (isFull bool) {
 	a.count++
 	a.watermark = result.Watermark
-	if before := len(a.lines); before == 0 && a.copies != nil && result.Source == "" && a.copies.Append(result.Result) {
+	if before := len(a.lines); before == 0 && a.copies != nil && !a.scribeIsBehind && result.Source == "" && a.copies.Append(result.Result) {
 		a.bytes += a.encoder.MostBytes(result) + 1
 	} else {
 		a.lines = append(a.encoder.Append(a.lines, result), '\n')
