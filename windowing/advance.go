@@ -8,7 +8,7 @@ import (
 // Advance fires and expires what the watermark has reached, ordered by end and
 // then by key. A watermark that is not above the last does nothing.
 func (w *Windows) Advance(watermark int64, emit func(*Result)) {
-	w.resume()
+	w.catchUp()
 	previous := w.watermark
 	if watermark <= previous {
 		return

@@ -68,6 +68,9 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 	if timing == Final || w.hasExpired(window.End) && !config.OnExpiry {
 		return
 	}
+	if previous == nil && w.owesRecords {
+		return
+	}
 	if previous == nil {
 		previous = g.insertRecord(record{Window: window})
 		if config.Delta || w.journal != nil {

@@ -13,45 +13,38 @@ type Run struct {
 	// keyEnds has where each event's key ends in keys.
 	keys    []byte
 	keyEnds []int
-	// values has one for each event and aggregate.
-	values []packed
-	reads  []int
-	// numbers has room for those of one event.
+	// numbers has width of them for each event.
 	numbers []packed
+	width   int
+	reads   []int
 }
 
 // NewRun takes, for each aggregate, which of an event's numbers it reads, or -1 for Present.
 func NewRun(reads []int) *Run {
-	count := 0
+	r := &Run{reads: slices.Clone(reads)}
 	for _, read := range reads {
-		count = max(count, read+1)
+		r.width = max(r.width, read+1)
 	}
-	return &Run{reads: slices.Clone(reads), numbers: make([]packed, count)}
+	return r
 }
 
 // Append copies an event. It reports false if a number is missing, or is too long for a Run.
 func (r *Run) Append(time int64, key []byte, numbers []Decimal) bool {
-	if len(numbers) != len(r.numbers) {
+	if len(numbers) != r.width {
 		return false
 	}
-	for i, number := range numbers {
+	all := r.numbers
+	for _, number := range numbers {
 		if number.form == nil {
 			return false
 		}
-		var fits bool
-		if r.numbers[i], fits = pack(number); !fits {
+		value, fits := pack(number)
+		if !fits {
 			return false
 		}
+		all = append(all, value)
 	}
-	values := r.values
-	for _, read := range r.reads {
-		value := oneEvent
-		if read >= 0 {
-			value = r.numbers[read]
-		}
-		values = append(values, value)
-	}
-	r.values = values
+	r.numbers = all
 	r.times = append(r.times, time)
 	r.hashes = append(r.hashes, maphash.Bytes(keySeed, key))
 	r.keys = append(r.keys, key...)
@@ -66,16 +59,16 @@ func (r *Run) Times() []int64 { return r.times }
 func (r *Run) Load(index int, event *Event) {
 	event.Time, event.Key = r.times[index], r.keyOf(index)
 	event.Values = slices.Grow(event.Values[:0], len(r.reads))[:len(r.reads)]
-	for i, value := range r.valuesOf(index) {
-		if event.Values[i] = Number(value.unpack()); r.reads[i] < 0 {
-			event.Values[i] = Present()
+	for i, read := range r.reads {
+		if event.Values[i] = Present(); read >= 0 {
+			event.Values[i] = Number(r.numbers[index*r.width+read].unpack())
 		}
 	}
 }
 
 // Reset empties the Run, and keeps its memory.
 func (r *Run) Reset() {
-	r.times, r.hashes, r.keys, r.keyEnds, r.values = r.times[:0], r.hashes[:0], r.keys[:0], r.keyEnds[:0], r.values[:0]
+	r.times, r.hashes, r.keys, r.keyEnds, r.numbers = r.times[:0], r.hashes[:0], r.keys[:0], r.keyEnds[:0], r.numbers[:0]
 }
 
 func (r *Run) keyOf(index int) []byte {
@@ -86,13 +79,20 @@ func (r *Run) keyOf(index int) []byte {
 	return r.keys[start:end:end]
 }
 
-func (r *Run) valuesOf(index int) []packed { return r.values[index*len(r.reads):][:len(r.reads)] }
+// loadPacked sets the values that are not counts.
+func (r *Run) loadPacked(index int, values []packed) {
+	for i, read := range r.reads {
+		if read >= 0 {
+			values[i] = r.numbers[index*r.width+read]
+		}
+	}
+}
 
 // AddRun is a quicker Add for the events of a run from an index on. It stops at
 // the first that is behind the watermark, is after latest or would be refused,
 // and returns its index. So those that it adds are Counted, and emit nothing.
 func (w *Windows) AddRun(run *Run, from int, latest int64) (next int) {
-	w.resume()
+	w.catchUp()
 	if !w.plan.takesNumbers || len(run.reads) != len(w.plan.inputs) {
 		return from
 	}
@@ -110,7 +110,8 @@ func (w *Windows) AddRun(run *Run, from int, latest int64) (next int) {
 		w.guessed = next % MaxPrefetch
 		g, event := w.groupOf(run.keyOf(next)), addition{Event: &w.loaded}
 		if arePacked {
-			event.packed = run.valuesOf(next)
+			event.packed = w.packed
+			run.loadPacked(next, event.packed)
 			if c := w.newestCell(g, t); c != nil {
 				w.table.numbers.combine(c.row, event.packed)
 				w.note(g, c, t)

@@ -12,21 +12,47 @@ var allTime = Window{none, never}
 // Flush emits each window that has something unreported. It moves no watermark
 // and drops no state: a later event gives a later revision.
 func (w *Windows) Flush(emit func(*Result)) {
-	w.resume()
-	w.reportChanged(func(yield func(*group, Window) bool) {
-		// Each key with a window to come has a timer. They lie nearer to the order of memory than the keys do.
-		for _, t := range w.firing {
-			if t.end == t.group.fireAt && !yield(t.group, allTime) {
-				return
-			}
-		}
-		for _, t := range w.queued.turns {
-			if !yield(t.group, allTime) {
-				return
-			}
-		}
-	}, Flush, emit)
+	w.catchUp()
+	// Nothing follows most flushes, so new records wait until something does. A store or a delta needs them now.
+	w.owesRecords = w.journal == nil && !w.plan.config.Delta
+	w.reportChanged(w.withWindowsToCome, Flush, emit)
 	w.flushed = true
+}
+
+// catchUp does what Restore or Flush has put off. It comes before any change.
+func (w *Windows) catchUp() {
+	if w.restoring || w.owesRecords {
+		w.resume()
+		w.recordFlush()
+	}
+}
+
+func (w *Windows) recordFlush() {
+	if !w.owesRecords {
+		return
+	}
+	w.owesRecords = false
+	for g := range w.withWindowsToCome {
+		for window := range w.unfired(g, allTime) {
+			if g.recordOf(window) == nil {
+				g.insertRecord(record{Window: window, events: countEvents(g.cellsIn(window))})
+			}
+		}
+	}
+}
+
+// withWindowsToCome yields keys by their timers, which lie nearer to the order of memory. It may repeat one.
+func (w *Windows) withWindowsToCome(yield func(*group, Window) bool) {
+	for _, t := range w.firing {
+		if t.end == t.group.fireAt && !yield(t.group, allTime) {
+			return
+		}
+	}
+	for _, t := range w.queued.turns {
+		if !yield(t.group, allTime) {
+			return
+		}
+	}
 }
 
 // Unreported counts the results that Flush would emit.

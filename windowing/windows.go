@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Outcome is what became of an event.
@@ -63,6 +64,8 @@ type Windows struct {
 	arrivals int64
 	// flushed is set while no event has been counted since Flush.
 	flushed bool
+	// owesRecords is set from Flush until the windows that it was the first to report have their records.
+	owesRecords bool
 
 	firing, expiring timers
 	queued           queue
@@ -77,6 +80,7 @@ type Windows struct {
 	rows              []row
 	result            Result
 	loaded            Event
+	packed            []packed
 	// prefetched keeps the compiler from dropping the reads of prefetch.go.
 	prefetched int64
 	// guesses are the groups that Prefetch found, and guessed counts those that Add has had.
@@ -87,6 +91,7 @@ type Windows struct {
 // NewWindows starts with no windows and no watermark.
 func (p *Plan) NewWindows() *Windows {
 	w := &Windows{plan: p, table: newTable(p.config.Aggregates), groups: newKeys(), watermark: none, horizon: none}
+	w.packed = slices.Repeat([]packed{oneEvent}, len(w.table.columns))
 	for i, c := range w.table.columns {
 		if _, ok := c.(guarded); ok {
 			w.guards = append(w.guards, i)
@@ -101,7 +106,7 @@ func (p *Plan) NewWindows() *Windows {
 // Add puts an event in each of its windows that has not expired. Those that
 // the watermark has reached emit a correction.
 func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err error) {
-	w.resume()
+	w.catchUp()
 	if err := w.plan.checkValues(event.Values); err != nil {
 		return Refused, err
 	}
@@ -244,7 +249,7 @@ func (w *Windows) Clear() {
 		w.dropRecords(g, 0, len(g.records()))
 		w.endEmpties(g)
 	}
-	w.groups = newKeys()
+	w.groups, w.owesRecords = newKeys(), false
 	clear(w.touched)
 	w.firing, w.expiring, w.queued = nil, nil, queue{}
 	w.watermark, w.horizon, w.arrivals = none, none, 0
