@@ -55,7 +55,7 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 			w.closeOnGrid(g, window, following, emit)
 		}
 		if g.isEmpty() {
-			w.groups.remove(g)
+			w.groups.retire(g)
 			delete(w.touched, g)
 		}
 	}

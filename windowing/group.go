@@ -10,6 +10,9 @@ import (
 // never is the end of a window that is not to come.
 const never = math.MaxInt64
 
+// gone is the fireAt of a group that is not in the table of keys.
+const gone = none
+
 // group is the state of one key.
 type group struct {
 	// shortKey and firstCell are all the room that most keys need, and spare each

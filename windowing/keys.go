@@ -7,6 +7,9 @@ import (
 
 // keys finds a key's group. It is an open-addressed table and not a map, so that
 // prefetch.go can start a lookup without waiting for it.
+//
+// A key whose windows have closed is likely to come back. So a small table keeps
+// its empty group until the room is needed.
 type keys struct {
 	// slots has a length that is a power of two, and at least one that is empty.
 	slots []slot
@@ -17,6 +20,9 @@ type slot struct {
 	hash  uint64
 	group *group
 }
+
+// mostRestingSlots holds empty groups to about 11 MB.
+const mostRestingSlots = 1 << 17
 
 var keySeed = maphash.MakeSeed()
 
@@ -46,9 +52,10 @@ func (k *keys) guess(hash uint64) *group {
 
 // insert takes a group whose key is not there.
 func (k *keys) insert(g *group) {
-	if k.count++; k.count*4 > len(k.slots)*3 {
+	if (k.count+1)*4 > len(k.slots)*3 {
 		k.fit()
 	}
+	k.count++
 	k.place(slot{maphash.String(keySeed, g.key), g})
 }
 
@@ -60,10 +67,18 @@ func (k *keys) place(s slot) {
 	k.slots[i] = s
 }
 
-// fit makes the table as small as its count allows.
+// fit drops the empty groups, and leaves room for about as many keys again.
 func (k *keys) fit() {
-	old, size := k.slots, 2
-	for size*3 < k.count*4 {
+	old, size := k.slots, 4
+	if len(old) <= mostRestingSlots {
+		for i, s := range old {
+			if s.group != nil && s.group.isEmpty() {
+				s.group.fireAt, old[i] = gone, slot{}
+				k.count--
+			}
+		}
+	}
+	for size*2 < k.count*5 {
 		size *= 2
 	}
 	k.slots = make([]slot, size)
@@ -72,6 +87,15 @@ func (k *keys) fit() {
 			k.place(s)
 		}
 	}
+}
+
+// retire takes a group that has become empty.
+func (k *keys) retire(g *group) {
+	if len(k.slots) > mostRestingSlots {
+		k.remove(g)
+		return
+	}
+	g.cells, g.past, g.fireAt = g.firstCell[:0], nil, never
 }
 
 // remove takes a group that is there, and moves back those that had to pass it.
@@ -86,7 +110,7 @@ func (k *keys) remove(g *group) {
 			k.slots[hole], hole = k.slots[i], i
 		}
 	}
-	k.slots[hole] = slot{}
+	k.slots[hole], g.fireAt = slot{}, gone
 	k.count--
 }
 

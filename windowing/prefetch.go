@@ -57,8 +57,7 @@ func (w *Windows) prefetch(hashes []uint64, times []int64) {
 func (w *Windows) groupOf(key []byte) *group {
 	if w.guessed < len(w.guesses) {
 		g := w.guesses[w.guessed]
-		// A group with cells is in the table.
-		if w.guessed++; len(g.cells) > 0 && g.key == string(key) {
+		if w.guessed++; g.fireAt != gone && g.key == string(key) {
 			return g
 		}
 	}
@@ -66,7 +65,7 @@ func (w *Windows) groupOf(key []byte) *group {
 }
 
 // noGroup stands in for a key that has none. It is never written.
-var noGroup group
+var noGroup = group{fireAt: gone}
 
 // readSelf reads each cache line that a group may lie on.
 func (g *group) readSelf() int64 {
