@@ -71,6 +71,9 @@ func (n *numbers) clear(r row) {
 	}
 }
 
+// zero is clear for a row with no wide numbers.
+func (n *numbers) zero(r row) { clear(n.of(r)) }
+
 func (n *numbers) merge(into row, from []row) {
 	for _, r := range from {
 		n.combine(into, n.of(r))

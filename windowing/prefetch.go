@@ -95,9 +95,11 @@ func (w *Windows) prefetchFiring(turns []turn) {
 	}
 	w.rows = w.rows[:0]
 	for _, t := range turns {
-		if g := t.group; len(g.cells) > 0 {
-			first, unstacked := &g.cells[0], &g.cells[min(int(g.stacked), len(g.cells)-1)]
-			w.rows = append(w.rows, first.row, first.suffix, unstacked.row, g.back)
+		switch g := t.group; {
+		case int(g.stacked) == len(g.cells) && g.stacked > 0:
+			w.rows = append(w.rows, g.cells[0].suffix, g.back)
+		case len(g.cells) > 0:
+			w.rows = append(w.rows, g.cells[0].suffix, g.back, g.cells[g.stacked].row)
 		}
 	}
 	w.prefetched = read + w.table.numbers.read(w.rows)

@@ -55,7 +55,7 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 		result.row = previous.row
 	case len(cells) == 1:
 		result.row = cells[0].row
-	case timing == OnTime && w.plan.stacks && len(cells) > 1:
+	case (timing == OnTime || timing == Flush) && w.plan.stacks && len(cells) > 1:
 		w.table.merge(scratch, w.stacksFor(g, from, to))
 	default:
 		w.table.merge(scratch, w.rowsOf(cells))

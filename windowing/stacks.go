@@ -11,8 +11,8 @@ package windowing
 // When the front runs out, the window's cells become the new front. The stacks
 // are only a cache: an event that lands under them sets group.stacked to zero.
 
-// stacksFor gives the rows that merge into the on-time result of g.cells[from:to].
-// They are valid until the next call of rowsOf.
+// stacksFor gives the rows that merge into the result of g.cells[from:to], for
+// windows that come in order. They are valid until the next call of rowsOf.
 func (w *Windows) stacksFor(g *group, from, to int) []row {
 	if g.back == scratch {
 		g.back = w.table.take()
@@ -39,6 +39,13 @@ func (w *Windows) buildFront(cells []cell) {
 		}
 		w.table.merge(c.suffix, w.rows)
 	}
+}
+
+func (w *Windows) dropFront(g *group) {
+	for i := range g.cells {
+		w.releaseCache(&g.cells[i].suffix)
+	}
+	g.stacked = 0
 }
 
 func (w *Windows) releaseCache(r *row) {

@@ -83,6 +83,7 @@ func (t *table) take() row {
 	if last := len(t.free) - 1; last >= 0 {
 		r := t.free[last]
 		t.free = t.free[:last]
+		t.numbers.zero(r)
 		return r
 	}
 	for _, s := range t.storages {
@@ -92,9 +93,17 @@ func (t *table) take() row {
 	return row(t.size - 1)
 }
 
+// release leaves packed numbers for take to clear, which spares a cache miss.
 func (t *table) release(r row) {
-	t.clear(r)
+	if t.holdsMemory() {
+		t.clear(r)
+	}
 	t.free = append(t.free, r)
+}
+
+// holdsMemory reports that a row may have more than its packed numbers.
+func (t *table) holdsMemory() bool {
+	return len(t.storages) > 1 || len(t.numbers.wide) > len(t.numbers.unused)
 }
 
 func (t *table) clear(r row) {

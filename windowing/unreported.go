@@ -16,6 +16,11 @@ func (w *Windows) Flush(emit func(*Result)) {
 	// Nothing follows most flushes, so new records wait until something does. A store or a delta needs them now.
 	w.owesRecords = w.journal == nil && !w.plan.config.Delta
 	w.reportChanged(w.withWindowsToCome, Flush, emit)
+	if w.plan.stacks {
+		for g := range w.withWindowsToCome {
+			w.dropFront(g) // It has run ahead of the watermark.
+		}
+	}
 	w.flushed = true
 }
 
