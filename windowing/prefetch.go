@@ -50,7 +50,7 @@ func (w *Windows) prefetch(hashes []uint64, times []int64) {
 			w.rows = append(w.rows, cells[len(cells)-1].row)
 		}
 	}
-	w.prefetched = read + w.table.numbers.read(w.rows)
+	w.prefetched = read + w.table.numbers.read(w.rows) + w.journal.read(w.rows)
 }
 
 // groupOf spares the lookup when events come in the order that Prefetch was told.
@@ -102,7 +102,7 @@ func (w *Windows) prefetchFiring(turns []turn) {
 			w.rows = append(w.rows, g.cells[0].suffix, g.back, g.cells[g.stacked].row)
 		}
 	}
-	w.prefetched = read + w.table.numbers.read(w.rows)
+	w.prefetched = read + w.table.numbers.read(w.rows) + w.journal.read(w.rows)
 }
 
 func (t *table) nextFree(count int) []row { return t.free[max(len(t.free)-count, 0):] }
@@ -111,6 +111,17 @@ func (n *numbers) read(rows []row) (read int64) {
 	if n.width > 0 {
 		for _, r := range rows {
 			read += int64(n.all[int(r)*n.width])
+		}
+	}
+	return read
+}
+
+func (j *journal) read(rows []row) (read int64) {
+	if j != nil {
+		for _, r := range rows {
+			if int(r) < len(j.entries) {
+				read += j.entries[r].within
+			}
 		}
 	}
 	return read
