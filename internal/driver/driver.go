@@ -68,7 +68,7 @@ func (d *Driver) Start(ctx context.Context, routes outbox.Routes, stored store.S
 		d.earlier = d.carriedOver(current)
 	}
 	d.engine, d.committer, d.outbox = current, committer, outbox.New(routes, d.log)
-	d.mail.open(d.config, routes, stored != nil)
+	d.mail.open(d.config, routes)
 	if committer != nil {
 		committer.start()
 		d.clock = idleClock{}

@@ -49,13 +49,13 @@ type mailroom struct {
 	scratch       []byte
 }
 
-func (m *mailroom) open(cfg *config.Config, routes outbox.Routes, stored bool) {
+func (m *mailroom) open(cfg *config.Config, routes outbox.Routes) {
 	*m = mailroom{
 		routes: routes, encoder: engine.NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
 		watermark: watermark.None, unrouted: m.unrouted,
 	}
 	if cfg.ArchiveLines {
-		m.archive = newArchive(&cfg.Engine, !stored && routes[outbox.Result] != nil)
+		m.archive = newArchive(&cfg.Engine, routes[outbox.Result] != nil)
 	}
 }
 

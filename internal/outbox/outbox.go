@@ -31,7 +31,7 @@ func (k Kind) String() string { return [...]string{"result", "late", "rejected"}
 type Letter struct {
 	Kind    Kind
 	Message *service.Message
-	// Body, if set, gives the message's bytes, and is asked before each write. Such a letter cannot be stored.
+	// Body, if set, gives the message's bytes, and is asked whenever they are needed.
 	Body func() []byte
 	// Key tells apart the results whose order matters.
 	Key string

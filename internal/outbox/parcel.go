@@ -50,6 +50,9 @@ func (p *Packer) Pack(letters []Letter) []byte {
 
 func appendLetter(out []byte, letter *Letter) []byte {
 	body, _ := letter.Message.AsBytes() // Benthos never fails this.
+	if letter.Body != nil {
+		body = letter.Body()
+	}
 	out = wire.AppendInts(out, int64(letter.Kind), int64(letter.Count))
 	out = wire.AppendBytes(wire.AppendBytes(out, letter.Key), body)
 	err := letter.Message.GetError()
