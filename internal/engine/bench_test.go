@@ -79,6 +79,41 @@ func BenchmarkResult(b *testing.B) {
 	}
 }
 
+// BenchmarkEncode compares writing a result with copying it for another goroutine to write.
+func BenchmarkEncode(b *testing.B) {
+	const keys = 1000
+	config := numeric(tumbling(time.Minute))
+	results, random := windowing.NewResults(config.Windows.Aggregates), rand.New(rand.NewPCG(1, 2))
+	e := newEngine(b, config, false, func(r *engine.Result) { results.Append(r.Result) })
+	for i := range 10 * keys {
+		e.Apply(eventOf(&config, fmt.Sprintf(`"u%d"`, i%keys*7), 0, fmt.Sprintf("%.2f", 200*random.Float64())))
+	}
+	e.RaiseWatermark(day.Nanoseconds())
+	perResult := func(b *testing.B) { b.ReportMetric(float64(b.Elapsed())/float64(b.N*keys), "ns/result") }
+
+	b.Run("write", func(b *testing.B) {
+		encoder, result := engine.NewEncoder(&config), &engine.Result{}
+		var text []byte
+		for b.Loop() {
+			text = text[:0]
+			for result.Result = range results.All() {
+				text = encoder.Append(text, result)
+			}
+		}
+		perResult(b)
+	})
+	b.Run("copy", func(b *testing.B) {
+		copies := windowing.NewResults(config.Windows.Aggregates)
+		for b.Loop() {
+			copies.Reset()
+			for result := range results.All() {
+				copies.Append(result)
+			}
+		}
+		perResult(b)
+	})
+}
+
 // BenchmarkAddEvent adds to windows that do not fire, at two ratios of size to slide.
 func BenchmarkAddEvent(b *testing.B) {
 	for _, overlap := range []int{1, 1000} {

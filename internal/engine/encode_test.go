@@ -2,12 +2,15 @@ package engine_test
 
 import (
 	"encoding/json"
+	"math"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/windowing"
 )
 
 func encodeAll(t *testing.T, config engine.Config, send func(*engine.Engine)) (lines []string) {
@@ -57,6 +60,30 @@ func TestEncodesZoneSourceEscapesAndReplacedSessions(t *testing.T) {
 		"key": "a\"\\", "source": 7, "a \"name\"": 2, "timing": "flush", "revision": 0,
 		"replaces": ["1970-01-01T00:00:00Z/1970-01-01T00:00:01Z/\"a\\\"\\\\\"/7"]
 	}`, lines[1])
+}
+
+func TestMostBytesIsEnoughForTheLongestCopiedResult(t *testing.T) {
+	config := configOf(session(1), "sum", "min")
+	config.Windows.Zone = time.FixedZone("west", -5400)
+	for value, isCopied := range map[string]bool{"-0.036028797018963967": true, "-36028797018963967": true, "-1e-19": false, "1e30": false} {
+		encoder, copies := engine.NewEncoder(&config), windowing.NewResults(config.Windows.Aggregates)
+		var line string
+		e := newEngine(t, config, false, func(r *engine.Result) {
+			r.Timing, r.Revision = windowing.Correction, math.MaxInt64
+			line = string(encoder.Append(nil, r))
+			require.Equal(t, isCopied, copies.Append(r.Result), value)
+		})
+		e.Apply(eventOf(&config, `"\"\"\""`, 123_456_788, value))
+		e.Flush()
+
+		var copied []string
+		for r := range copies.All() {
+			result := &engine.Result{Result: r}
+			copied = append(copied, string(encoder.Append(nil, result)))
+			require.LessOrEqual(t, len(line), encoder.MostBytes(result), line)
+		}
+		require.Equal(t, isCopied, slices.Equal(copied, []string{line}), value)
+	}
 }
 
 func TestAnOffsetWithSecondsIsWrittenInUTC(t *testing.T) {

@@ -24,6 +24,9 @@ func TestAgreesWithTheModel(t *testing.T) {
 	eachSeed(t, *modelSeeds, func(t *testing.T, w *workload) {
 		r, m := newRig(t, w.config), newModel(w)
 		restarts := w.oneIn(2)
+		if r.inMemory = !restarts && w.oneIn(2); r.inMemory {
+			r.open()
+		}
 		for step := range eventsPerSeed {
 			switch w.IntN(40) {
 			case 0:

@@ -78,6 +78,8 @@ type rig struct {
 	results []result
 	// closed is the sum of the ledgers of earlier engines.
 	closed engine.Ledger
+	// inMemory rigs store nothing, and cannot restart.
+	inMemory bool
 }
 
 func newRig(t testing.TB, config engine.Config) *rig {
@@ -91,14 +93,18 @@ func (r *rig) open() {
 		r.closed = r.ledger()
 	}
 	var err error
-	r.Engine, err = engine.New(r.config, true, func(emitted *engine.Result) {
+	r.Engine, err = engine.New(r.config, !r.inMemory, func(emitted *engine.Result) {
 		r.results = append(r.results, copyResult(emitted, len(r.config.Names)))
 	})
 	require.NoError(r.t, err)
 	require.NoError(r.t, r.store.restore(r.Engine))
 }
 
-func (r *rig) commit() { r.Changes(r.store.write) }
+func (r *rig) commit() {
+	if !r.inMemory {
+		r.Changes(r.store.write)
+	}
+}
 
 func (r *rig) restart() {
 	r.commit()
