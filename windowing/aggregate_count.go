@@ -15,13 +15,6 @@ func newCount(_ Aggregate, n *numbers) column { return &counts{n.reserve(total)}
 
 func (c *counts) add(r row, _ *Value, _ moment) { *c.at(r) += oneEvent }
 
-func (c *counts) render(out []byte, r row) []byte {
-	count := c.at(r).units()
-	if uint64(count) < shortUnits {
-		return appendShort(out, uint64(count), 0)
-	}
-	return strconv.AppendInt(out, count, 10)
-}
-
+func (c *counts) render(out []byte, r row) []byte { return strconv.AppendInt(out, c.at(r).units(), 10) }
 func (c *counts) encode(out []byte, r row) []byte { return wire.AppendInts(out, c.at(r).units()) }
 func (c *counts) decode(r row, in *wire.Reader)   { *c.at(r) = packed(in.Int()) * oneEvent }

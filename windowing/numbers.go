@@ -97,13 +97,6 @@ func (n *numbers) keep(kept []row) {
 func (c *number) at(r row) *packed      { return &c.numbers.all[int(r)*c.numbers.width+c.index] }
 func (c *number) decimal(r row) Decimal { return c.numbers.get(*c.at(r)) }
 
-func (c *number) render(out []byte, r row) []byte {
-	p := *c.at(r)
-	if units, scale := uint64(p.units()), uint(p.tag())-1; units < shortUnits && scale < shortDigits {
-		return appendShort(out, units, int(scale))
-	}
-	return c.numbers.get(p).AppendJSON(out)
-}
-
+func (c *number) render(out []byte, r row) []byte { return c.decimal(r).AppendJSON(out) }
 func (c *number) encode(out []byte, r row) []byte { return c.decimal(r).encode(out) }
 func (c *number) decode(r row, in *wire.Reader)   { c.numbers.set(c.at(r), decodeDecimal(in)) }

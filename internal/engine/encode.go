@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"strconv"
-	"strings"
 	"time"
 
 	"example.com/tidemark/windowing"
@@ -130,28 +129,18 @@ func (e *Encoder) appendLocal(out []byte, t int64) []byte {
 	return at.AppendFormat(out, time.RFC3339Nano)
 }
 
-// appendOwner ends an id within a JSON string.
+// appendOwner ends an id within a JSON string. Its parts are JSON already, so only two bytes need escaping.
 func appendOwner(out []byte, r *Result) []byte {
-	if r.Key != "" {
-		out = appendEscaped(append(out, '/'), r.Key)
-	}
-	if r.Source != "" {
-		out = appendEscaped(append(out, '/'), r.Source)
-	}
-	return out
-}
-
-// appendEscaped takes JSON, in which only two bytes need escaping.
-func appendEscaped(out []byte, text string) []byte {
-	// A string with no backslash has no quote inside it.
-	if last := len(text) - 1; last > 0 && text[0] == '"' && strings.IndexByte(text, '\\') < 0 {
-		return append(append(append(out, `\"`...), text[1:last]...), `\"`...)
-	}
-	for i := range len(text) {
-		if text[i] == '"' || text[i] == '\\' {
-			out = append(out, '\\')
+	for _, part := range [...]string{r.Key, r.Source} {
+		if part != "" {
+			out = append(out, '/')
 		}
-		out = append(out, text[i])
+		for i := range len(part) {
+			if part[i] == '"' || part[i] == '\\' {
+				out = append(out, '\\')
+			}
+			out = append(out, part[i])
+		}
 	}
 	return out
 }
