@@ -1,9 +1,6 @@
 package windowing
 
-import (
-	"maps"
-	"slices"
-)
+import "maps"
 
 // Advance fires and expires what the watermark has reached, ordered by end and
 // then by key. A watermark that is not above the last does nothing.
@@ -63,45 +60,6 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 	w.turns = turns
 }
 
-// takeTurns takes the timers at end, and gives their keys in order.
-func (w *Windows) takeTurns(end int64) []turn {
-	turns := w.turns[:0]
-	for w.firing.next() == end {
-		turns = append(roomFor(1, turns), turn{group: w.firing.pop().group})
-	}
-	turns = slices.DeleteFunc(turns, func(t turn) bool { return t.group.fireAt != end })
-	for w.hasExpired(end) && w.expiring.next() == end {
-		if g := w.expiring.pop().group; !g.isEmpty() {
-			turns = append(turns, turn{group: g})
-		}
-	}
-	w.sort(turns)
-	if w.queued.next() != end {
-		return turns
-	}
-	all := mergeTurns(w.queued.turns, turns)
-	clear(turns)
-	w.queued.turns = turns[:0]
-	return all
-}
-
-// fireNext is fireBy for a key that has just fired, and the end that follows on the grid.
-// Nothing can fire between the two, so the queue holds the keys of one firing.
-func (w *Windows) fireNext(g *group, end int64) {
-	if end < g.fireAt {
-		g.fireAt = end
-		w.queued.end, w.queued.turns = end, append(roomFor(1, w.queued.turns), turn{group: g})
-	}
-}
-
-// fireBy makes sure that the key is looked at when the watermark reaches end.
-func (w *Windows) fireBy(g *group, end int64) {
-	if end < g.fireAt {
-		g.fireAt = end
-		w.firing.push(timer{end, g})
-	}
-}
-
 func (w *Windows) fire(g *group, window Window, emit func(*Result)) {
 	w.report(g, window, OnTime, emit)
 	if !w.hasExpired(window.End) {
@@ -125,33 +83,4 @@ func (w *Windows) expire(g *group, window Window, keepFrom int64, emit func(*Res
 		w.dropRecords(g, 0, g.firstRecordAfter(window.End))
 	}
 	w.dropCells(g, 0, g.firstCellAfter(keepFrom))
-}
-
-// shrink gives back the memory that a burst of keys left behind.
-func (w *Windows) shrink() {
-	kept := []row{scratch}
-	renumber := func(r *row) {
-		if *r != scratch {
-			kept = append(kept, *r)
-			*r = row(len(kept) - 1)
-		}
-	}
-	for g := range w.groups.all() {
-		for i := range g.cells {
-			renumber(&g.cells[i].row)
-			g.cells[i].suffix = scratch
-		}
-		g.stacked, g.back = 0, scratch
-		for i := range g.records() {
-			renumber(&g.past.records[i].row)
-		}
-		if g.owesEmpty(none) {
-			renumber(&g.past.emptyRow)
-		}
-	}
-	w.table.keep(kept)
-	w.journal.keep(kept)
-	w.groups.fit()
-	w.turns, w.spareTurns, w.queued.turns = nil, nil, slices.Clone(w.queued.turns)
-	w.firing, w.expiring = slices.Clone(w.firing), slices.Clone(w.expiring)
 }

@@ -43,17 +43,3 @@ func (h *timers) pop() timer {
 	*h = heap[:size]
 	return first
 }
-
-// queue stands in for the timers of the keys that one firing leaves due at the next.
-// With overlapping windows that is nearly all of them, and they are in key order already.
-type queue struct {
-	end   int64
-	turns []turn
-}
-
-func (q *queue) next() int64 {
-	if len(q.turns) == 0 {
-		return never
-	}
-	return q.end
-}

@@ -46,20 +46,6 @@ func (w *Windows) recordFlush() {
 	}
 }
 
-// withWindowsToCome yields keys by their timers, which lie nearer to the order of memory. It may repeat one.
-func (w *Windows) withWindowsToCome(yield func(*group, Window) bool) {
-	for _, t := range w.firing {
-		if t.end == t.group.fireAt && !yield(t.group, allTime) {
-			return
-		}
-	}
-	for _, t := range w.queued.turns {
-		if !yield(t.group, allTime) {
-			return
-		}
-	}
-}
-
 // Unreported counts the results that Flush would emit.
 func (w *Windows) Unreported() (count int) {
 	if w.flushed {
