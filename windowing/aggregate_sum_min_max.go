@@ -53,7 +53,7 @@ func (op operation) onPacked(a, b packed) (both packed, ok bool) {
 	return both, (both^a)&(both^b) >= 0 // Else it overflowed.
 }
 
-// onDecimals takes a b that is a number.
+// onDecimals needs b to be a number; a may be none.
 func (op operation) onDecimals(a, b Decimal) Decimal {
 	if op == total || a.form == nil {
 		return a.plus(b)

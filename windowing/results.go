@@ -31,7 +31,7 @@ func NewResults(aggregates []Aggregate) *Results { return &Results{table: newTab
 // anything but a count, or a sum, min or max of up to about 16 digits.
 func (r *Results) Append(result *Result) bool {
 	numbers := r.table.numbers
-	if numbers.width != len(r.table.columns) || len(result.Replaces) > 0 {
+	if !r.table.isAllNumbers() || len(result.Replaces) > 0 {
 		return false
 	}
 	all := numbers.all

@@ -135,5 +135,5 @@ func (w *Windows) keepsPacked(run *Run) bool {
 			return false
 		}
 	}
-	return w.table.numbers.width == len(run.reads)
+	return w.table.isAllNumbers()
 }

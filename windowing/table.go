@@ -79,6 +79,9 @@ func newTable(aggregates []Aggregate) table {
 	return t
 }
 
+// isAllNumbers reports that each column is one packed number, and has nothing more.
+func (t *table) isAllNumbers() bool { return len(t.storages) == 1 && t.numbers.width == len(t.columns) }
+
 func (t *table) take() row {
 	if last := len(t.free) - 1; last >= 0 {
 		r := t.free[last]

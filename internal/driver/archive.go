@@ -16,8 +16,6 @@ type archive struct {
 	encoder *engine.Encoder
 	// scribe and copies are nil when the text is needed at once.
 	scribe *scribe
-	// scribeIsBehind has the results written at once, so that the work is shared.
-	scribeIsBehind bool
 	// copies come before lines.
 	copies *windowing.Results
 	lines  []byte
@@ -40,13 +38,21 @@ func newArchive(config *engine.Config, mayWriteLater bool) *archive {
 func (a *archive) add(result *engine.Result) (isFull bool) {
 	a.count++
 	a.watermark = result.Watermark
-	if before := len(a.lines); before == 0 && a.copies != nil && !a.scribeIsBehind && result.Source == "" && a.copies.Append(result.Result) {
+	if a.tryCopying(result) {
 		a.bytes += a.encoder.MostBytes(result) + 1
 	} else {
+		before := len(a.lines)
 		a.lines = append(a.encoder.Append(a.lines, result), '\n')
 		a.bytes += len(a.lines) - before
 	}
 	return a.bytes >= archiveBytes
+}
+
+func (a *archive) tryCopying(result *engine.Result) bool {
+	if a.copies == nil || len(a.lines) > 0 || result.Source != "" {
+		return false
+	}
+	return a.copies.Append(result.Result)
 }
 
 // take starts a new archive. It gives the text of the last, or else a way to get it.
@@ -61,7 +67,8 @@ func (a *archive) take() (text []byte, later func() []byte) {
 	return nil, sync.OnceValue(func() []byte { return scribe.write(copies, lines) })
 }
 
-// scribe writes archives on the goroutine that delivers them, since the one that fires windows is the busiest.
+// scribe writes archives away from the goroutine that fires windows, which is the busiest.
+// It needs no lock: only the committer asks it, or with no store only the courier of results.
 type scribe struct {
 	encoder *engine.Encoder
 	text    []byte

@@ -177,9 +177,6 @@ func (d *Driver) send() {
 	letters := d.mail.takeLetters()
 	d.outbox.Post(letters, 0)
 	d.mail.recycle(letters)
-	if archive := d.mail.archive; archive != nil {
-		archive.scribeIsBehind = d.outbox.Status().Full
-	}
 }
 
 // Flush does what the signal does.

@@ -31,7 +31,7 @@ func (k Kind) String() string { return [...]string{"result", "late", "rejected"}
 type Letter struct {
 	Kind    Kind
 	Message *service.Message
-	// Body, if set, gives the message's bytes, and is asked whenever they are needed.
+	// Body, if set, gives the message's bytes. It is asked by Pack and before each write, and by nothing else.
 	Body func() []byte
 	// Key tells apart the results whose order matters.
 	Key string
