@@ -8,12 +8,14 @@ import (
 // keys finds a key's group. It is an open-addressed table and not a map, so that
 // prefetch.go can start a lookup without waiting for it.
 //
-// A key whose windows have closed is likely to come back. So a small table keeps
-// its empty group until the room is needed.
+// A key whose windows have closed is likely to come back. So its empty group
+// may rest in the table until the room is needed.
 type keys struct {
 	// slots has a length that is a power of two, and at least one that is empty.
 	slots []slot
 	count int
+	// resting counts the empty groups in all the tables of a plan.
+	resting *int
 }
 
 type slot struct {
@@ -21,12 +23,15 @@ type slot struct {
 	group *group
 }
 
-// mostRestingSlots holds empty groups to about 11 MB.
-const mostRestingSlots = 1 << 17
+// These hold the resting groups of a plan to about 6 MB.
+const (
+	mostResting       = 1 << 15
+	longestRestingKey = 64
+)
 
 var keySeed = maphash.MakeSeed()
 
-func newKeys() keys { return keys{slots: make([]slot, 2)} }
+func newKeys(resting *int) keys { return keys{slots: make([]slot, 2), resting: resting} }
 
 func (k *keys) home(hash uint64) int { return int(hash & uint64(len(k.slots)-1)) }
 func (k *keys) next(i int) int       { return (i + 1) & (len(k.slots) - 1) }
@@ -67,17 +72,10 @@ func (k *keys) place(s slot) {
 	k.slots[i] = s
 }
 
-// fit drops the empty groups, and leaves room for about as many keys again.
+// fit drops the resting groups, and leaves room for about as many keys again.
 func (k *keys) fit() {
+	k.dropResting()
 	old, size := k.slots, 4
-	if len(old) <= mostRestingSlots {
-		for i, s := range old {
-			if s.group != nil && s.group.isEmpty() {
-				s.group.fireAt, old[i] = gone, slot{}
-				k.count--
-			}
-		}
-	}
 	for size*2 < k.count*5 {
 		size *= 2
 	}
@@ -89,13 +87,25 @@ func (k *keys) fit() {
 	}
 }
 
+// dropResting leaves holes, so the table cannot be searched until it is built again.
+func (k *keys) dropResting() {
+	for i := 0; *k.resting > 0 && i < len(k.slots); i++ {
+		if g := k.slots[i].group; g != nil && g.isEmpty() {
+			g.fireAt, k.slots[i] = gone, slot{}
+			k.count--
+			*k.resting--
+		}
+	}
+}
+
 // retire takes a group that has become empty.
 func (k *keys) retire(g *group) {
-	if len(k.slots) > mostRestingSlots {
+	if *k.resting >= mostResting || len(g.key) > longestRestingKey {
 		k.remove(g)
 		return
 	}
 	g.cells, g.past, g.fireAt = g.firstCell[:0], nil, never
+	*k.resting++
 }
 
 // remove takes a group that is there, and moves back those that had to pass it.

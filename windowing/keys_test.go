@@ -1,6 +1,7 @@
 package windowing
 
 import (
+	"bytes"
 	"strconv"
 	"testing"
 	"time"
@@ -44,26 +45,49 @@ func TestKeysThatNeverComeBackDoNotPileUp(t *testing.T) {
 		k.closeUpTo(second + 1)
 		require.Len(t, k.counts, keysASecond)
 		require.Less(t, k.groups.count, 4*keysASecond)
+		require.Equal(t, k.groups.count, k.plan.resting)
 	}
 }
 
 func TestAKeyThatClosesAfterItsPrefetchStillCounts(t *testing.T) {
-	for _, keys := range []int{10, mostRestingSlots} {
+	for _, keys := range []int{10, mostResting + 10} {
 		k := newKeyed(t)
 		for key := range keys {
 			k.add(eventAt(0, key))
 		}
-		k.Prefetch([]*Event{eventAt(1, 0), eventAt(1, 1)})
+		// The keys that close last find no room to rest in a full table.
+		k.Prefetch([]*Event{eventAt(1, 9999), eventAt(1, 9)})
 		k.closeUpTo(1)
 		require.Len(t, k.counts, keys)
-		if keys == mostRestingSlots {
-			require.Zero(t, k.groups.count, "a large table keeps no empty key")
-		}
+		require.Equal(t, min(keys, mostResting), k.groups.count)
 
-		for _, key := range []int{0, 1, 1, 0, 0} {
+		for _, key := range []int{9999, 9, 9, 9999, 9999} {
 			k.add(eventAt(1, key))
 		}
 		k.closeUpTo(2)
-		require.Equal(t, map[string]string{"0": "3", "1": "2"}, k.counts)
+		require.Equal(t, map[string]string{"9999": "3", "9": "2"}, k.counts)
 	}
+}
+
+func TestRestingKeysAreShortAndSharedByAPlan(t *testing.T) {
+	first := newKeyed(t)
+	second := &keyed{first.plan.NewWindows(), t, nil}
+	long := eventAt(0, 0)
+	long.Key = bytes.Repeat([]byte("k"), longestRestingKey+1)
+	first.add(long)
+	first.closeUpTo(1)
+	require.Zero(t, first.groups.count)
+
+	for _, k := range []*keyed{first, second} {
+		for key := range mostResting - 1 {
+			k.add(eventAt(1, key))
+		}
+		k.closeUpTo(2)
+	}
+	require.Equal(t, 1, second.groups.count)
+
+	first.add(eventAt(2, 0))
+	require.Equal(t, mostResting-1, first.plan.resting, "a key that is back does not rest")
+	first.Clear()
+	require.Equal(t, 1, first.plan.resting)
 }

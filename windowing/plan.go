@@ -16,7 +16,7 @@ type Plan struct {
 	grid grid
 	// earliest and latest bound the events whose windows fit in an int64.
 	earliest, latest int64
-	cells            int
+	cells, resting   int
 	// stacks says that windows overlap enough, and accumulators are small enough, for stacks.go.
 	stacks bool
 	// plain says that newestCell may be tried, and takesNumbers that no aggregate reads JSON.

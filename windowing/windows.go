@@ -90,7 +90,7 @@ type Windows struct {
 
 // NewWindows starts with no windows and no watermark.
 func (p *Plan) NewWindows() *Windows {
-	w := &Windows{plan: p, table: newTable(p.config.Aggregates), groups: newKeys(), watermark: none, horizon: none}
+	w := &Windows{plan: p, table: newTable(p.config.Aggregates), groups: newKeys(&p.resting), watermark: none, horizon: none}
 	w.packed = slices.Repeat([]packed{oneEvent}, len(w.table.columns))
 	for i, c := range w.table.columns {
 		if _, ok := c.(guarded); ok {
@@ -139,13 +139,18 @@ func (w *Windows) addTo(g *group, event addition, emit func(*Result)) (outcome O
 	if isNew {
 		g = newGroup(event.Key)
 	}
+	wasEmpty := g.isEmpty()
 	if w.plan.config.Kind == Session {
 		outcome, err = w.addToSession(g, event, emit)
 	} else {
 		outcome, err = w.addToSlice(g, event, emit)
 	}
-	if isNew && !g.isEmpty() {
+	switch {
+	case !wasEmpty || g.isEmpty():
+	case isNew:
 		w.groups.insert(g)
+	default:
+		w.plan.resting--
 	}
 	return outcome, err
 }
@@ -244,12 +249,13 @@ func (w *Windows) release(r row) {
 
 // Clear drops every window without a result, and returns their cells to the plan.
 func (w *Windows) Clear() {
+	w.groups.dropResting()
 	for g := range w.groups.all() {
 		w.dropCells(g, 0, len(g.cells))
 		w.dropRecords(g, 0, len(g.records()))
 		w.endEmpties(g)
 	}
-	w.groups, w.owesRecords = newKeys(), false
+	w.groups, w.owesRecords = newKeys(&w.plan.resting), false
 	clear(w.touched)
 	w.firing, w.expiring, w.queued = nil, nil, queue{}
 	w.watermark, w.horizon, w.arrivals = none, none, 0
