@@ -13,43 +13,43 @@ const archiveBytes = 256 << 10
 
 // archive gathers results for one message, a line for each.
 type archive struct {
-	encoder *engine.Encoder
-	// scribe and copies are nil when the text is needed at once.
-	scribe *scribe
+	// here writes on the caller's goroutine, and elsewhere on the one that first needs the text.
+	here, elsewhere *scribe
+	// writesHere is set when the text is needed at once, or the other goroutine is behind.
+	writesHere bool
 	// copies come before lines.
 	copies *windowing.Results
 	lines  []byte
 
 	count int
-	// bytes is no less than the size of the text.
+	// bytes is no less than the size of the text, and does not depend on who writes it.
 	bytes     int
 	watermark int64
 }
 
-func newArchive(config *engine.Config, mayWriteLater bool) *archive {
-	a := &archive{encoder: engine.NewEncoder(config)}
-	if mayWriteLater {
-		a.scribe = newScribe(config)
-		a.copies = a.scribe.spare.Get().(*windowing.Results)
+func newArchive(config *engine.Config, writesHere bool) *archive {
+	spare := &sync.Pool{New: func() any { return windowing.NewResults(config.Windows.Aggregates) }}
+	return &archive{
+		here: newScribe(config, spare), elsewhere: newScribe(config, spare), writesHere: writesHere,
+		copies: spare.Get().(*windowing.Results),
 	}
-	return a
 }
 
 func (a *archive) add(result *engine.Result) (isFull bool) {
 	a.count++
 	a.watermark = result.Watermark
 	if a.tryCopying(result) {
-		a.bytes += a.encoder.MostBytes(result) + 1
+		a.bytes += a.here.encoder.MostBytes(result) + 1
 	} else {
 		before := len(a.lines)
-		a.lines = append(a.encoder.Append(a.lines, result), '\n')
+		a.lines = append(a.here.encoder.Append(a.lines, result), '\n')
 		a.bytes += len(a.lines) - before
 	}
 	return a.bytes >= archiveBytes
 }
 
 func (a *archive) tryCopying(result *engine.Result) bool {
-	if a.copies == nil || len(a.lines) > 0 || result.Source != "" {
+	if len(a.lines) > 0 || result.Source != "" {
 		return false
 	}
 	return a.copies.Append(result.Result)
@@ -57,29 +57,29 @@ func (a *archive) tryCopying(result *engine.Result) bool {
 
 // take starts a new archive. It gives the text of the last, or else a way to get it.
 func (a *archive) take() (text []byte, later func() []byte) {
-	lines, hasCopies := bytes.Clone(a.lines), a.bytes > len(a.lines)
+	copies, lines, hasCopies := a.copies, a.lines, a.bytes > len(a.lines)
 	a.lines, a.count, a.bytes = a.lines[:0], 0, 0
 	if !hasCopies {
-		return lines[:len(lines)-1], nil
+		return bytes.Clone(lines[:len(lines)-1]), nil
 	}
-	scribe, copies := a.scribe, a.copies
-	a.copies = scribe.spare.Get().(*windowing.Results)
-	return nil, sync.OnceValue(func() []byte { return scribe.write(copies, lines) })
+	a.copies = a.here.spare.Get().(*windowing.Results)
+	if a.writesHere {
+		return a.here.write(copies, lines), nil
+	}
+	scribe, ownLines := a.elsewhere, bytes.Clone(lines)
+	return nil, sync.OnceValue(func() []byte { return scribe.write(copies, ownLines) })
 }
 
-// scribe writes archives away from the goroutine that fires windows, which is the busiest.
-// It needs no lock: only the committer asks it, or with no store only the courier of results.
+// scribe writes the text of archives, for one goroutine. The one that fires windows is the
+// busiest, so most are left to the committer, or with no store to the courier of results.
 type scribe struct {
 	encoder *engine.Encoder
 	text    []byte
-	spare   sync.Pool
+	spare   *sync.Pool
 }
 
-func newScribe(config *engine.Config) *scribe {
-	return &scribe{
-		encoder: engine.NewEncoder(config),
-		spare:   sync.Pool{New: func() any { return windowing.NewResults(config.Windows.Aggregates) }},
-	}
+func newScribe(config *engine.Config, spare *sync.Pool) *scribe {
+	return &scribe{encoder: engine.NewEncoder(config), spare: spare}
 }
 
 func (s *scribe) write(copies *windowing.Results, lines []byte) []byte {

@@ -3,6 +3,7 @@ package driver_test
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -91,5 +92,31 @@ func TestAnArchiveIsTheSameWhenItIsRetriedOrRestored(t *testing.T) {
 			r.flush()
 			require.Equal(t, want, bodies(w.of(outbox.Result)))
 		}
+	})
+}
+
+func TestArchivesEndAlikeWhetherOrNotTheOutputIsBehind(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		cfg := configOf(t, byTime+`key_mapping: root = this.k, window: {type: sliding, size: 100s, slide: 1s},
+			watermark: {max_out_of_orderness: 1h}, emit: {archive: lines}`)
+		var events []string
+		for key := range 400 {
+			events = append(events, at(0, fmt.Sprint(`"k":`, key)))
+		}
+		behind := &world{refuses: refuseAll}
+		r := behind.start(t, cfg, nil)
+		r.send(events...)
+		r.Flush()
+		behind.setRefusal(nil)
+		r.stop()
+
+		stored := &world{}
+		r = stored.start(t, cfg, newMapStore())
+		r.send(events...)
+		r.flush()
+
+		got := behind.of(outbox.Result)
+		require.Greater(t, len(strings.Join(got, "")), 6<<20, "enough to fill the outbox")
+		require.True(t, slices.Equal(stored.of(outbox.Result), got))
 	})
 }

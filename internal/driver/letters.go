@@ -55,7 +55,7 @@ func (m *mailroom) open(cfg *config.Config, routes outbox.Routes) {
 		watermark: watermark.None, unrouted: m.unrouted,
 	}
 	if cfg.ArchiveLines {
-		m.archive = newArchive(&cfg.Engine, routes[outbox.Result] != nil)
+		m.archive = newArchive(&cfg.Engine, routes[outbox.Result] == nil)
 	}
 }
 
@@ -74,6 +74,11 @@ func (m *mailroom) addResult(result *engine.Result) {
 		message.MetaSetMut(metaKey, unquote(result.Key))
 	}
 	m.add(outbox.Letter{Kind: outbox.Result, Message: message, Key: result.Key + result.Source, Size: size, Count: 1})
+}
+
+// shareWriting has archives written at once while their delivery is behind, so that neither core waits.
+func (m *mailroom) shareWriting(isBehind bool) {
+	m.archive.writesHere = isBehind || m.routes[outbox.Result] == nil
 }
 
 func (m *mailroom) isArchiving() bool { return m.archive != nil && m.archive.count > 0 }
