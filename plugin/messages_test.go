@@ -131,8 +131,8 @@ func TestArchivedResultsAreTheSameInFewerMessages(t *testing.T) {
 		assert.Len(t, plain.results(), 2000)
 		assert.Equal(t, plain.results(), archived.results())
 		messages := archived.sink("main").ofKind("result")
-		require.LessOrEqual(t, len(messages), 3)
-		assert.InDelta(t, 192<<10, len(bodyOf(messages[0])), 65<<10)
+		require.Len(t, messages, 3)
+		assert.InDelta(t, 163<<10, len(bodyOf(messages[0])), 1000, "256 KB if each result were as long as one can be")
 		assert.False(t, strings.HasSuffix(bodyOf(messages[0]), "\n"), "outputs add the last newline")
 	})
 }
