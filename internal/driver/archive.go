@@ -15,8 +15,6 @@ const archiveBytes = 256 << 10
 type archive struct {
 	// here writes on the caller's goroutine, and elsewhere on the one that first needs the text.
 	here, elsewhere *scribe
-	// writesHere is set when the text is needed at once, or the other goroutine is behind.
-	writesHere bool
 	// copies come before lines.
 	copies *windowing.Results
 	lines  []byte
@@ -27,10 +25,10 @@ type archive struct {
 	watermark int64
 }
 
-func newArchive(config *engine.Config, writesHere bool) *archive {
+func newArchive(config *engine.Config) *archive {
 	spare := &sync.Pool{New: func() any { return windowing.NewResults(config.Windows.Aggregates) }}
 	return &archive{
-		here: newScribe(config, spare), elsewhere: newScribe(config, spare), writesHere: writesHere,
+		here: newScribe(config, spare), elsewhere: newScribe(config, spare),
 		copies: spare.Get().(*windowing.Results),
 	}
 }
@@ -55,15 +53,15 @@ func (a *archive) tryCopying(result *engine.Result) bool {
 	return a.copies.Append(result.Result)
 }
 
-// take starts a new archive. It gives the text of the last, or else a way to get it.
-func (a *archive) take() (text []byte, later func() []byte) {
+// take starts a new archive. It gives the text of the last or, unless atOnce, perhaps a way to get it.
+func (a *archive) take(atOnce bool) (text []byte, later func() []byte) {
 	copies, lines, hasCopies := a.copies, a.lines, a.bytes > len(a.lines)
 	a.lines, a.count, a.bytes = a.lines[:0], 0, 0
 	if !hasCopies {
 		return bytes.Clone(lines[:len(lines)-1]), nil
 	}
 	a.copies = a.here.spare.Get().(*windowing.Results)
-	if a.writesHere {
+	if atOnce {
 		return a.here.write(copies, lines), nil
 	}
 	scribe, ownLines := a.elsewhere, bytes.Clone(lines)

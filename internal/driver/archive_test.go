@@ -74,14 +74,9 @@ func TestAnArchiveIsTheSameWhenItIsRetriedOrRestored(t *testing.T) {
 		want := bodies(unbroken(t, cfg, events).of(outbox.Result))
 		require.Contains(t, want[0], `"key":"b"`)
 
-		for _, stored := range []*mapStore{nil, newMapStore()} {
+		for _, stored := range []store.Store{nil, newMapStore()} {
 			w := &world{refuses: refuseAll}
-			var r rig
-			if stored == nil {
-				r = w.start(t, cfg, nil)
-			} else {
-				r = w.start(t, cfg, stored)
-			}
+			r := w.start(t, cfg, stored)
 			r.send(events...)
 			pass(time.Second)
 			if stored != nil {

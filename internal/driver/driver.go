@@ -177,9 +177,7 @@ func (d *Driver) send() {
 	letters := d.mail.takeLetters()
 	d.outbox.Post(letters, 0)
 	d.mail.recycle(letters)
-	if d.mail.archive != nil {
-		d.mail.shareWriting(d.outbox.Status().Full)
-	}
+	d.mail.outputIsBehind = d.mail.archive != nil && d.outbox.Status().Full
 }
 
 // Flush does what the signal does.

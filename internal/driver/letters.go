@@ -42,6 +42,8 @@ type mailroom struct {
 
 	// archive is nil if each result is a message.
 	archive *archive
+	// outputIsBehind has archives written at once, so that neither core waits.
+	outputIsBehind bool
 
 	// Results come in runs under one watermark, so its text is kept.
 	watermark     int64
@@ -55,7 +57,7 @@ func (m *mailroom) open(cfg *config.Config, routes outbox.Routes) {
 		watermark: watermark.None, unrouted: m.unrouted,
 	}
 	if cfg.ArchiveLines {
-		m.archive = newArchive(&cfg.Engine, routes[outbox.Result] == nil)
+		m.archive = newArchive(&cfg.Engine)
 	}
 }
 
@@ -76,11 +78,6 @@ func (m *mailroom) addResult(result *engine.Result) {
 	m.add(outbox.Letter{Kind: outbox.Result, Message: message, Key: result.Key + result.Source, Size: size, Count: 1})
 }
 
-// shareWriting has archives written at once while their delivery is behind, so that neither core waits.
-func (m *mailroom) shareWriting(isBehind bool) {
-	m.archive.writesHere = isBehind || m.routes[outbox.Result] == nil
-}
-
 func (m *mailroom) isArchiving() bool { return m.archive != nil && m.archive.count > 0 }
 
 func (m *mailroom) endArchive() {
@@ -88,7 +85,7 @@ func (m *mailroom) endArchive() {
 		return
 	}
 	letter := outbox.Letter{Kind: outbox.Result, Size: m.archive.bytes, Count: m.archive.count}
-	text, later := m.archive.take()
+	text, later := m.archive.take(m.outputIsBehind || m.routes[outbox.Result] == nil)
 	letter.Message, letter.Body = m.newResult(text, m.archive.watermark), later
 	m.add(letter)
 }
