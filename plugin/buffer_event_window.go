@@ -9,7 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/config"
-	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/emit"
 )
 
 func init() {
@@ -43,7 +43,7 @@ type handoff struct {
 func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.BatchBuffer, error) {
 	b := &buffer{line: newLine(readAhead), handoffs: make(chan handoff), ended: make(chan struct{})}
 	var err error
-	if b.window, err = newWindow(parsed, res, config.Buffer, &outbox.Output{Name: "the pipeline", Write: b.handOff}); err != nil {
+	if b.window, err = newWindow(parsed, res, config.Buffer, &emit.Output{Name: "the pipeline", Write: b.handOff}); err != nil {
 		return nil, err
 	}
 	if err := b.window.open(context.Background()); err != nil {

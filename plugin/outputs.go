@@ -9,7 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/config"
-	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/emit"
 )
 
 // How long an output may take to close. One with a write still pending may never do so.
@@ -20,20 +20,20 @@ const (
 
 // outputs are the child outputs of one window.
 type outputs struct {
-	routes outbox.Routes
+	routes emit.Routes
 	owned  []*service.OwnedOutput
 }
 
 // openOutputs routes each kind of message to its own output, or else to fallback.
-func openOutputs(parsed *service.ParsedConfig, cfg *config.Config, fallback *outbox.Output) (*outputs, error) {
+func openOutputs(parsed *service.ParsedConfig, cfg *config.Config, fallback *emit.Output) (*outputs, error) {
 	o := &outputs{}
 	for kind, child := range [...]struct {
 		field string
 		isSet bool
 	}{
-		outbox.Result:   {"output", cfg.HasOutput},
-		outbox.Late:     {"late.output", cfg.HasLateOutput},
-		outbox.Rejected: {"rejected.output", cfg.HasRejectedOutput},
+		emit.Result:   {"output", cfg.HasOutput},
+		emit.Late:     {"late.output", cfg.HasLateOutput},
+		emit.Rejected: {"rejected.output", cfg.HasRejectedOutput},
 	} {
 		if o.routes[kind] = fallback; !child.isSet {
 			continue
@@ -47,7 +47,7 @@ func openOutputs(parsed *service.ParsedConfig, cfg *config.Config, fallback *out
 			return nil, fmt.Errorf("%s: %w", child.field, err)
 		}
 		o.owned = append(o.owned, owned)
-		o.routes[kind] = &outbox.Output{Name: child.field, Write: owned.WriteBatch}
+		o.routes[kind] = &emit.Output{Name: child.field, Write: owned.WriteBatch}
 	}
 	return o, nil
 }

@@ -11,9 +11,9 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"example.com/tidemark/internal/blocks"
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/extract/blocks"
 )
 
 const (

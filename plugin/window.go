@@ -11,23 +11,23 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/driver"
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
-	"example.com/tidemark/internal/following"
 	"example.com/tidemark/internal/host"
-	"example.com/tidemark/internal/monitor"
-	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/observe/metrics"
+	"example.com/tidemark/internal/observe/status"
 	"example.com/tidemark/internal/partitions"
-	"example.com/tidemark/internal/state"
-	"example.com/tidemark/internal/status"
+	"example.com/tidemark/internal/partitions/consumer"
 	"example.com/tidemark/internal/store"
+	"example.com/tidemark/internal/store/format"
 	"example.com/tidemark/internal/store/pebblestore"
 )
 
 // runner is a driver, or a follower of partitions with its drivers.
 type runner interface {
 	status.Subject
-	Start(ctx context.Context, routes outbox.Routes, stored store.Store) error
+	Start(ctx context.Context, routes emit.Routes, stored store.Store) error
 	Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error)
 	Stop(ctx context.Context, flush bool)
 	Unfinished() error
@@ -42,11 +42,11 @@ type window struct {
 	place  host.Place
 	log    *service.Logger
 	// pipeline takes what has no output of its own. A processor has none, and returns those messages.
-	pipeline *outbox.Output
+	pipeline *emit.Output
 
 	extractor *extract.Extractor
 	driver    runner
-	monitor   *monitor.Monitor
+	monitor   *metrics.Monitor
 
 	// lifecycle is held to read while a batch is applied, and to write while the window opens or closes.
 	lifecycle sync.RWMutex
@@ -57,7 +57,7 @@ type window struct {
 	stopStatus  func()
 }
 
-func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting config.Mounting, pipeline *outbox.Output) (*window, error) {
+func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting config.Mounting, pipeline *emit.Output) (*window, error) {
 	cfg, err := config.Parse(parsed, mounting)
 	if err != nil {
 		return nil, err
@@ -70,9 +70,9 @@ func newWindow(parsed *service.ParsedConfig, res *service.Resources, mounting co
 		if err := partitions.Check(res, cfg.PartitionsFrom); err != nil {
 			return nil, err
 		}
-		w.driver = following.New(cfg, w.extractor, res)
+		w.driver = consumer.New(cfg, w.extractor, res)
 	}
-	w.monitor = monitor.New(w.driver.Report, res.Metrics(), w.log)
+	w.monitor = metrics.New(w.driver.Report, res.Metrics(), w.log)
 	w.succeed(res)
 	return w, nil
 }
@@ -128,9 +128,9 @@ func (w *window) openStore(ctx context.Context) (store.Store, error) {
 	if w.config.StateDirectory == "" || w.underTest() {
 		return nil, nil
 	}
-	header := state.NewHeader(w.config)
+	header := format.NewHeader(w.config)
 	opened, err := pebblestore.Open(ctx, w.config.StateDirectory, pebblestore.Options{
-		CheckKey: []byte(state.HeaderKey),
+		CheckKey: []byte(format.HeaderKey),
 		Check:    func(_, value []byte) error { return header.Accept(value) },
 	})
 	if err != nil {
@@ -170,19 +170,19 @@ func (w *window) closeIfOpen(ctx context.Context, flush bool) {
 // close drains, then releases the outputs, the timers and the store. Benthos
 // ignores an error from Close, so failures are logged, and kept for Unfinished.
 func (w *window) close(ctx context.Context, flush bool) {
-	inline := w.outputs.routes[outbox.Result] == nil
+	inline := w.outputs.routes[emit.Result] == nil
 	w.driver.Stop(ctx, flush && !inline)
 	w.stopStatus()
 	w.extractor.Finish()
 	report := w.stopMonitor()
-	delivered := report.Undelivered == outbox.Counts{}
+	delivered := report.Undelivered == emit.Counts{}
 	w.outputs.close(delivered)
 	w.outputs = nil
 
 	w.log.Infof("Ledger: %s", &report.Ledger)
 	if !delivered && w.config.HasState() {
 		w.log.Warnf("%d results, %d late events and %d rejected events are undelivered. They are stored, and go out at the next start.",
-			report.Undelivered[outbox.Result], report.Undelivered[outbox.Late], report.Undelivered[outbox.Rejected])
+			report.Undelivered[emit.Result], report.Undelivered[emit.Late], report.Undelivered[emit.Rejected])
 	}
 	err := w.unfinished()
 	if err != nil {

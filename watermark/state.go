@@ -5,7 +5,7 @@ import (
 	"container/heap"
 	"time"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // Stored entries. Numbers are varints.

@@ -7,7 +7,7 @@ import (
 	"github.com/axiomhq/hyperloglog"
 	"github.com/cespare/xxhash/v2"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // maxExactHashes is how many values are counted exactly before a sketch takes over.

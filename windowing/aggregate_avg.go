@@ -1,6 +1,6 @@
 package windowing
 
-import "example.com/tidemark/internal/wire"
+import "example.com/tidemark/internal/store/wire"
 
 type average struct {
 	sum   Decimal

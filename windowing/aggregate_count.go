@@ -3,7 +3,7 @@ package windowing
 import (
 	"strconv"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // counts is a sum of packed numbers that have no tag.

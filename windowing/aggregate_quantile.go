@@ -9,7 +9,7 @@ import (
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
 	"github.com/DataDog/sketches-go/ddsketch/store"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // quantileBins is accurate to 0.5%, which leaves room for rounding within the

@@ -3,7 +3,7 @@ package windowing
 import (
 	"fmt"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // bag counts named elements, and knows which the store has yet to see.

@@ -3,7 +3,7 @@ package windowing
 import (
 	"math/big"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // The first number of a stored Decimal.

@@ -9,7 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 func decimal(t testing.TB, text string) Decimal {

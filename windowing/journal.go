@@ -3,7 +3,7 @@ package windowing
 import (
 	"encoding/binary"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // Stored entries. Numbers in values are varints, and ids are 8 bytes, big-endian.

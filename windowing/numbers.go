@@ -1,6 +1,6 @@
 package windowing
 
-import "example.com/tidemark/internal/wire"
+import "example.com/tidemark/internal/store/wire"
 
 // numbers stores the aggregates that are one number each. Those of a row lie
 // side by side, so that an event costs one cache miss and not one for each.

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 var errOffGrid = errors.New("a stored window does not lie on this grid: the window settings, or the zone's rules, have changed")

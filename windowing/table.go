@@ -1,6 +1,6 @@
 package windowing
 
-import "example.com/tidemark/internal/wire"
+import "example.com/tidemark/internal/store/wire"
 
 // row names one set of accumulators, one in each column of a table.
 type row int32

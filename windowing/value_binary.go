@@ -1,6 +1,6 @@
 package windowing
 
-import "example.com/tidemark/internal/wire"
+import "example.com/tidemark/internal/store/wire"
 
 // AppendValues appends an event's values, for ReadValues in the same process.
 func AppendValues(out []byte, values []Value) []byte {

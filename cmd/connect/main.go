@@ -10,9 +10,9 @@ import (
 	_ "github.com/redpanda-data/benthos/v4/public/components/pure/extended"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"example.com/tidemark/internal/reconcile"
-	"example.com/tidemark/internal/stateshow"
-	"example.com/tidemark/internal/tune"
+	"example.com/tidemark/internal/cli/reconcile"
+	"example.com/tidemark/internal/cli/stateshow"
+	"example.com/tidemark/internal/cli/tune"
 	"example.com/tidemark/plugin"
 	_ "example.com/tidemark/plugin/kafka"
 	_ "example.com/tidemark/plugin/postgres"

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/connecttest"
+	"example.com/tidemark/internal/testkit/connecttest"
 )
 
 func TestLinuxArchiveWorksElsewhere(t *testing.T) {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/connecttest"
+	"example.com/tidemark/internal/testkit/connecttest"
 )
 
 const revenue, visits = "late_orders/revenue.yaml", "split_sessions/visits.yaml"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/internal/extract/timestamp"
 )
 
 const autoFormat = "auto"
@@ -38,7 +38,7 @@ func (f *fields) timestampFormat() string {
 	switch {
 	case format == autoFormat || slices.Contains(epochFormats, format):
 	case strings.Contains(format, "%"):
-		if _, err := stamp.NewFormat(format, nil); err != nil {
+		if _, err := timestamp.NewFormat(format, nil); err != nil {
 			f.refuse("timestamp_format: %v", err)
 		}
 	case goYear.MatchString(format):

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/store"
 )
 
@@ -52,7 +52,7 @@ func TestAnArchiveHasTheLinesThatItsResultsWouldHaveAlone(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				alone := bodies(unbroken(t, configOf(t, keyed+fields), events).of(outbox.Result))
+				alone := bodies(unbroken(t, configOf(t, keyed+fields), events).of(emit.Result))
 				require.Greater(t, len(alone), 1000)
 				for _, stored := range []store.Store{nil, newMapStore()} {
 					w := &world{}
@@ -60,7 +60,7 @@ func TestAnArchiveHasTheLinesThatItsResultsWouldHaveAlone(t *testing.T) {
 					r.send(events[:1000]...)
 					r.send(events[1000:]...)
 					r.flush()
-					require.Equal(t, alone, strings.Split(strings.Join(bodies(w.of(outbox.Result)), "\n"), "\n"))
+					require.Equal(t, alone, strings.Split(strings.Join(bodies(w.of(emit.Result)), "\n"), "\n"))
 				}
 			})
 		})
@@ -71,7 +71,7 @@ func TestAnArchiveIsTheSameWhenItIsRetriedOrRestored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := configOf(t, tenByTime+", key_mapping: root = this.k, emit: {archive: lines}")
 		events := []string{at(1, `"k":"a"`), at(2, `"k":"b"`), at(11, `"k":"a"`)}
-		want := bodies(unbroken(t, cfg, events).of(outbox.Result))
+		want := bodies(unbroken(t, cfg, events).of(emit.Result))
 		require.Contains(t, want[0], `"key":"b"`)
 
 		for _, stored := range []store.Store{nil, newMapStore()} {
@@ -85,7 +85,7 @@ func TestAnArchiveIsTheSameWhenItIsRetriedOrRestored(t *testing.T) {
 			}
 			w.setRefusal(nil)
 			r.flush()
-			require.Equal(t, want, bodies(w.of(outbox.Result)))
+			require.Equal(t, want, bodies(w.of(emit.Result)))
 		}
 	})
 }
@@ -110,8 +110,8 @@ func TestArchivesEndAlikeWhetherOrNotTheOutputIsBehind(t *testing.T) {
 		r.send(events...)
 		r.flush()
 
-		got := behind.of(outbox.Result)
+		got := behind.of(emit.Result)
 		require.Greater(t, len(strings.Join(got, "")), 6<<20, "enough to fill the outbox")
-		require.True(t, slices.Equal(stored.of(outbox.Result), got))
+		require.True(t, slices.Equal(stored.of(emit.Result), got))
 	})
 }

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/tidemark/internal/config"
-	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/emit"
 )
 
 const sums = tenByTime + `, unarchive: lines, key_mapping: root = this.k, emit: {archive: lines},
@@ -54,9 +54,9 @@ func newOnDisk(b *testing.B, fields string, keys int) *onDisk {
 }
 
 func (d *onDisk) open(b *testing.B) {
-	drop := &outbox.Output{Write: func(context.Context, service.MessageBatch) error { return nil }}
+	drop := &emit.Output{Write: func(context.Context, service.MessageBatch) error { return nil }}
 	d.rig = newRig(b, d.config, nil)
-	require.NoError(b, d.Start(b.Context(), outbox.Routes{drop, drop, drop}, openPebble(b, nil, d.directory)))
+	require.NoError(b, d.Start(b.Context(), emit.Routes{drop, drop, drop}, openPebble(b, nil, d.directory)))
 }
 
 func (d *onDisk) timeCommit(message string) time.Duration {

@@ -9,9 +9,9 @@ import (
 
 	"github.com/cenkalti/backoff/v4"
 
-	"example.com/tidemark/internal/outbox"
-	"example.com/tidemark/internal/state"
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/store"
+	"example.com/tidemark/internal/store/format"
 )
 
 // While batches keep coming, a commit waits for more of them, up to these
@@ -52,16 +52,16 @@ type committer struct {
 	// newHeader is nil once the store has it.
 	newHeader []byte
 	batch     store.Batch
-	packer    outbox.Packer
+	packer    emit.Packer
 }
 
 type parcel struct {
 	id      uint64
-	letters []outbox.Letter
+	letters []emit.Letter
 }
 
 func parcelKey(id uint64) []byte {
-	return binary.BigEndian.AppendUint64([]byte(state.OutboxPrefix), id)
+	return binary.BigEndian.AppendUint64([]byte(format.OutboxPrefix), id)
 }
 
 func newCommitter(d *Driver, s store.Store) *committer {
@@ -171,8 +171,8 @@ func (c *committer) commit(ctx context.Context) bool {
 }
 
 // pack keeps kinds apart, so that one stuck output keeps no other's letters in the store.
-func (c *committer) pack(letters []outbox.Letter) (parcels []parcel) {
-	slices.SortStableFunc(letters, func(a, b outbox.Letter) int { return cmp.Compare(a.Kind, b.Kind) })
+func (c *committer) pack(letters []emit.Letter) (parcels []parcel) {
+	slices.SortStableFunc(letters, func(a, b emit.Letter) int { return cmp.Compare(a.Kind, b.Kind) })
 	first, size := 0, 0
 	for i := range letters {
 		if size += letters[i].Size; size >= parcelBytes || i == len(letters)-1 || letters[i+1].Kind != letters[i].Kind {
@@ -190,7 +190,7 @@ func (c *committer) pack(letters []outbox.Letter) (parcels []parcel) {
 func (c *committer) write(ctx context.Context) error {
 	d := c.driver
 	if c.newHeader != nil {
-		c.batch.Put([]byte(state.HeaderKey), c.newHeader)
+		c.batch.Put([]byte(format.HeaderKey), c.newHeader)
 		c.newHeader = nil
 	}
 	var complainedAt time.Time

@@ -9,9 +9,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
-	"example.com/tidemark/internal/outbox"
 	"example.com/tidemark/internal/store"
 )
 
@@ -27,7 +27,7 @@ type Driver struct {
 	engine *engine.Engine
 	clock  idleClock
 	mail   mailroom
-	outbox *outbox.Outbox
+	outbox *emit.Outbox
 	// committer is nil without a store.
 	committer *committer
 	problems  problemLog
@@ -46,7 +46,7 @@ func New(cfg *config.Config, extractor *extract.Extractor, log *service.Logger) 
 // Start begins, or goes on after Stop. With a store it goes on from what that
 // holds, and Stop closes the store. Letters of a kind with no route are
 // returned by Apply, which a driver with a store cannot do.
-func (d *Driver) Start(ctx context.Context, routes outbox.Routes, stored store.Store) error {
+func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Store) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	current := d.engine
@@ -67,7 +67,7 @@ func (d *Driver) Start(ctx context.Context, routes outbox.Routes, stored store.S
 	if d.engine != nil {
 		d.earlier = d.carriedOver(current)
 	}
-	d.engine, d.committer, d.outbox = current, committer, outbox.New(routes, d.log)
+	d.engine, d.committer, d.outbox = current, committer, emit.New(routes, d.log)
 	d.mail.open(d.config, routes)
 	if committer != nil {
 		committer.start()

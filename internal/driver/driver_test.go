@@ -11,9 +11,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/outbox"
-	"example.com/tidemark/internal/state"
+	"example.com/tidemark/internal/store/format"
 )
 
 func TestNothingLeavesBeforeItsCommit(t *testing.T) {
@@ -31,7 +31,7 @@ func TestNothingLeavesBeforeItsCommit(t *testing.T) {
 
 		pass(2 * time.Second)
 		for key := range s.clone().entries {
-			assert.NotEqual(t, state.OutboxPrefix, key[:1], "a delivered letter is still stored")
+			assert.NotEqual(t, format.OutboxPrefix, key[:1], "a delivered letter is still stored")
 		}
 		commits := s.clone().commits
 		pass(time.Hour)
@@ -134,7 +134,7 @@ func TestHardStopWithAllStoredIsClean(t *testing.T) {
 
 		w.setRefusal(nil)
 		w.start(t, cfg, s).stop()
-		assert.Len(t, w.of(outbox.Result), 2)
+		assert.Len(t, w.of(emit.Result), 2)
 	})
 }
 
@@ -154,7 +154,7 @@ func TestWorkersAndReadersShareADriver(t *testing.T) {
 		workers.Wait()
 		r.flush()
 		complete := 0
-		for _, result := range w.of(outbox.Result) {
+		for _, result := range w.of(emit.Result) {
 			if countOf(t, result) == 10 {
 				complete++
 			}

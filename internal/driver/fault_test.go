@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/tidemark/internal/config"
-	"example.com/tidemark/internal/outbox"
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/store/pebblestore"
 )
 
@@ -35,8 +35,8 @@ func newStory(t *testing.T, dedupe string) story {
   watermark: {max_out_of_orderness: 2s}, late: {allowed_lateness: 5s}, `+everyAggregate+dedupe)
 	events := append(disorderly(rand.New(rand.NewPCG(1, 2)), 40), at(0, `"s":0,"o":40`), `{"s":0,"o":41}`)
 	reference := unbroken(t, cfg, events)
-	require.NotEmpty(t, reference.of(outbox.Late))
-	require.NotEmpty(t, reference.of(outbox.Rejected))
+	require.NotEmpty(t, reference.of(emit.Late))
+	require.NotEmpty(t, reference.of(emit.Rejected))
 	return story{cfg, slices.Collect(slices.Chunk(events, 7)), reference.distinct()}
 }
 
@@ -171,7 +171,7 @@ func TestFullDiskBlocksTheInputUntilThereIsRoom(t *testing.T) {
 		r.flush()
 		assert.True(t, isClosed(first))
 		assert.Contains(t, w.log(), "the input goes on")
-		results := w.of(outbox.Result)
+		results := w.of(emit.Result)
 		require.Len(t, results, 2)
 		assert.Equal(t, []int{2, 2}, []int{countOf(t, results[0]), countOf(t, results[1])})
 		require.NoError(t, r.Unfinished())

@@ -15,8 +15,8 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/outbox"
-	"example.com/tidemark/internal/state"
+	"example.com/tidemark/internal/emit"
+	"example.com/tidemark/internal/store/format"
 )
 
 var writeGolden = flag.Bool("write-golden", false, "write the stored states of the current format; only for a format that no release has written")
@@ -38,12 +38,12 @@ func TestResumesFromEveryStoredFormat(t *testing.T) {
 	if *writeGolden {
 		for name, fields := range goldenFields {
 			synctest.Test(t, func(t *testing.T) {
-				makeGolden(t, fmt.Sprintf("testdata/format-%d/%s", state.Format, name), name, fields)
+				makeGolden(t, fmt.Sprintf("testdata/format-%d/%s", format.Format, name), name, fields)
 			})
 		}
 	}
-	for format := 1; format <= state.Format; format++ {
-		folders, err := filepath.Glob(fmt.Sprintf("testdata/format-%d/*", format))
+	for version := 1; version <= format.Format; version++ {
+		folders, err := filepath.Glob(fmt.Sprintf("testdata/format-%d/*", version))
 		require.NoError(t, err)
 		require.NotEmpty(t, folders)
 		for _, folder := range folders {
@@ -87,7 +87,7 @@ func makeGolden(t *testing.T, folder, name, fields string) {
 	r.send(undelivered...)
 	r.stop()
 	for kind, count := range r.Report().Undelivered {
-		require.Positive(t, count, "%s: no %s is undelivered", name, outbox.Kind(kind))
+		require.Positive(t, count, "%s: no %s is undelivered", name, emit.Kind(kind))
 	}
 
 	writeLines(t, folder, "fields.txt", []string{fields})

@@ -9,9 +9,9 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
-	"example.com/tidemark/internal/outbox"
 	"example.com/tidemark/watermark"
 )
 
@@ -30,15 +30,15 @@ const messageOverhead = 400
 
 // mailroom turns what the engine says into messages.
 type mailroom struct {
-	routes  outbox.Routes
+	routes  emit.Routes
 	encoder *engine.Encoder
 	delta   bool
 
-	letters []outbox.Letter
+	letters []emit.Letter
 	// bytes is the size of letters.
 	bytes int
 	// unrouted letters leave with the next message that passes.
-	unrouted []outbox.Letter
+	unrouted []emit.Letter
 
 	// archive is nil if each result is a message.
 	archive *archive
@@ -51,7 +51,7 @@ type mailroom struct {
 	scratch       []byte
 }
 
-func (m *mailroom) open(cfg *config.Config, routes outbox.Routes) {
+func (m *mailroom) open(cfg *config.Config, routes emit.Routes) {
 	*m = mailroom{
 		routes: routes, encoder: engine.NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
 		watermark: watermark.None, unrouted: m.unrouted,
@@ -75,7 +75,7 @@ func (m *mailroom) addResult(result *engine.Result) {
 	if result.Key != "" {
 		message.MetaSetMut(metaKey, unquote(result.Key))
 	}
-	m.add(outbox.Letter{Kind: outbox.Result, Message: message, Key: result.Key + result.Source, Size: size, Count: 1})
+	m.add(emit.Letter{Kind: emit.Result, Message: message, Key: result.Key + result.Source, Size: size, Count: 1})
 }
 
 func (m *mailroom) isArchiving() bool { return m.archive != nil && m.archive.count > 0 }
@@ -84,15 +84,15 @@ func (m *mailroom) endArchive() {
 	if !m.isArchiving() {
 		return
 	}
-	letter := outbox.Letter{Kind: outbox.Result, Size: m.archive.bytes, Count: m.archive.count}
-	text, later := m.archive.take(m.outputIsBehind || m.routes[outbox.Result] == nil)
+	letter := emit.Letter{Kind: emit.Result, Size: m.archive.bytes, Count: m.archive.count}
+	text, later := m.archive.take(m.outputIsBehind || m.routes[emit.Result] == nil)
 	letter.Message, letter.Body = m.newResult(text, m.archive.watermark), later
 	m.add(letter)
 }
 
 func (m *mailroom) newResult(body []byte, at int64) *service.Message {
 	message := service.NewMessage(body)
-	m.label(message, outbox.Result, at)
+	m.label(message, emit.Result, at)
 	if m.delta {
 		message.MetaSetMut(extract.MetaMode, "delta")
 	}
@@ -119,16 +119,16 @@ func (m *mailroom) addEvent(original *service.Message, event *engine.Event, verd
 		message.MetaSetMut(extract.MetaLineNumber, event.Line)
 	}
 	message = message.DeepCopy() // It outlives its acknowledgement.
-	kind := outbox.Rejected
+	kind := emit.Rejected
 	if verdict.Outcome == engine.Late {
-		kind = outbox.Late
+		kind = emit.Late
 		message.MetaSetMut(metaTimestamp, engine.FormatTime(event.Time))
 		message.MetaSetMut(metaLateBy, lateBy(event, verdict).String())
 	} else {
 		message.SetError(verdict.Err)
 	}
 	m.label(message, kind, verdict.Watermark)
-	m.add(outbox.Letter{Kind: kind, Message: message, Size: sizeOf(message), Count: 1})
+	m.add(emit.Letter{Kind: kind, Message: message, Size: sizeOf(message), Count: 1})
 }
 
 // lateBy is how far the event was behind the watermark.
@@ -144,7 +144,7 @@ func sizeOf(message *service.Message) int {
 	return len(body)
 }
 
-func (m *mailroom) label(message *service.Message, kind outbox.Kind, at int64) {
+func (m *mailroom) label(message *service.Message, kind emit.Kind, at int64) {
 	message.MetaSetMut(metaKind, kind.String())
 	if at == watermark.None {
 		message.MetaDelete(metaWatermark) // An earlier window may have set it.
@@ -156,7 +156,7 @@ func (m *mailroom) label(message *service.Message, kind outbox.Kind, at int64) {
 	message.MetaSetMut(metaWatermark, m.watermarkText)
 }
 
-func (m *mailroom) add(letter outbox.Letter) {
+func (m *mailroom) add(letter emit.Letter) {
 	letter.Size += messageOverhead
 	if m.routes[letter.Kind] == nil {
 		m.unrouted = append(m.unrouted, letter)
@@ -167,7 +167,7 @@ func (m *mailroom) add(letter outbox.Letter) {
 
 func (m *mailroom) hasLetters() bool { return len(m.letters) > 0 || m.isArchiving() }
 
-func (m *mailroom) takeLetters() []outbox.Letter {
+func (m *mailroom) takeLetters() []emit.Letter {
 	m.endArchive()
 	letters := m.letters
 	m.letters, m.bytes = nil, 0
@@ -175,13 +175,13 @@ func (m *mailroom) takeLetters() []outbox.Letter {
 }
 
 // recycle gives back the slice of takeLetters, before any letter is added.
-func (m *mailroom) recycle(letters []outbox.Letter) {
+func (m *mailroom) recycle(letters []emit.Letter) {
 	clear(letters)
 	m.letters = letters[:0]
 }
 
 func (m *mailroom) takeUnrouted() service.MessageBatch {
-	if m.routes[outbox.Result] == nil {
+	if m.routes[emit.Result] == nil {
 		m.endArchive()
 	}
 	if len(m.unrouted) == 0 {

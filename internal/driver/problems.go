@@ -9,8 +9,8 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/outbox"
 )
 
 // recentProblems is how many of each outcome are kept.
@@ -64,7 +64,7 @@ type problemLog struct {
 	warned *[engine.Rejected + 1]atomic.Bool
 }
 
-func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes outbox.Routes) {
+func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes emit.Routes) {
 	problem, recent := Problem{Outcome: verdict.Outcome, At: time.Now(), Line: event.Line, err: verdict.Err}, &l.rejected
 	if verdict.Outcome == engine.Late {
 		problem.stamp, problem.lateBy, problem.source, recent = event.Time, lateBy(event, verdict), string(event.Source), &l.late
@@ -78,17 +78,17 @@ func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes o
 	*recent = append(*recent, problem)
 }
 
-func (l *problemLog) warn(problem *Problem, routes outbox.Routes) {
+func (l *problemLog) warn(problem *Problem, routes emit.Routes) {
 	if problem.Outcome == engine.Late {
 		l.log.Warnf("An event was late, and is not counted: %s. Late events go %s. To count them, raise watermark.max_out_of_orderness or set late.allowed_lateness; `connect tune` finds the delay.",
-			problem.Cause(), destination(routes[outbox.Late]))
+			problem.Cause(), destination(routes[emit.Late]))
 	} else {
 		l.log.Warnf("An event was rejected, and is not counted: %s. Rejected events go %s, flagged with their error.",
-			problem.Cause(), destination(routes[outbox.Rejected]))
+			problem.Cause(), destination(routes[emit.Rejected]))
 	}
 }
 
-func destination(output *outbox.Output) string {
+func destination(output *emit.Output) string {
 	if output == nil {
 		return "down the pipeline"
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/outbox"
 	"example.com/tidemark/windowing"
 )
 
@@ -17,7 +17,7 @@ type Report struct {
 	Gauges engine.Gauges
 	// Reason says why the oldest open window is still open, or what blocks the input.
 	Reason      engine.Reason
-	Undelivered outbox.Counts
+	Undelivered emit.Counts
 
 	DeliveryFailures, CommitFailures, Commits int64
 	// CommitLatency is that of the last commit.
@@ -26,7 +26,7 @@ type Report struct {
 	Problems []Problem
 
 	// abandoned is what was still undelivered at an earlier Stop.
-	abandoned outbox.Counts
+	abandoned emit.Counts
 	// blocked marks a Reason that is about the store or an output.
 	blocked bool
 }
@@ -78,7 +78,7 @@ func (d *Driver) Report() Report {
 	case status.ResultsStuck > 5*time.Second:
 		r.blocked = true
 		r.Reason = engine.Reason{Window: r.Reason.Window, Text: fmt.Sprintf("%d results wait for their output, which has confirmed nothing for %s. The log has its error, if it gave one.",
-			status.Undelivered[outbox.Result], status.ResultsStuck.Truncate(time.Second))}
+			status.Undelivered[emit.Result], status.ResultsStuck.Truncate(time.Second))}
 	}
 	return r
 }
@@ -118,11 +118,11 @@ func (d *Driver) Unfinished() error {
 		lost[letter.Kind] += letter.Count
 	}
 	var problems []error
-	if lost != (outbox.Counts{}) {
+	if lost != (emit.Counts{}) {
 		problems = append(problems, fmt.Errorf("undelivered: %d results, %d late events and %d rejected events, which no output confirmed",
-			lost[outbox.Result], lost[outbox.Late], lost[outbox.Rejected]))
+			lost[emit.Result], lost[emit.Late], lost[emit.Rejected]))
 	}
-	if open > 0 && d.mail.routes[outbox.Result] == nil {
+	if open > 0 && d.mail.routes[emit.Result] == nil {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows. Inline, event_window cannot emit at shutdown: give it an output, mount it as a buffer, or end the input with a flush signal", open))
 	} else if open > 0 {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows, which were not flushed in time", open))

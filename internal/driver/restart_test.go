@@ -13,10 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/outbox"
-	"example.com/tidemark/internal/state"
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/format"
+	"example.com/tidemark/internal/store/wire"
 )
 
 const everyAggregate = `aggregates: [{name: count, type: count}, {name: sum, type: sum, mapping: root = this.v},
@@ -89,14 +89,14 @@ func TestRestartsChangeNothing(t *testing.T) {
 							s, w = s.clone(), w.clone()
 						}
 						r.stop()
-						down := outbox.Kind(random.IntN(6))
-						w.setRefusal(func(kind outbox.Kind, _ string) bool { return kind == down })
+						down := emit.Kind(random.IntN(6))
+						w.setRefusal(func(kind emit.Kind, _ string) bool { return kind == down })
 						r = w.start(t, cfg, s)
 					}
 					w.setRefusal(nil)
 					r.flush()
 					require.Equal(t, unbroken(t, cfg, events).distinct(), w.distinct(), "%s, %s", window, policy)
-					late += len(w.of(outbox.Late))
+					late += len(w.of(emit.Late))
 					repeats += len(slices.Concat(w.taken[:]...)) - len(w.distinct())
 				})
 			}
@@ -117,7 +117,7 @@ func TestRestartNeverEndsOnAnOldRevision(t *testing.T) {
 				for key := range 20 {
 					others = append(others, at(1, fmt.Sprintf(`"k":"%02d"`, key)))
 				}
-				w.setRefusal(func(_ outbox.Kind, message string) bool { return strings.Contains(message, refused) })
+				w.setRefusal(func(_ emit.Kind, message string) bool { return strings.Contains(message, refused) })
 				r := w.start(t, cfg, s)
 				r.send(append(others, at(12, `"k":"z"`), at(-50, `"k":"late"`))...)
 				r.send(at(2, `"k":"a"`))
@@ -125,7 +125,7 @@ func TestRestartNeverEndsOnAnOldRevision(t *testing.T) {
 				w.setRefusal(nil)
 				w.start(t, cfg, s).stop()
 
-				ofA := slices.DeleteFunc(w.of(outbox.Result), func(result string) bool { return !strings.Contains(result, `"key":"a"`) })
+				ofA := slices.DeleteFunc(w.of(emit.Result), func(result string) bool { return !strings.Contains(result, `"key":"a"`) })
 				assert.Contains(t, ofA[len(ofA)-1], `"revision":1`)
 			})
 		})
@@ -165,7 +165,7 @@ func TestIdleClockRestartsWithTheProcess(t *testing.T) {
 
 		r = w.start(t, cfg, s)
 		pass(time.Minute)
-		assert.Len(t, w.of(outbox.Result), 1, "restored windows close with no further event")
+		assert.Len(t, w.of(emit.Result), 1, "restored windows close with no further event")
 		r.stop()
 	})
 }
@@ -180,7 +180,7 @@ func TestDamagedEntriesAreRefusedWithTheWayOut(t *testing.T) {
 		require.Greater(t, len(sound.entries), 3)
 
 		damage := []func(map[string][]byte){
-			func(entries map[string][]byte) { delete(entries, state.HeaderKey) },
+			func(entries map[string][]byte) { delete(entries, format.HeaderKey) },
 			func(entries map[string][]byte) { entries["unknown"] = []byte("x") },
 		}
 		for key, value := range sound.entries {

@@ -7,33 +7,33 @@ import (
 	"errors"
 	"fmt"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/outbox"
-	"example.com/tidemark/internal/state"
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/format"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // restore fills a new engine, and sets aside the letters that were never confirmed.
 func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
-	header := state.NewHeader(c.driver.config)
+	header := format.NewHeader(c.driver.config)
 	hasHeader := false
 	c.newHeader = header.Encode()
 	err := c.store.Load(ctx, func(key, value []byte) error {
 		switch {
-		case string(key) == state.HeaderKey:
+		case string(key) == format.HeaderKey:
 			err := header.Accept(value)
 			if hasHeader, c.newHeader = true, header.Encode(); bytes.Equal(value, c.newHeader) {
 				c.newHeader = nil
 			}
 			return err
-		case bytes.HasPrefix(key, []byte(state.NotePrefix)):
+		case bytes.HasPrefix(key, []byte(format.NotePrefix)):
 			return nil
 		case !hasHeader:
 			return fmt.Errorf("its header is missing: %w", wire.ErrDamaged)
-		case state.IsEngineKey(key):
+		case format.IsEngineKey(key):
 			return into.Restore(key, value)
 		}
-		return c.restoreParcel(key[len(state.OutboxPrefix):], value)
+		return c.restoreParcel(key[len(format.OutboxPrefix):], value)
 	})
 	if errors.Is(err, wire.ErrDamaged) {
 		return fmt.Errorf("%w. Restore a backup, or start with empty state and replay the input", err)
@@ -42,7 +42,7 @@ func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 }
 
 func (c *committer) restoreParcel(id, value []byte) error {
-	letters, err := outbox.Unpack(value)
+	letters, err := emit.Unpack(value)
 	if err != nil || len(id) != 8 {
 		return wire.ErrDamaged
 	}

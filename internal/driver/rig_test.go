@@ -21,8 +21,8 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/driver"
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/extract"
-	"example.com/tidemark/internal/outbox"
 	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/pebblestore"
 )
@@ -70,23 +70,23 @@ func pass(d time.Duration) {
 type world struct {
 	mu sync.Mutex
 	// taken has each message as its body, metadata and error.
-	taken   [len(outbox.Routes{})][]string
-	refuses func(kind outbox.Kind, message string) bool
+	taken   [len(emit.Routes{})][]string
+	refuses func(kind emit.Kind, message string) bool
 	logged  bytes.Buffer
 }
 
-func (w *world) setRefusal(refuses func(outbox.Kind, string) bool) {
+func (w *world) setRefusal(refuses func(emit.Kind, string) bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.refuses = refuses
 }
 
-func refuseAll(outbox.Kind, string) bool { return true }
+func refuseAll(emit.Kind, string) bool { return true }
 
-func (w *world) routes() (routes outbox.Routes) {
+func (w *world) routes() (routes emit.Routes) {
 	for i := range routes {
-		kind := outbox.Kind(i)
-		routes[kind] = &outbox.Output{Name: kind.String(), Write: func(_ context.Context, batch service.MessageBatch) error {
+		kind := emit.Kind(i)
+		routes[kind] = &emit.Output{Name: kind.String(), Write: func(_ context.Context, batch service.MessageBatch) error {
 			w.mu.Lock()
 			defer w.mu.Unlock()
 			failures := service.NewBatchError(batch, errDown)
@@ -116,7 +116,7 @@ func describe(message *service.Message) string {
 	return fmt.Sprintf("%s %v %v", body, metadata, message.GetError())
 }
 
-func (w *world) of(kind outbox.Kind) []string {
+func (w *world) of(kind emit.Kind) []string {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return slices.Clone(w.taken[kind])
@@ -125,7 +125,7 @@ func (w *world) of(kind outbox.Kind) []string {
 // distinct lists the results, then the late and the rejected events, without exact repeats.
 func (w *world) distinct() []string {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Concat(w.of(outbox.Result), w.of(outbox.Late), w.of(outbox.Rejected)), func(message string) bool {
+	return slices.DeleteFunc(slices.Concat(w.of(emit.Result), w.of(emit.Late), w.of(emit.Rejected)), func(message string) bool {
 		repeated := seen[message]
 		seen[message] = true
 		return repeated
@@ -133,7 +133,7 @@ func (w *world) distinct() []string {
 }
 
 func (w *world) clone() *world {
-	return &world{taken: [...][]string{w.of(outbox.Result), w.of(outbox.Late), w.of(outbox.Rejected)}}
+	return &world{taken: [...][]string{w.of(emit.Result), w.of(emit.Late), w.of(emit.Rejected)}}
 }
 
 func (w *world) Write(line []byte) (int, error) {

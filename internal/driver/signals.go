@@ -7,7 +7,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/internal/extract/timestamp"
 )
 
 // IsSignal reports a message that is an order to the window, and no event.
@@ -43,7 +43,7 @@ func (d *Driver) raiseWatermark(message *service.Message) error {
 	if !found {
 		return fmt.Errorf("metadata %s: a watermark signal needs it, and it is missing", metaWatermark)
 	}
-	cutoff, err := stamp.Auto(d.config.Read.TimestampZone).Parse([]byte(text))
+	cutoff, err := timestamp.Auto(d.config.Read.TimestampZone).Parse([]byte(text))
 	if err != nil {
 		return fmt.Errorf("metadata %s: %.60q: %w", metaWatermark, text, err)
 	}

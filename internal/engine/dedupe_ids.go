@@ -4,7 +4,7 @@ import (
 	"container/heap"
 	"math"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 	"example.com/tidemark/windowing"
 )
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // maxRanges caps a partition's memory. Past it the oldest hole is closed: an

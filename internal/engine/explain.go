@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"example.com/tidemark/internal/printable"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )

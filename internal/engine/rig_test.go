@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 	"example.com/tidemark/windowing"
 )
 

@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"example.com/tidemark/internal/wire"
+	"example.com/tidemark/internal/store/wire"
 )
 
 // The first byte of a stored key.

@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"example.com/tidemark/internal/blocks"
+	"example.com/tidemark/internal/extract/blocks"
 )
 
 // A part is large enough to be worth a hand-off, and small enough to stay in a core's cache.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
-	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/internal/extract/jsonscan"
 )
 
 const (

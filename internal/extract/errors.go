@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"strings"
 
-	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
 

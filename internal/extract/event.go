@@ -9,7 +9,7 @@ import (
 	"unicode/utf8"
 
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/internal/extract/timestamp"
 	"example.com/tidemark/windowing"
 )
 
@@ -106,7 +106,7 @@ func (p *part) readTimes(e *engine.Event) (err error) {
 	return err
 }
 
-func (p *part) readStamp(m *mapping, format *stamp.Format, required bool) (nanos int64, found bool, err error) {
+func (p *part) readStamp(m *mapping, format *timestamp.Format, required bool) (nanos int64, found bool, err error) {
 	var v value
 	if err := p.evaluate(m, &v); err != nil {
 		return 0, false, err
@@ -120,7 +120,7 @@ func (p *part) readStamp(m *mapping, format *stamp.Format, required bool) (nanos
 	case v.isEmpty():
 		return 0, false, nil
 	case v.kind == isTime:
-		nanos, err = stamp.FromTime(v.native.(time.Time))
+		nanos, err = timestamp.FromTime(v.native.(time.Time))
 	case v.kind == isBool || v.kind == isTree:
 		err = errNotStamp
 	default:

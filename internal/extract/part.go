@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
 

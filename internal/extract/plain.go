@@ -3,7 +3,7 @@ package extract
 import (
 	"slices"
 
-	"example.com/tidemark/internal/jsonscan"
+	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
 

@@ -2,8 +2,8 @@ package extract
 
 import (
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/jsonscan"
-	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/extract/timestamp"
 	"example.com/tidemark/windowing"
 )
 
@@ -14,7 +14,7 @@ type plainLines struct {
 	// starts has where each line starts in its span.
 	starts []int
 
-	stamps stamp.Series
+	stamps timestamp.Series
 	// numbers are those of the line being read, and event is the one being visited.
 	numbers []windowing.Decimal
 	event   [1]engine.Event

@@ -7,8 +7,8 @@ import (
 	"strings"
 
 	"example.com/tidemark/internal/config"
-	"example.com/tidemark/internal/jsonscan"
-	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/extract/timestamp"
 	"example.com/tidemark/windowing"
 )
 
@@ -19,7 +19,7 @@ type plan struct {
 	aggregates []aggregate
 	mappings   []*mapping
 
-	format, arrivalFormat *stamp.Format
+	format, arrivalFormat *timestamp.Format
 	// formatErr rejects every event, for a config that was not checked.
 	formatErr error
 
@@ -60,11 +60,11 @@ var (
 
 func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 	read := &cfg.Read
-	p := &plan{lines: read.UnarchiveLines, maxBytes: read.MaxEventBytes, arrivalFormat: stamp.Auto(read.TimestampZone)}
+	p := &plan{lines: read.UnarchiveLines, maxBytes: read.MaxEventBytes, arrivalFormat: timestamp.Auto(read.TimestampZone)}
 	if p.maxBytes <= 0 {
 		p.maxBytes = math.MaxInt
 	}
-	p.format, p.formatErr = stamp.NewFormat(read.TimestampFormat, read.TimestampZone)
+	p.format, p.formatErr = timestamp.NewFormat(read.TimestampFormat, read.TimestampZone)
 
 	add := func(m *config.Mapping) *mapping {
 		if m == nil {

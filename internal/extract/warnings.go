@@ -9,7 +9,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/config"
-	"example.com/tidemark/internal/stamp"
+	"example.com/tidemark/internal/extract/timestamp"
 )
 
 // missesBeforeWarning is how many events in a row must lack a field before it is called misspelt.
@@ -61,7 +61,7 @@ func (w *warnings) checkPartition(partition int64) {
 	}
 }
 
-func (w *warnings) wrongUnit(m *mapping, v *value, format *stamp.Format) {
+func (w *warnings) wrongUnit(m *mapping, v *value, format *timestamp.Format) {
 	if w.unit.claim() {
 		w.log.Warnf("%s gave %s: %s.", m.field, v.String(), format.Suspicion(bytes.TrimSpace(v.content())))
 	}

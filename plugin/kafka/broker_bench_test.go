@@ -10,8 +10,8 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/kafkatest"
 	"example.com/tidemark/internal/store"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 func BenchmarkOnBroker(b *testing.B) {

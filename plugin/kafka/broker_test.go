@@ -22,8 +22,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/tidemark/internal/kafkatest"
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 func TestOnBroker(t *testing.T) {

@@ -6,8 +6,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/tidemark/internal/kafkatest"
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 // When compaction removes a log's last records, the broker keeps their batch's header.

@@ -16,9 +16,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/kafkatest"
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/store"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 const patience = 45 * time.Second

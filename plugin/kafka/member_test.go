@@ -14,8 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
-	"example.com/tidemark/internal/kafkatest"
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 var groupScenarios = []scenario{

@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/kafkatest"
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 // follower is a processor that listens as a window does, and writes each message's origin into it.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/postgrestest"
+	"example.com/tidemark/internal/testkit/postgrestest"
 )
 
 func openOutput(t *testing.T, dsn, fields string) *output {

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/connecttest"
+	"example.com/tidemark/internal/testkit/connecttest"
 )
 
 // pages gives the text of each Markdown file by its path.

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/connecttest"
+	"example.com/tidemark/internal/testkit/connecttest"
 )
 
 // An inline processor cannot emit at shutdown, so this ends with a window open.

@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"example.com/tidemark/internal/kafkatest"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 var benchEvents = flag.Int("events", 2_000_000, "how many events each run of the throughput benchmark reads")

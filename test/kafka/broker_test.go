@@ -15,8 +15,8 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"example.com/tidemark/internal/kafkatest"
-	"example.com/tidemark/internal/postgrestest"
+	"example.com/tidemark/internal/testkit/kafkatest"
+	"example.com/tidemark/internal/testkit/postgrestest"
 )
 
 func TestOnBroker(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
 
-	"example.com/tidemark/internal/kafkatest"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 var rounds = flag.Int("rounds", 1, "how many times the drill goes through its faults")

@@ -20,8 +20,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/connecttest"
-	"example.com/tidemark/internal/kafkatest"
+	"example.com/tidemark/internal/testkit/connecttest"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 // patience is generous because tests share a machine with a JVM.

@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
 
-	"example.com/tidemark/internal/kafkatest"
+	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
 // scenarios run on both kinds of cluster.

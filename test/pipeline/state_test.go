@@ -12,8 +12,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"example.com/tidemark/internal/state"
 	"example.com/tidemark/internal/store"
+	"example.com/tidemark/internal/store/format"
 	"example.com/tidemark/internal/store/pebblestore"
 )
 
@@ -135,7 +135,7 @@ func raiseTheFormat(t *testing.T, directory string) {
 	s, err := pebblestore.Open(t.Context(), directory, pebblestore.Options{})
 	require.NoError(t, err)
 	var batch store.Batch
-	batch.Put([]byte(state.HeaderKey), []byte(`{"format":2}`))
+	batch.Put([]byte(format.HeaderKey), []byte(`{"format":2}`))
 	require.NoError(t, s.Commit(t.Context(), &batch))
 	require.NoError(t, s.Close())
 }

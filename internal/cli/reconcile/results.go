@@ -1,0 +1,218 @@
+package reconcile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"example.com/tidemark/internal/cli/subcommand"
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/extract/eventfile"
+	"example.com/tidemark/internal/extract/timestamp"
+	"example.com/tidemark/windowing"
+)
+
+// maxRevision leaves room for a correction's.
+const maxRevision = 1 << 53
+
+type fields map[string]json.RawMessage
+
+// resultReader reads what an event_window has emitted, or a table's export of it.
+type resultReader struct {
+	settings *engine.Config
+	sink     *sink
+	isCSV    bool
+	// hasKey is what the config says. A row without a window_id cannot tell a null key from none.
+	hasKey             bool
+	results            int
+	others, firstOther int64
+}
+
+func readResults(file io.Reader, settings *engine.Config, hasKey bool) (*sink, error) {
+	lines, err := eventfile.NewReader(file, eventfile.Options{Wanted: func(name string) bool {
+		return name == "window_id" || name == "window_start" || name == "window_end" || slices.Contains(settings.Names, name)
+	}})
+	if err != nil {
+		return nil, err
+	}
+	r := &resultReader{settings: settings, sink: newSink(settings, settings.Windows.Delta), isCSV: lines.IsCSV(), hasKey: hasKey}
+	for {
+		chunk, err := lines.Next()
+		if errors.Is(err, io.EOF) {
+			return r.finish()
+		} else if err != nil {
+			return nil, err
+		}
+		number := chunk.FirstLine
+		for line := range bytes.Lines(chunk.Text) {
+			if err := r.readLine(bytes.TrimSpace(line), number); err != nil {
+				return nil, fmt.Errorf("line %d: %w", number, err)
+			}
+			number++
+		}
+	}
+}
+
+func (r *resultReader) finish() (*sink, error) {
+	if r.others > 0 && r.results == 0 {
+		return nil, errors.New("no line is a result: each needs a window_id, or a window_start and a window_end, and the config's aggregates")
+	}
+	if r.others > 0 {
+		r.sink.notes = append(r.sink.notes, fmt.Sprintf("Skipped %s of --results that are no results, such as late events or logs. The first is line %d.",
+			subcommand.Count(r.others, "line"), r.firstOther))
+	}
+	return r.sink, nil
+}
+
+// readLine takes one result, or an array of them as the archive processor makes.
+func (r *resultReader) readLine(line []byte, number int64) error {
+	if len(line) == 0 {
+		return nil
+	}
+	rows := make([]fields, 1)
+	var into any = &rows[0]
+	if line[0] == '[' {
+		into = &rows
+	}
+	if err := json.Unmarshal(line, into); err != nil {
+		if line[0] == '{' && bytes.Contains(line, []byte(`"window_id"`)) {
+			return fmt.Errorf("a result is damaged or cut short (%w): repair or remove the line", err)
+		}
+		rows = []fields{nil}
+	}
+	for _, row := range rows {
+		// A late event may be another window's result, but hardly with these aggregates.
+		isNamed := row["window_id"] != nil || row["window_start"] != nil && row["window_end"] != nil
+		if !isNamed || !slices.ContainsFunc(r.settings.Names, func(name string) bool { return row[name] != nil }) {
+			if r.others++; r.others == 1 {
+				r.firstOther = number
+			}
+			continue
+		}
+		parsed, err := r.parse(row)
+		if err != nil {
+			return err
+		}
+		r.sink.add(parsed)
+		r.results++
+	}
+	return nil
+}
+
+func (r *resultReader) parse(row fields) (parsed result, err error) {
+	if row["window_id"] != nil {
+		parsed.id, err = r.parseID(text(row["window_id"]))
+	} else {
+		parsed.id, err = r.idOfColumns(row)
+	}
+	if err != nil {
+		return parsed, err
+	}
+	for _, name := range r.settings.Names {
+		if row[name] == nil {
+			return parsed, fmt.Errorf("the result has no field %q, which the config's aggregates have: give results as event_window emits them", name)
+		}
+		parsed.values = append(parsed.values, r.value(row[name]))
+	}
+	if revision := r.value(row["revision"]); revision != null {
+		if parsed.revision, err = strconv.ParseInt(strings.Trim(revision, `"`), 10, 64); err != nil || parsed.revision < 0 || parsed.revision > maxRevision {
+			return parsed, fmt.Errorf("revision %.40s is not a whole number from 0 to 2^53", revision)
+		}
+	}
+	var replaces []string
+	if err := json.Unmarshal([]byte(r.value(row["replaces"])), &replaces); err != nil {
+		return parsed, fmt.Errorf("replaces is not a JSON list of window ids: %w", err)
+	}
+	for _, name := range replaces {
+		replaced, err := r.parseID(name)
+		if err != nil {
+			return parsed, fmt.Errorf("replaces: %w", err)
+		}
+		if replaced.owner != parsed.owner {
+			return parsed, fmt.Errorf("replaces: %.120q belongs to another key or source", name)
+		}
+		parsed.replaces = append(parsed.replaces, replaced.Window)
+	}
+	return parsed, nil
+}
+
+// text is a string's content, and any other value as it is written.
+func text(raw json.RawMessage) string {
+	var content string
+	if json.Unmarshal(raw, &content) != nil {
+		return string(raw)
+	}
+	return content
+}
+
+// value gives a field as JSON. A CSV cell is taken as JSON if it is that, and an empty one as null.
+func (r *resultReader) value(raw json.RawMessage) string {
+	if r.isCSV {
+		if cell := text(raw); cell == "" {
+			return null
+		} else if json.Valid([]byte(cell)) {
+			raw = []byte(cell)
+		}
+	}
+	var compact bytes.Buffer
+	if json.Compact(&compact, raw) != nil {
+		return null // It is missing.
+	}
+	return compact.String()
+}
+
+// parseID undoes engine.Encoder.AppendID.
+func (r *resultReader) parseID(name string) (parsed id, err error) {
+	start, rest, _ := strings.Cut(name, "/")
+	end, rest, _ := strings.Cut(rest, "/")
+	parsed.Window, err = parseWindow(start, end)
+	var parts []string
+	for err == nil && rest != "" && len(parts) < 3 {
+		var part json.RawMessage
+		decoder := json.NewDecoder(strings.NewReader(rest))
+		err = decoder.Decode(&part)
+		parts, rest = append(parts, string(part)), strings.TrimPrefix(rest[decoder.InputOffset():], "/")
+	}
+	if r.hasKey && len(parts) > 0 {
+		parsed.key, parts = parts[0], parts[1:]
+	}
+	if r.settings.PerSource && len(parts) > 0 {
+		parsed.source, parts = parts[0], parts[1:]
+	}
+	if err != nil || len(parts) > 0 || r.hasKey != (parsed.key != "") || r.settings.PerSource != (parsed.source != "") {
+		return parsed, fmt.Errorf("%.120q is not a window_id that this config makes: check --label, key_mapping and watermark.scope", name)
+	}
+	return parsed, nil
+}
+
+func (r *resultReader) idOfColumns(row fields) (parsed id, err error) {
+	if parsed.Window, err = parseWindow(text(row["window_start"]), text(row["window_end"])); err != nil {
+		return parsed, err
+	}
+	if r.isCSV && (r.hasKey || r.settings.PerSource) {
+		return parsed, errors.New("a CSV of results needs the window_id column, since a key's cell does not show its type")
+	}
+	if r.hasKey {
+		parsed.key = r.value(row["key"])
+	}
+	if r.settings.PerSource {
+		parsed.source = r.value(row["source"])
+	}
+	return parsed, nil
+}
+
+func parseWindow(start, end string) (window windowing.Window, err error) {
+	var bounds [2]int64
+	for i, text := range []string{start, end} {
+		if bounds[i], err = timestamp.Auto(time.UTC).Parse([]byte(text)); err != nil {
+			return window, fmt.Errorf("the window's bound %.60q: %w", text, err)
+		}
+	}
+	return windowing.Window{Start: bounds[0], End: bounds[1]}, nil
+}

@@ -1,0 +1,97 @@
+package reconcile
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize"
+
+	"example.com/tidemark/internal/cli/subcommand"
+	"example.com/tidemark/internal/observe/printable"
+)
+
+// What the text holds without --all.
+const (
+	shownWindows    = 50
+	shownEvents     = 10
+	shownCharacters = 200
+)
+
+func (r *report) writeText(out io.Writer, all bool) {
+	windows := r.Differences
+	if !all && len(windows) > shownWindows {
+		// The unexplained matter most.
+		windows = slices.Clone(windows)
+		slices.SortStableFunc(windows, func(a, b windowReport) int { return cmp.Compare(rank(&a), rank(&b)) })
+		windows = windows[:shownWindows]
+	}
+	for i := range windows {
+		windows[i].writeText(out, all)
+		subcommand.Line(out, "")
+	}
+	if more := len(r.Differences) - len(windows); more > 0 {
+		subcommand.Line(out, "… and %s: --all or --json lists them.", subcommand.Count(int64(more), "more window"))
+		subcommand.Line(out, "")
+	}
+	for i, rejection := range r.Rejections {
+		if all || i < shownEvents {
+			subcommand.Line(out, "Both sides reject line %d: %s", rejection.Line, rejection.Cause)
+		}
+	}
+	for _, note := range r.Notes {
+		subcommand.Line(out, "Note: %s", note)
+	}
+	l := &r.Replay
+	subcommand.Line(out, "Replay: %s, %s counted (%s partly late), %s late, %s rejected, %s duplicate.", subcommand.Count(l.Received, "event"),
+		humanize.Comma(l.Counted), humanize.Comma(l.PartlyLate), humanize.Comma(l.Late), humanize.Comma(l.Rejected), humanize.Comma(l.Duplicate))
+	subcommand.Line(out, "%s", r.verdict())
+}
+
+func rank(w *windowReport) int {
+	if w.Explained {
+		return 1
+	}
+	return 0
+}
+
+func (r *report) verdict() string {
+	windows := subcommand.Count(int64(r.BatchWindows), "window")
+	if r.Differing == 0 {
+		return "Equal: the stream and the batch answer agree on " + windows + "."
+	}
+	text := fmt.Sprintf("Different: batch has %s and the stream %s; %s differing, %s unexplained.",
+		windows, humanize.Comma(int64(r.StreamWindows)), humanize.Comma(int64(r.Differing)), humanize.Comma(int64(r.Unexplained)))
+	if r.SplitSessions > 0 {
+		text += " The stream split " + subcommand.Count(int64(r.SplitSessions), "session") + " that batch sees whole."
+	}
+	return text
+}
+
+func (w *windowReport) writeText(out io.Writer, all bool) {
+	clip := func(text string) string {
+		if all {
+			return text
+		}
+		return printable.Clip(text, shownCharacters)
+	}
+	side := func(values json.RawMessage) string {
+		if string(values) == null {
+			return "no such window"
+		}
+		return clip(string(values))
+	}
+	rows := [][]string{{"batch", side(w.Batch)}, {"stream", side(w.Stream)}, {"why", w.Reason}}
+	for i, event := range w.Events {
+		if i == shownEvents && !all {
+			rows = append(rows, []string{"…", "and " + subcommand.Count(int64(len(w.Events)-i), "more event")})
+			break
+		}
+		rows = append(rows, []string{fmt.Sprint("line ", event.Line), fmt.Sprintf("%s, stamped %s: %s", strings.ReplaceAll(event.Kind, "_", " "), event.Time, event.Detail)})
+	}
+	subcommand.Line(out, "%s", clip(w.ID))
+	subcommand.Table(out, rows)
+}

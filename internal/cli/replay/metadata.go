@@ -1,0 +1,174 @@
+package replay
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/extract/eventfile"
+	"example.com/tidemark/internal/extract/jsonscan"
+)
+
+const (
+	metaPath, metaRow        = "path", "csv_row"
+	metaTopic, metaPartition = "kafka_topic", "kafka_partition"
+)
+
+// wholeNumbers is the metadata that inputs give as numbers, and a CSV as text.
+var wholeNumbers = []string{metaPartition, "kafka_offset", "kafka_lag", "kafka_timestamp_ms", "kafka_timestamp_unix", metaRow, extract.MetaLineNumber}
+
+var (
+	// Strings and comments are matched too, so that an @ within one is passed over.
+	metadataLookup = regexp.MustCompile(`(?s)\b(?:root_)?meta(?:data)?\(\s*(?:key:\s*)?"([^"]+)"\s*\)|@"([^"]+)"|@\.?(\w+)|""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*`)
+	fallback       = regexp.MustCompile(`[^|]\|[^|]|\.(or|catch)\(|[=!]= *null`)
+)
+
+// need is one piece of metadata that the mappings read.
+type need struct {
+	name, field, readBy string
+	slot                int
+	// optional is set if every mapping that reads it has a fallback.
+	optional, found bool
+	// otherwise stands in where the field is missing.
+	otherwise string
+}
+
+// messenger makes from a file the messages that an input would.
+type messenger struct {
+	path    string
+	needs   []*need
+	paths   jsonscan.Paths
+	scanner *jsonscan.Scanner
+	// countsRows is set when a mapping reads @csv_row.
+	countsRows bool
+	rows       int
+}
+
+func mappingsOf(read *config.Read) []*config.Mapping {
+	all := []*config.Mapping{read.Timestamp, read.Key, read.Source, read.Watermark, read.Arrival, read.ID, read.Offset, read.Partition}
+	for _, aggregate := range read.Aggregates {
+		all = append(all, aggregate.Value, aggregate.Check)
+	}
+	return slices.DeleteFunc(all, func(m *config.Mapping) bool { return m == nil })
+}
+
+// newMessenger takes each name's value from the field that fields gives, and else from the field of that name.
+func newMessenger(window *Window, path string, fields map[string]string) *messenger {
+	m := &messenger{path: path}
+	for _, mapping := range mappingsOf(&window.Read) {
+		for _, match := range metadataLookup.FindAllStringSubmatch(mapping.Text, -1) {
+			name := match[1] + match[2] + match[3]
+			supplied := fields[name] == "" && (name == metaPath || name == metaRow || name == extract.MetaLineNumber)
+			m.countsRows = m.countsRows || supplied && name == metaRow
+			if name != "" && !supplied {
+				m.add(&need{name: name, field: cmp.Or(fields[name], name), readBy: mapping.Field, optional: fields[name] == "" && fallback.MatchString(mapping.Text)})
+			}
+		}
+	}
+	for _, n := range m.needs {
+		if n.name == metaTopic && fields[metaTopic] == "" {
+			n.otherwise = window.topic
+		}
+	}
+	m.scanner = jsonscan.NewScanner(&m.paths)
+	return m
+}
+
+func (m *messenger) add(n *need) {
+	if i := slices.IndexFunc(m.needs, func(other *need) bool { return other.name == n.name }); i >= 0 {
+		m.needs[i].optional = m.needs[i].optional && n.optional
+		return
+	}
+	n.slot = m.paths.Add(strings.Split(strings.TrimPrefix(n.field, "this."), ".")...)
+	m.needs = append(m.needs, n)
+}
+
+// append gives a chunk as one message, unless its lines differ in their metadata.
+func (m *messenger) append(batch service.MessageBatch, chunk eventfile.Chunk) service.MessageBatch {
+	if len(m.needs) == 0 && !m.countsRows {
+		return append(batch, m.message(chunk.Text, chunk.FirstLine))
+	}
+	number := chunk.FirstLine - 1
+	for line := range bytes.Lines(chunk.Text) {
+		if number++; len(bytes.TrimSpace(line)) == 0 {
+			continue
+		}
+		message := m.message(line, number)
+		if m.countsRows {
+			message.MetaSetMut(metaRow, m.rows)
+			m.rows++
+		}
+		isJSON := m.scanner.Scan(line) == nil
+		for _, n := range m.needs {
+			var value any
+			if isJSON {
+				value = n.valueOf(line, m.scanner.Tokens[n.slot])
+			}
+			if value == nil && n.otherwise != "" {
+				value = n.otherwise
+			}
+			if value != nil {
+				n.found = true
+				message.MetaSetMut(n.name, value)
+			}
+		}
+		batch = append(batch, message)
+	}
+	return batch
+}
+
+func (m *messenger) message(text []byte, line int64) *service.Message {
+	message := service.NewMessage(text)
+	message.MetaSetMut(extract.MetaLineNumber, line)
+	message.MetaSetMut(metaPath, m.path)
+	return message
+}
+
+func (n *need) valueOf(line []byte, token jsonscan.Token) any {
+	if token.Kind == jsonscan.Missing || token.Kind == jsonscan.Null {
+		return nil
+	}
+	text := line[token.Start:token.End]
+	isString := token.Kind == jsonscan.String || token.Kind == jsonscan.PlainString
+	if isString {
+		text = jsonscan.AppendUnquoted(nil, text)
+	}
+	if !isString || slices.Contains(wholeNumbers, n.name) {
+		if whole, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return whole
+		}
+	}
+	if isString {
+		return string(text)
+	}
+	var value any
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	_ = decoder.Decode(&value) // The scanner has checked it.
+	return value
+}
+
+// missing tells of the metadata that no line has had: an error, unless the mapping has a fallback.
+func (m *messenger) missing() (notes []string, err error) {
+	for _, n := range m.needs {
+		if n.found {
+			continue
+		}
+		problem := fmt.Sprintf("%s needs the metadata @%s, and no event has a field %q to take it from: name the field with --meta %s=FIELD", n.readBy, n.name, n.field, n.name)
+		if !n.optional {
+			return nil, errors.New(problem)
+		}
+		notes = append(notes, problem+". The mapping's fallback is used.")
+	}
+	return notes, nil
+}

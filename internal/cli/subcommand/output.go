@@ -1,0 +1,148 @@
+package subcommand
+
+import (
+	"bufio"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"example.com/tidemark/internal/observe/printable"
+)
+
+// output is a file that appears whole or not at all.
+type output struct {
+	flag, path string
+	// inPlace marks a device or a pipe, which a rename would replace.
+	inPlace bool
+	write   func(io.Writer) error
+	// draft is the finished file under another name.
+	draft string
+}
+
+// Output checks, before any work is done, the file that a flag names. Finish
+// fills it with write. Without the flag it does nothing.
+func (c *Call) Output(flag string, write func(io.Writer) error) error {
+	if !c.IsSet(flag) {
+		return nil
+	}
+	o := &output{flag: flag, path: c.String(flag), write: write}
+	if err := c.check(o); err != nil {
+		return fmt.Errorf("--%s %s: %w", flag, c.String(flag), err)
+	}
+	c.outputs = append(c.outputs, o)
+	return nil
+}
+
+func (c *Call) check(o *output) error {
+	if o.path == "" || o.path == "-" {
+		return errors.New("name a file, since the report goes to standard output")
+	}
+	if info, err := os.Stat(o.path); err == nil {
+		if info.IsDir() {
+			return errors.New("it is a directory: name a file")
+		}
+		if o.inPlace = !info.Mode().IsRegular(); o.inPlace {
+			return nil
+		}
+		if stdout, err := os.Stdout.Stat(); err == nil && os.SameFile(info, stdout) {
+			return errors.New("the report goes to it: name another file")
+		}
+		for _, input := range []string{c.config, c.String("events"), c.String("results")} {
+			other, err := os.Stat(input)
+			if input == "-" {
+				other, err = os.Stdin.Stat()
+			}
+			if err == nil && os.SameFile(info, other) {
+				return errors.New("it is one of the inputs, and would be lost: name another file")
+			}
+		}
+		if o.path, err = filepath.EvalSymlinks(o.path); err != nil {
+			return err
+		}
+	}
+	folder, err := filepath.Abs(filepath.Dir(o.path))
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
+	}
+	if err != nil {
+		return err
+	}
+	o.path = filepath.Join(folder, filepath.Base(o.path))
+	for _, other := range c.outputs {
+		if other.path == o.path {
+			return fmt.Errorf("--%s names it too: name another file", other.flag)
+		}
+	}
+	return nil
+}
+
+// Finish writes the outputs, then prints the report: as JSON if asked, and else with text.
+func (c *Call) Finish(report any, text func(io.Writer)) error {
+	for _, o := range c.outputs {
+		c.Progress.Show("writing " + printable.Escape(o.path))
+		if err := o.fill(); err != nil {
+			return fmt.Errorf("--%s: %w", o.flag, err)
+		}
+	}
+	for _, o := range c.outputs {
+		if o.inPlace {
+			continue
+		}
+		if err := os.Rename(o.draft, o.path); err != nil {
+			return fmt.Errorf("--%s: %w", o.flag, err)
+		}
+		o.draft = ""
+	}
+	c.Progress.Clear()
+	out := bufio.NewWriter(c.App.Writer)
+	if c.Bool("json") {
+		encoded, err := json.MarshalIndent(report, "", "  ")
+		if err != nil {
+			return err
+		}
+		// encoding/json lets some controls through, which can only be within strings.
+		for line := range strings.SplitSeq(string(encoded), "\n") {
+			_, _ = io.WriteString(out, printable.Escape(line)+"\n")
+		}
+	} else {
+		text(out)
+	}
+	return out.Flush()
+}
+
+func (o *output) fill() error {
+	path, flags := o.path, os.O_WRONLY
+	if !o.inPlace {
+		path, flags = filepath.Join(filepath.Dir(o.path), ".tidemark-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL
+	}
+	mode := fs.FileMode(0o666)
+	if info, err := os.Stat(o.path); err == nil {
+		mode = info.Mode().Perm()
+	}
+	file, err := os.OpenFile(path, flags, mode)
+	if err != nil {
+		return err
+	}
+	if !o.inPlace {
+		o.draft = path
+	}
+	out := bufio.NewWriter(file)
+	if err = errors.Join(o.write(out), out.Flush()); err == nil && !o.inPlace {
+		err = file.Sync()
+	}
+	return errors.Join(err, file.Close())
+}
+
+func (c *Call) discardOutputs() {
+	for _, o := range c.outputs {
+		if o.draft != "" {
+			_ = os.Remove(o.draft)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package tune
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"example.com/tidemark/internal/cli/replay"
+	"example.com/tidemark/internal/cli/subcommand"
+	"example.com/tidemark/internal/engine"
+)
+
+const (
+	// farAhead is the least lead that is worth pointing out.
+	farAhead = time.Minute
+	// neighbours is how many of a source's stamps are judged together.
+	neighbours = 64
+)
+
+// stampWatch finds stamps far in the future: of their arrival if that is known,
+// and else of the clock or of the stamps around them.
+type stampWatch struct {
+	tape   *replay.Tape
+	now    int64
+	recent [][]stampAt
+	times  []int64
+
+	count int64
+	worst stampAt
+	lead  time.Duration
+	of    string
+}
+
+type stampAt struct{ time, line int64 }
+
+func newStampWatch(tape *replay.Tape, now time.Time) *stampWatch {
+	return &stampWatch{tape: tape, now: now.UnixNano(), recent: make([][]stampAt, len(tape.Sources))}
+}
+
+func (w *stampWatch) see(event *replay.Event) {
+	stamp := stampAt{event.Time, event.Line}
+	switch {
+	case event.HasArrival:
+		w.judge(stamp, event.Arrival, farAhead, "its arrival")
+	case w.judge(stamp, w.now, time.Hour, "the clock"):
+	default:
+		recent := append(w.recent[event.SourceIndex], stamp)
+		if len(recent) == 2*neighbours {
+			w.compare(recent[:neighbours], recent[neighbours:])
+			recent = append(recent[:0], recent[neighbours:]...)
+		}
+		w.recent[event.SourceIndex] = recent
+	}
+}
+
+// compare judges stamps by their own median and that of the ones that follow: after a mere pause, those are ahead too.
+func (w *stampWatch) compare(stamps, following []stampAt) {
+	newest := slices.MaxFunc(stamps, func(a, b stampAt) int { return cmp.Compare(a.time, b.time) })
+	if replay.Between(following[0].time, newest.time) <= farAhead && replay.Between(following[len(following)-1].time, newest.time) <= farAhead {
+		return
+	}
+	median, width := w.middle(stamps)
+	nextMedian, nextWidth := w.middle(following)
+	for _, stamp := range stamps {
+		w.judge(stamp, max(median, nextMedian), max(farAhead, 20*min(max(width, nextWidth), 365*24*time.Hour)), "the stamps around it")
+	}
+}
+
+// middle gives the median, and the width of the middle half.
+func (w *stampWatch) middle(stamps []stampAt) (median int64, width time.Duration) {
+	w.times = w.times[:0]
+	for _, stamp := range stamps {
+		w.times = append(w.times, stamp.time)
+	}
+	slices.Sort(w.times)
+	last := len(w.times) - 1
+	return w.times[last/2], replay.Between(w.times[last/4], w.times[last*3/4])
+}
+
+func (w *stampWatch) judge(stamp stampAt, reference int64, tolerance time.Duration, of string) (isFar bool) {
+	lead := replay.Between(reference, stamp.time)
+	if lead <= tolerance {
+		return false
+	}
+	if w.count++; lead > w.lead {
+		w.worst, w.lead, w.of = stamp, lead, of
+	}
+	return true
+}
+
+func (w *stampWatch) findings() []string {
+	for _, recent := range w.recent {
+		if last := len(recent) - 1; last >= 4 {
+			w.compare(recent[:last], recent[last:])
+		}
+	}
+	if w.count == 0 {
+		return nil
+	}
+	policy := &w.tape.Settings.Watermark
+	remedy := "Such a stamp drags the watermark forward and makes others late. Set watermark.max_jump, or watermark.arrival_mapping so that max_future_skew can act."
+	switch {
+	case policy.GuardFuture:
+		remedy = "watermark.max_future_skew keeps such stamps from moving the watermark, but the sender's clock needs fixing."
+	case policy.MaxJump != 0:
+		remedy = "watermark.max_jump ignores such stamps until ten come in a row."
+	case w.tape.HasArrival:
+		remedy = "Such a stamp drags the watermark forward and makes others late. Set watermark.max_future_skew."
+	}
+	return []string{fmt.Sprintf("%s stamped far in the future. The worst is line %d: %s, which is %s ahead of %s. %s",
+		subcommand.Count(w.count, "event"), w.worst.line, engine.FormatTime(w.worst.time), subcommand.Roughly(w.lead), w.of, remedy)}
+}

@@ -1,0 +1,169 @@
+package tune
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"example.com/tidemark/internal/cli/replay"
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/watermark"
+	"example.com/tidemark/windowing"
+)
+
+const (
+	// plottedEvents is about how many events the page draws.
+	plottedEvents = 1500
+	// shownRejections is how many causes the report lists.
+	shownRejections = 3
+)
+
+// survey is what the events look like, whatever the delay.
+type survey struct {
+	lateness, transport, lag spreads
+	histogram                []bar
+	points                   []point
+	findings                 []string
+
+	rejected, duplicate int64
+	rejections          []replay.Rejection
+	// onTimeFrom counts the events by the first candidate at which they would not be late. It is exact
+	// for a plain delay on a grid. For sessions it is too high, as an open session may save an event.
+	onTimeFrom []int64
+}
+
+// point is one event on the page. Without an arrival, its line stands in.
+type point struct {
+	arrival, time int64
+	lateness      time.Duration
+}
+
+func takeSurvey(tape *replay.Tape, now time.Time) (*survey, error) {
+	s := &survey{onTimeFrom: make([]int64, len(candidates))}
+	sample := newSample(tape.Sources)
+	if err := s.measureLateness(tape, sample); err != nil {
+		return nil, err
+	}
+	if s.rejected == tape.Events {
+		return nil, tape.AllRejected(s.rejections[0])
+	}
+	var sorted []time.Duration
+	s.lateness, sorted = sample.take()
+	s.histogram = histogramOf(sorted)
+
+	stamps, silences := newStampWatch(tape, now), newSilenceWatch(tape)
+	if err := tape.Each(func(event *replay.Event) {
+		stamps.see(event)
+		silences.see(event)
+		if event.HasArrival {
+			sample.add(event.SourceIndex, replay.Between(event.Time, event.Arrival))
+		}
+	}); err != nil {
+		return nil, err
+	}
+	s.transport, _ = sample.take()
+	s.findings = slices.Concat(stamps.findings(), silences.findings())
+
+	if len(tape.Sources) > 1 && !tape.Settings.PerSource {
+		if err := tape.Each(measureLag(sample)); err != nil {
+			return nil, err
+		}
+		s.lag, _ = sample.take()
+		s.findings = append(s.findings, laggingSources(tape, s)...)
+	}
+	return s, nil
+}
+
+func (s *survey) measureLateness(tape *replay.Tape, sample *sample) error {
+	settings := settingsAt(tape, tape.Settings.Watermark.Delay)
+	plan, err := windowing.NewPlan(settings.Windows)
+	if err != nil {
+		return err
+	}
+	grid, slack := plan.NewWindows(), settings.Watermark.Delay-settings.Windows.AllowedLateness
+	stride := tape.Events/plottedEvents + 1
+	var worst point
+	ledger, err := tape.Play(replay.Run{
+		Settings: settings, CountOnly: true,
+		Before: func(event *replay.Event) {
+			if len(event.ID) == 0 { // One key is far quicker, and only dedupe could tell.
+				event.Key = nil
+			}
+		},
+		After: func(event *replay.Event, verdict *engine.Verdict, _ int) bool {
+			if verdict.Outcome == engine.Rejected && len(s.rejections) < shownRejections {
+				s.rejections = append(s.rejections, replay.Rejection{Line: event.Line, Cause: verdict.Err.Error()})
+			}
+			if verdict.Outcome == engine.Rejected || verdict.Outcome == engine.Duplicate {
+				return true
+			}
+			sample.add(event.SourceIndex, verdict.Lateness)
+			if verdict.Watermark != watermark.None && replay.Between(event.Time, verdict.Watermark) > -slack {
+				past := replay.Between(plan.Reaches(grid.LastEnd(nil, event.Time)), verdict.Watermark)
+				s.onTimeFrom[candidateAbove(min(past, windowing.MaxDuration)+slack)]++
+			}
+			// Each stretch of the file gives the page its first event and its latest one.
+			p := point{event.Line, event.Time, verdict.Lateness}
+			if event.HasArrival {
+				p.arrival = event.Arrival
+			}
+			if int64(len(s.points))/2*stride <= event.Index {
+				s.points, worst = append(s.points, p, p), p
+			} else if p.lateness > worst.lateness {
+				s.points[len(s.points)-1], worst = p, p
+			}
+			return true
+		},
+	})
+	s.points = slices.Compact(s.points)
+	s.rejected, s.duplicate = ledger.Events[engine.Rejected], ledger.Events[engine.Duplicate]
+	return err
+}
+
+// lateAt is how many events the survey expects to be late at a candidate.
+func (s *survey) lateAt(candidate int) (late int64) {
+	for _, events := range s.onTimeFrom[candidate+1:] {
+		late += events
+	}
+	return late
+}
+
+// guess is the index of the candidate that the search should try first.
+func (s *survey) guess(budget int64) int {
+	late := int64(0)
+	for i := len(candidates) - 1; i > 0; i-- {
+		if late += s.onTimeFrom[i]; late > budget {
+			return i
+		}
+	}
+	return 0
+}
+
+// delaysWorthShowing span the lateness that was seen.
+func (s *survey) delaysWorthShowing(tape *replay.Tape) []time.Duration {
+	delays := []time.Duration{0, tape.Settings.Watermark.Delay}
+	shares := []float64{0.1, 0.03, 0.003, 0.001, 0}
+	// Long windows make few events late, and the lateness itself shows what a delay would buy.
+	percentiles := []millis{s.lateness.overall.P50, s.lateness.overall.P95, s.lateness.overall.P99}
+	if tape.Events > 2e6 { // Each costs seconds, and one straggler's delay may hold every window open.
+		shares, percentiles = []float64{0.001}, percentiles[1:2]
+	}
+	for _, share := range shares {
+		delays = append(delays, candidates[s.guess(int64(math.Floor(share*float64(tape.Events))))])
+	}
+	for _, lateness := range percentiles {
+		delays = append(delays, candidates[candidateAbove(time.Duration(lateness)-1)])
+	}
+	return thin(delays, tape.Settings.Watermark.Delay)
+}
+
+// thin drops the delays that are within a quarter of a longer one, apart from the config's own.
+func thin(delays []time.Duration, configured time.Duration) (kept []time.Duration) {
+	slices.Sort(delays)
+	for _, delay := range slices.Backward(slices.Compact(delays)) {
+		if len(kept) == 0 || delay == configured || delay < kept[len(kept)-1]/4*3 {
+			kept = append(kept, delay)
+		}
+	}
+	return kept
+}

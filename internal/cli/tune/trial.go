@@ -1,0 +1,134 @@
+package tune
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/tidemark/internal/cli/replay"
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/windowing"
+)
+
+// trial is what a run does at one delay.
+type trial struct {
+	Delay      millis  `json:"delay_ms"`
+	Late       int64   `json:"late_events"`
+	LateShare  float64 `json:"late_share"`
+	PartlyLate int64   `json:"partly_late_events"`
+	// Wrong counts the batch answer's windows that the stream never gives with all of their events.
+	Wrong      int     `json:"wrong_results"`
+	WrongShare float64 `json:"wrong_share"`
+	// The waits run from a window's end to its firing, and are nil if none fired.
+	MeanWait    *millis `json:"mean_wait_ms"`
+	LongestWait *millis `json:"max_wait_ms"`
+	MostOpen    int     `json:"max_open_windows"`
+}
+
+// bench runs trials, each only once.
+type bench struct {
+	tape     *replay.Tape
+	complete *completeWindows
+	progress func(string)
+	trials   map[time.Duration]*trial
+}
+
+func newBench(tape *replay.Tape, complete *completeWindows, progress func(string)) *bench {
+	return &bench{tape: tape, complete: complete, progress: progress, trials: map[time.Duration]*trial{}}
+}
+
+// maxTrialsAtOnce bounds memory, since each trial has its own windows.
+const maxTrialsAtOnce = 4
+
+func (b *bench) try(delays ...time.Duration) error {
+	var work errgroup.Group
+	work.SetLimit(min(runtime.GOMAXPROCS(0), maxTrialsAtOnce))
+	var started atomic.Int64
+	started.Store(int64(len(b.trials)))
+	for _, delay := range delays {
+		if b.trials[delay] != nil {
+			continue
+		}
+		t := &trial{Delay: millis(delay)}
+		b.trials[delay] = t
+		work.Go(func() error {
+			b.progress(fmt.Sprintf("replay %d: with a delay of %s", started.Add(1), t.Delay))
+			return b.run(t)
+		})
+	}
+	return work.Wait()
+}
+
+// settingsAt is the config with a delay, less the results that repeat what others say.
+func settingsAt(tape *replay.Tape, delay time.Duration) engine.Config {
+	s := tape.Settings
+	s.Watermark.Delay, s.Watermark.DeclaredOnly = delay, false
+	s.Windows.EarlyEvery, s.Windows.Delta, s.Windows.OnExpiry, s.Windows.EmptyFor = 0, false, false, 0
+	return s
+}
+
+func (b *bench) run(t *trial) error {
+	run := replay.Run{Settings: settingsAt(b.tape, time.Duration(t.Delay)), CountOnly: !b.complete.nearValueLimit, Counting: true}
+	count := len(run.Settings.Names)
+	if run.CountOnly {
+		count = 0
+	}
+	waits, check := newWaits(b.tape), b.complete.newChecklist(count)
+	run.Before = waits.see
+	run.After = func(_ *replay.Event, _ *engine.Verdict, open int) bool {
+		t.MostOpen = max(t.MostOpen, open)
+		return true
+	}
+	run.Emit = func(r *engine.Result) {
+		check.tick(r)
+		if r.Timing == windowing.OnTime {
+			waits.add(r.End)
+		}
+	}
+	ledger, err := b.tape.Play(run)
+	t.Late, t.PartlyLate, t.Wrong = ledger.Events[engine.Late], ledger.PartlyLate, b.complete.count-check.ticked
+	t.LateShare, t.WrongShare = float64(t.Late)/float64(b.tape.Events), float64(t.Wrong)/float64(max(b.complete.count, 1))
+	if waits.count > 0 {
+		t.MeanWait, t.LongestWait = new(millis(math.Round(min(waits.total/waits.count, float64(waits.longest))))), new(millis(waits.longest))
+	}
+	return err
+}
+
+// waits times results by the latest arrival, or else by the newest stamp.
+type waits struct {
+	// clocks has one entry for each source if each has its own windows, and else one.
+	clocks       []int64
+	now          int64
+	total, count float64
+	longest      time.Duration
+}
+
+func newWaits(tape *replay.Tape) *waits {
+	clocks := 1
+	if tape.Settings.PerSource && !tape.HasArrival {
+		clocks = max(len(tape.Sources), 1)
+	}
+	return &waits{clocks: slices.Repeat([]int64{math.MinInt64}, clocks)}
+}
+
+func (w *waits) see(event *replay.Event) {
+	if event.Err != nil {
+		return
+	}
+	at, clock := event.Time, &w.clocks[min(event.SourceIndex, len(w.clocks)-1)]
+	if event.HasArrival {
+		at = event.Arrival
+	}
+	*clock = max(*clock, at)
+	w.now = *clock
+}
+
+func (w *waits) add(end int64) {
+	wait := min(max(replay.Between(end, w.now), 0), windowing.MaxDuration)
+	w.total, w.count, w.longest = w.total+float64(wait), w.count+1, max(w.longest, wait)
+}

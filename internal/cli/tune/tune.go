@@ -1,0 +1,59 @@
+package tune
+
+import (
+	"errors"
+	"math/big"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"example.com/tidemark/internal/cli/replay"
+)
+
+type options struct {
+	// delays are chosen from the data if there are none.
+	delays   []time.Duration
+	target   *big.Rat
+	now      time.Time
+	progress func(string)
+}
+
+func tune(tape *replay.Tape, asked options) (*report, error) {
+	if tape.Events == 0 {
+		return nil, errors.New("the file has no events")
+	}
+	asked.progress("measuring lateness")
+	var found *survey
+	var complete *completeWindows
+	var work errgroup.Group
+	work.Go(func() (err error) { found, err = takeSurvey(tape, asked.now); return err })
+	work.Go(func() (err error) { complete, err = findCompleteWindows(tape); return err })
+	if err := work.Wait(); err != nil {
+		return nil, err
+	}
+
+	allowed := new(big.Int).Mul(asked.target.Num(), big.NewInt(tape.Events))
+	budget := allowed.Quo(allowed, asked.target.Denom()).Int64()
+	guess := found.guess(budget)
+	bench := newBench(tape, complete, asked.progress)
+	delays := asked.delays
+	if len(delays) == 0 {
+		delays = found.delaysWorthShowing(tape)
+	}
+	if err := bench.try(append([]time.Duration{candidates[guess], candidates[max(guess-1, 0)]}, delays...)...); err != nil {
+		return nil, err
+	}
+	best, err := bench.smallestDelay(budget, found)
+	if err != nil {
+		return nil, err
+	}
+	if len(asked.delays) == 0 {
+		if best != nil {
+			delays = append(delays, time.Duration(best.Delay), tenthShorter(time.Duration(best.Delay)))
+		}
+		slices.Sort(delays)
+		delays = slices.Compact(delays)
+	}
+	return newReport(tape, found, bench, delays, best, asked.target), nil
+}

@@ -1,0 +1,121 @@
+package status
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/tidemark/internal/testkit/connecttest"
+)
+
+const (
+	hostile = "<img src=x onerror=alert(1)>\x1b[31m\u009b\u202e"
+
+	ordersConfig = `
+http: { enabled: false }
+logger: { level: error }
+input: { stdin: {} }
+buffer:
+  event_window:
+    timestamp_mapping: root = this.at
+    key_mapping: root = this.region
+    window: { size: 5m }
+    watermark: { max_out_of_orderness: 2m, source_mapping: root = this.partition }
+    late: { allowed_lateness: 3m }
+    aggregates: [ { name: revenue, type: sum, mapping: root = this.amount } ]
+    status: { address: "%s" }
+output: { drop: {} }
+`
+)
+
+// process is the real binary, reading orders from a pipe.
+type process struct {
+	t       *testing.T
+	url     string
+	command *exec.Cmd
+	stdin   io.WriteCloser
+}
+
+func freeAddress(t *testing.T) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	require.NoError(t, listener.Close())
+	return listener.Addr().String()
+}
+
+func start(t *testing.T, address string) *process {
+	config := filepath.Join(t.TempDir(), "orders.yaml")
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, ordersConfig, address), 0o600))
+	p := &process{t: t, url: "http://" + address + "/", command: exec.Command(connecttest.Binary(t), "run", config)}
+	p.command.Stderr = t.Output()
+	var err error
+	p.stdin, err = p.command.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, p.command.Start())
+	t.Cleanup(func() {
+		_ = p.command.Process.Kill()
+		_ = p.command.Wait()
+	})
+	p.await(`"received":0,`)
+	return p
+}
+
+func (p *process) order(partition, region string, after time.Duration, amount string) {
+	order := map[string]string{"partition": partition, "region": region, "at": tenOClock.Add(after).Format(time.RFC3339Nano), "amount": amount}
+	require.NoError(p.t, json.NewEncoder(p.stdin).Encode(order))
+}
+
+// await returns the first /status.json that contains a string.
+func (p *process) await(want string) (body string) {
+	require.EventuallyWithT(p.t, func(c *assert.CollectT) {
+		response, err := http.Get(p.url + "status.json")
+		require.NoError(c, err)
+		defer func() { _ = response.Body.Close() }()
+		text, err := io.ReadAll(response.Body)
+		require.NoError(c, err)
+		body = string(text)
+		require.Contains(c, body, want)
+	}, 30*time.Second, 20*time.Millisecond)
+	return body
+}
+
+func TestStatusJSONOfTheBinary(t *testing.T) {
+	p := start(t, freeAddress(t))
+	p.order("orders/0", "eu", time.Minute, "5")
+	p.order("orders/0", "eu", 8*time.Minute, "5")
+	p.order(hostile, "us", 9*time.Minute, "5")
+	p.order(hostile, "us", -time.Hour, "5")
+	p.order("orders/0", "eu", 8*time.Minute, hostile)
+	body := p.await(`"received":5,`)
+
+	var fields map[string]json.RawMessage
+	require.NoError(t, json.Unmarshal([]byte(body), &fields))
+	assert.Regexp(t, `^"10:05–10:10 waits for .*orders/0`, string(fields["reason"]))
+	assert.JSONEq(t, `"2025-06-27T10:06:00Z"`, string(fields["watermark"]))
+	assert.JSONEq(t, `{"received":5,"counted":3,"late":1,"rejected":1,"duplicate":0,"partly_late":0,"results":1}`, string(fields["ledger"]))
+	assert.JSONEq(t, `[
+		{"start":"2025-06-27T10:00:00Z","end":"2025-06-27T10:05:00Z","fired":true,"keys":1,"events":1},
+		{"start":"2025-06-27T10:05:00Z","end":"2025-06-27T10:10:00Z","fired":false,"keys":2,"events":2}]`, string(fields["windows"]))
+	assert.Regexp(t, `^\[{"name":"orders/0","newest":"2025-06-27T10:08:00Z","watermark":"2025-06-27T10:06:00Z",.*onerror`, string(fields["sources"]))
+	assert.Contains(t, string(fields["lateness_ms"]), `{"from":3932160,"to":4194304,"events":1}`)
+	assert.Contains(t, string(fields["late"]), "stamped 2025-06-27T09:00:00Z")
+	assert.Regexp(t, "aggregates.revenue.*onerror", string(fields["rejected"]))
+	assert.False(t, strings.ContainsAny(body, "<\x1b\u009b\u202e"), body)
+
+	docs, err := os.ReadFile(filepath.Join(connecttest.Root(t), "docs", "status.md"))
+	require.NoError(t, err)
+	for name := range fields {
+		assert.Contains(t, string(docs), "`"+name+"`")
+	}
+}

@@ -1,0 +1,206 @@
+package consumer
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync/atomic"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/driver"
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/partitions"
+)
+
+// Apply gives each run of one partition's messages to its driver, and calls
+// acknowledge when all are safe or discarded. It fails only when ctx ends, and
+// then never acknowledges.
+func (f *Follower) Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
+	all := &receipt{acknowledge: acknowledge}
+	done := all.expect()
+	for len(batch) > 0 {
+		run, from := f.firstRun(batch)
+		batch = batch[len(run):]
+		passed, err := f.applyRun(ctx, run, from, all)
+		if err != nil {
+			return nil, err
+		}
+		unrouted = append(unrouted, passed...)
+	}
+	done()
+	return unrouted, nil
+}
+
+// receipt acknowledges a batch once each of its parts is done.
+type receipt struct {
+	waiting     atomic.Int64
+	acknowledge func()
+}
+
+func (r *receipt) expect() (done func()) {
+	r.waiting.Add(1)
+	return func() {
+		if r.waiting.Add(-1) == 0 {
+			r.acknowledge()
+		}
+	}
+}
+
+// firstRun takes the leading messages of one delivery. Its assignment is nil for those
+// with no origin. A signal that must reach other drivers is a run of its own.
+func (f *Follower) firstRun(batch service.MessageBatch) (service.MessageBatch, partitions.Assignment) {
+	first, _ := partitions.OriginOf(batch[0])
+	apart := f.goesApart(batch[0])
+	for i, message := range batch {
+		if origin, _ := partitions.OriginOf(message); origin.Assignment != first.Assignment || origin.Delivery != first.Delivery || f.goesApart(message) != apart {
+			return batch[:i], first.Assignment
+		}
+		if f.stateFollows() && driver.IsSignal(message) {
+			return batch[:max(i, 1)], first.Assignment
+		}
+	}
+	return batch, first.Assignment
+}
+
+// goesApart reports a message that is treated differently, and shares a run only with its like.
+func (f *Follower) goesApart(message *service.Message) bool {
+	if f.stateFollows() {
+		return partitions.IsArchived(message)
+	}
+	return hasFailed(message)
+}
+
+func (f *Follower) applyRun(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (service.MessageBatch, error) {
+	// Looked up first, since an assignment ends before it is dropped.
+	switch p := f.partitionOf(from); {
+	case from != nil && from.Ended():
+		return f.applyLeftovers(ctx, run, from, all)
+	case p == nil:
+		unrouted, err := f.common.ApplyRun(ctx, driver.Run{Batch: run, Refusal: f.errAstray}, all.expect())
+		if err == nil {
+			err = f.relaySignal(ctx, run, nil, all)
+		}
+		return unrouted, err
+	case f.stateFollows():
+		applied, err := p.applyUnseen(ctx, run, all)
+		if applied {
+			err = f.relaySignal(ctx, run, p, all)
+		}
+		return nil, err
+	default:
+		return f.applyToCommon(ctx, p, run, all)
+	}
+}
+
+// applyLeftovers discards what will be read again. That is all, unless a buffer
+// on the way has acknowledged some, and the state does not keep its own offset.
+func (f *Follower) applyLeftovers(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (service.MessageBatch, error) {
+	run = slices.DeleteFunc(slices.Clone(run), func(message *service.Message) bool {
+		origin, _ := partitions.OriginOf(message)
+		return f.stateFollows() || origin.Next > from.Acknowledged()
+	})
+	if len(run) == 0 {
+		return nil, nil
+	}
+	return f.common.ApplyRun(ctx, driver.Run{Batch: run, Source: sourceOf(from)}, all.expect())
+}
+
+func (f *Follower) applyToCommon(ctx context.Context, p *partition, run service.MessageBatch, all *receipt) (service.MessageBatch, error) {
+	p.spoke.Store(true)
+	unrouted, applied, err := p.applyShared(ctx, f.common, run, all)
+	if !applied && err == nil {
+		return f.applyLeftovers(ctx, run, p.Assignment, all)
+	}
+	if applied && f.pacer != nil && f.pacer.isDue(p, len(run)) {
+		f.common.Inspect(func(e *engine.Engine) { f.pacer.pace(e, f.partitions()) })
+	}
+	return unrouted, err
+}
+
+// applyShared skips what a driver that outlives the assignment has seen.
+func (p *partition) applyShared(ctx context.Context, d *driver.Driver, run service.MessageBatch, all *receipt) (unrouted service.MessageBatch, applied bool, err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.accepting.Err() != nil { // Its history may have been handed on.
+		return nil, false, nil
+	}
+	origin, _ := partitions.OriginOf(run[0])
+	failed := hasFailed(run[0])
+	run, after := p.progress.unseen(run)
+	if unrouted, applied, err = p.applyTo(ctx, d, driver.Run{Batch: run}, all.expect()); !applied {
+		return nil, false, err
+	}
+	p.progress = after
+	return p.returned.along(origin, after.floor, failed, unrouted), true, nil
+}
+
+var errArchived = errors.New("state.kafka: an archive processor has merged records before the window, so it could not tell after a restart which of them it has counted: " +
+	"remove that processor")
+
+// applyUnseen skips what the partition's state has seen, and reports whether it applied anything.
+func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, all *receipt) (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.own == nil {
+		return false, nil
+	}
+	var refusal error
+	if partitions.IsArchived(run[0]) {
+		refusal = errArchived
+	}
+	// Even an empty run waits for a commit, since what was seen may not be stored yet.
+	run, after := p.progress.unseen(run)
+	_, applied, err := p.applyTo(ctx, p.own, driver.Run{Batch: run, Refusal: refusal, Note: after.note()}, p.atTheLatest(all.expect()))
+	if applied {
+		p.progress = after
+	}
+	return applied && len(run) > 0, err
+}
+
+// relaySignal gives a run that is a signal to the drivers of the other partitions.
+func (f *Follower) relaySignal(ctx context.Context, run service.MessageBatch, from *partition, all *receipt) error {
+	if !f.stateFollows() || !driver.IsSignal(run[0]) {
+		return nil
+	}
+	for _, p := range f.partitions() {
+		if p != from {
+			if err := p.relay(ctx, run, all); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *partition) relay(ctx context.Context, signal service.MessageBatch, all *receipt) (err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.own != nil {
+		_, _, err = p.applyTo(ctx, p.own, driver.Run{Batch: signal, Relayed: true}, p.atTheLatest(all.expect()))
+	}
+	return err
+}
+
+// applyTo gives up, and calls done, if the assignment ends while it waits for room.
+func (p *partition) applyTo(ctx context.Context, d *driver.Driver, run driver.Run, done func()) (unrouted service.MessageBatch, applied bool, err error) {
+	waiting, release := endingWith(ctx, p.accepting)
+	defer release()
+	run.Source = p.source
+	if unrouted, err = d.ApplyRun(waiting, run, done); err != nil && ctx.Err() == nil {
+		done()
+		return nil, false, nil
+	}
+	return unrouted, err == nil, err
+}
+
+// atTheLatest has done called when the assignment is over, if its driver has not
+// called it by then. Benthos would wait for ever for a batch that is never answered.
+func (p *partition) atTheLatest(done func()) func() {
+	stop := context.AfterFunc(p.holding, done)
+	return func() {
+		if stop() {
+			done()
+		}
+	}
+}

@@ -1,0 +1,122 @@
+package consumer
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/partitions"
+)
+
+// progress tells new messages from those that a restart or a refusal brings again.
+type progress struct {
+	position
+	// failed holds the messages that came with an error, which a second try may mend.
+	failed map[part]bool
+
+	// The rest is about one assignment. It skips the records before floor, and
+	// not those before from, which a buffer may have acknowledged and still hold.
+	floor             int64
+	delivery, rewinds uint32
+	delivered         tally
+}
+
+// part names a message by its record, and its place among those made from it.
+type part struct{ offset, number int64 }
+
+// history is what a driver has had of a partition.
+type history struct {
+	progress progress
+	returned returned
+}
+
+// unseen returns the messages of a run that are new, and the progress once they are applied.
+func (p progress) unseen(run service.MessageBatch) (kept service.MessageBatch, after progress) {
+	p.applied, p.delivered, p.failed = slices.Clone(p.applied), slices.Clone(p.delivered), maps.Clone(p.failed)
+	for i, message := range run {
+		origin, _ := partitions.OriginOf(message)
+		// An archive may hold other records than the one before it of the same origin.
+		switch isNew := p.advance(origin, hasFailed(message)) || partitions.IsArchived(message); {
+		case isNew && len(kept) == i:
+			kept = run[: i+1 : i+1]
+		case isNew:
+			kept = append(kept, message)
+		}
+	}
+	return kept, p
+}
+
+func (p *progress) advance(origin partitions.Origin, failed bool) (isNew bool) {
+	if origin.Delivery > p.delivery {
+		p.begin(origin)
+	}
+	offset := origin.Next - 1
+	switch {
+	case origin.Rewinds == p.rewinds && offset < p.floor:
+		return false
+	case origin.Delivery < p.delivery: // It was overtaken behind a buffer.
+		return true
+	}
+	this := part{offset, p.delivered.add(offset)}
+	if this.number > p.applied.count(offset) {
+		p.applied.add(offset)
+	} else if !p.failed[this] {
+		return false
+	}
+	if delete(p.failed, this); failed {
+		if p.failed == nil {
+			p.failed = map[part]bool{}
+		}
+		p.failed[this] = true
+	}
+	return true
+}
+
+func (p *progress) begin(origin partitions.Origin) {
+	switch group := origin.Assignment.GroupOffset(); {
+	case origin.Rewinds != p.rewinds:
+		*p = progress{rewinds: origin.Rewinds}
+	case p.delivery == 0 && !p.restored:
+		if group < p.from { // All before from was acknowledged, so this is another log.
+			*p = progress{}
+		}
+		p.floor = group
+	}
+	p.delivery, p.delivered = origin.Delivery, nil
+	p.from = max(p.from, p.floor, origin.From)
+	p.applied.forget(p.from)
+	maps.DeleteFunc(p.failed, func(old part, _ bool) bool { return old.offset < p.from })
+}
+
+// returned is what a processor passed down the pipeline in place of a batch. If
+// that is refused, the batch comes again and is skipped, so these go again.
+type returned struct {
+	messages service.MessageBatch
+	// They are safe once this assignment is acknowledged as far as next.
+	with     partitions.Assignment
+	next     int64
+	delivery uint32
+}
+
+// along returns all that must leave with a run, and keeps copies of it. Messages
+// that had failed before the window are not kept, since they are tried again.
+func (r *returned) along(run partitions.Origin, floor int64, failed bool, fresh service.MessageBatch) service.MessageBatch {
+	var again service.MessageBatch
+	if r.with != run.Assignment || r.delivery < run.Delivery {
+		if r.with != nil && r.with.Acknowledged() < r.next {
+			again = r.messages
+		}
+		// What lies before the floor is acknowledged from the start.
+		*r = returned{messages: again.DeepCopy(), with: run.Assignment, next: max(run.Next, floor+1), delivery: run.Delivery}
+	}
+	for _, message := range fresh {
+		if !failed || !hasFailed(message) {
+			r.messages = append(r.messages, message.DeepCopy())
+		}
+	}
+	return append(again, fresh...)
+}
+
+func hasFailed(message *service.Message) bool { return extract.Failure(message) != nil }

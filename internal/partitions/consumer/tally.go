@@ -1,0 +1,71 @@
+package consumer
+
+import (
+	"slices"
+	"sort"
+)
+
+// tally counts the messages made from each record. Its spans are in order of
+// offset, and a batch that no processor has changed takes one.
+type tally []span
+
+// span is the records from first up to end, which each made this many messages.
+type span struct{ first, end, messages int64 }
+
+// search finds the first span that ends after an offset.
+func (t tally) search(offset int64) int {
+	if offset >= t.end() {
+		return len(t)
+	}
+	return sort.Search(len(t), func(i int) bool { return t[i].end > offset })
+}
+
+// end is the offset after the furthest record, or 0.
+func (t tally) end() int64 {
+	if len(t) == 0 {
+		return 0
+	}
+	return t[len(t)-1].end
+}
+
+func (t tally) count(offset int64) int64 {
+	if i := t.search(offset); i < len(t) && t[i].first <= offset {
+		return t[i].messages
+	}
+	return 0
+}
+
+// add counts one more message of a record, and returns how many that makes.
+func (t *tally) add(offset int64) int64 {
+	spans := *t
+	if last := len(spans) - 1; last >= 0 && spans[last].end == offset && spans[last].messages == 1 {
+		spans[last].end++
+		return 1
+	}
+	i := spans.search(offset)
+	j, record := i, span{offset, offset + 1, 1}
+	var before, after span
+	if i < len(spans) && spans[i].first <= offset {
+		old := spans[i]
+		before, after = span{old.first, offset, old.messages}, span{offset + 1, old.end, old.messages}
+		j, record.messages = i+1, old.messages+1
+	}
+	if i > 0 && spans[i-1].end == offset && spans[i-1].messages == record.messages {
+		i--
+		record.first = spans[i].first
+	}
+	if j < len(spans) && spans[j].first == offset+1 && spans[j].messages == record.messages {
+		record.end = spans[j].end
+		j++
+	}
+	pieces := slices.DeleteFunc([]span{before, record, after}, func(s span) bool { return s.first == s.end })
+	*t = slices.Replace(spans, i, j, pieces...)
+	return record.messages
+}
+
+// forget drops the records before an offset.
+func (t *tally) forget(offset int64) {
+	if *t = (*t)[t.search(offset):]; len(*t) > 0 {
+		(*t)[0].first = max((*t)[0].first, offset)
+	}
+}

@@ -1,0 +1,78 @@
+package format
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"example.com/tidemark/windowing"
+)
+
+// Setting is one field of the config that shapes the state. An unset one has no Value.
+type Setting struct {
+	Field, Value string
+	// optional settings may be turned on and off, though not changed.
+	optional bool
+}
+
+// Settings lists the header's settings as a config spells them, always the same fields in the same order.
+func (h *Header) Settings() []Setting {
+	aggregates := make([]string, len(h.Aggregates))
+	for i, aggregate := range h.Aggregates {
+		aggregates[i] = aggregate.Name + ": " + aggregate.Type
+	}
+	w := h.Window
+	return []Setting{
+		{Field: "time", Value: choose(h.ProcessingTime, "processing", "event")},
+		{Field: "key_mapping", Value: h.Key},
+		{Field: "window.type", Value: string(w.Type)},
+		{Field: "window.size", Value: w.Size.spell()},
+		{Field: "window.slide", Value: w.Slide.spell()},
+		{Field: "window.step", Value: w.Step.spell()},
+		{Field: "window.gap", Value: Period{Duration: w.Gap}.spell()},
+		{Field: "window.split_every", Value: w.SplitEvery.spell()},
+		{Field: "window.offset", Value: Period{Duration: w.Offset}.spell()},
+		{Field: "window.timezone", Value: w.Timezone},
+		{Field: "watermark.scope", Value: choose(h.PerSource, "source", "global")},
+		{Field: "watermark.source_mapping", Value: h.Source},
+		{Field: "watermark.partitions_from", Value: choose(h.Partitions, "set", "")},
+		{Field: "aggregates", Value: strings.Join(aggregates, ", ")},
+		{Field: "emit.mode", Value: choose(h.Delta, "delta", "total")},
+		{Field: "dedupe.offset_mapping", Value: h.Offset, optional: true},
+		{Field: "dedupe.partition_mapping", Value: h.Partition, optional: true},
+	}
+}
+
+func choose(condition bool, yes, no string) string {
+	if condition {
+		return yes
+	}
+	return no
+}
+
+func (p Period) spell() string {
+	return choose(p == Period{}, "", windowing.Period(p).String())
+}
+
+// Accept refuses a stored header if the state under it would be misread under h.
+// Otherwise h takes over the stored offset mappings if it has none, since their
+// positions stay in the store.
+func (h *Header) Accept(storedValue []byte) error {
+	stored, err := DecodeHeader(storedValue)
+	if err != nil {
+		return err
+	}
+	var changes []string
+	before := stored.Settings()
+	for i, now := range h.Settings() {
+		if was := before[i].Value; was != now.Value && (!now.optional || was != "" && now.Value != "") {
+			changes = append(changes, fmt.Sprintf("%s was `%s` and is now `%s`", now.Field, cmp.Or(was, "unset"), cmp.Or(now.Value, "unset")))
+		}
+	}
+	if len(changes) == 0 {
+		h.Offset, h.Partition = cmp.Or(h.Offset, stored.Offset), cmp.Or(h.Partition, stored.Partition)
+		return nil
+	}
+	return fmt.Errorf("this config would misread it: %s. Put that back; or run the old config once with emit.on_shutdown: flush, and give the new one state of its own",
+		strings.Join(changes, "; "))
+}
