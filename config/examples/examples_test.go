@@ -111,6 +111,8 @@ func examples(t *testing.T) []string {
 	t.Helper()
 	paths, err := filepath.Glob("*/*.yaml")
 	require.NoError(t, err)
+	// These need a broker, and test/kafka runs them.
+	paths = slices.DeleteFunc(paths, func(path string) bool { return filepath.Dir(path) == "kafka" })
 	require.NotEmpty(t, paths)
 	for i, path := range paths {
 		filesWithPrefix(t, filepath.Dir(path), "")

@@ -23,7 +23,7 @@ func TestExamplesAndTheManualLint(t *testing.T) {
 	manual, err := os.ReadFile(filepath.Join(connecttest.Root(t), "docs", "kafka.md"))
 	require.NoError(t, err)
 	for _, path := range configs {
-		assert.Contains(t, string(manual), "config/kafka/"+filepath.Base(path))
+		assert.Contains(t, string(manual), "config/examples/kafka/"+filepath.Base(path))
 	}
 	for i, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(manual, -1) {
 		path := filepath.Join(t.TempDir(), "block"+strconv.Itoa(i)+".yaml")

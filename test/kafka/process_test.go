@@ -1,4 +1,4 @@
-// Package kafka_test runs the examples of config/kafka with the real binary: on a
+// Package kafka_test runs the examples of config/examples/kafka with the real binary: on a
 // fake cluster, and with the build tag integration on Apache Kafka and PostgreSQL.
 package kafka_test
 
@@ -65,7 +65,7 @@ type process struct {
 }
 
 func example(t testing.TB, name string) string {
-	return filepath.Join(connecttest.Root(t), "config", "kafka", name+".yaml")
+	return filepath.Join(connecttest.Root(t), "config", "examples", "kafka", name+".yaml")
 }
 
 // start runs an example. Each setting is PATH=VALUE.

@@ -122,7 +122,7 @@ func TestALongerDelayCuresSplitSessions(t *testing.T) {
 
 // assertShownInDocs checks that each line of a page's text block is real output.
 func assertShownInDocs(t *testing.T, page, output string) {
-	_, block, found := strings.Cut(read(t, filepath.Join("..", "..", "docs", page)), "```text\n")
+	_, block, found := strings.Cut(read(t, filepath.Join("..", "..", "..", "docs", page)), "```text\n")
 	require.True(t, found)
 	block, _, _ = strings.Cut(block, "```")
 	for line := range strings.Lines(block) {
