@@ -1,0 +1,85 @@
+// Package operator is the contract between the engine and the steps of a job,
+// and the graph that joins those steps. Each operator has a folder below this one.
+//
+// An operator takes rows and a watermark, and gives rows and a watermark of its
+// own. It has no clock, goroutine or I/O, so the same calls give the same rows.
+// The ledger, dedupe, commits, metrics and the status page are written once,
+// around the graph.
+//
+// Times are nanoseconds since the Unix epoch. A watermark W promises that no
+// later row has a time before W.
+package operator
+
+import (
+	"example.com/tidemark/windowing"
+)
+
+// Row is what flows along an edge of the graph. It is borrowed for the call.
+type Row struct {
+	// Event is what the mappings of an event_window read.
+	windowing.Event
+	// Result is set on the rows that an event_window's windows give.
+	Result *windowing.Result
+}
+
+// Operator is one step of a job. It is for one goroutine at a time.
+type Operator interface {
+	// Process takes a row from the input at an index of Node.Inputs. The
+	// outcome is windowing.Refused exactly when there is an error, and the
+	// operator has then changed nothing.
+	Process(input int, row *Row) (windowing.Outcome, error)
+	// Advance takes the lowest watermark of the inputs, which never goes back
+	// and may repeat, and emits what that makes due. It returns the operator's
+	// own watermark, held back to the earliest time of any row still to come.
+	Advance(watermark int64) int64
+	// Flush emits what waits for the watermark, and moves no watermark.
+	Flush()
+
+	// Changes visits the stored entries that differ since its last call. A nil
+	// value deletes the key. The bytes are borrowed for the call.
+	Changes(visit func(key, value []byte))
+	// Restore takes back one entry that Changes gave. It is called for each, in
+	// ascending key order, before anything else.
+	Restore(key, value []byte) error
+
+	// Status is called several times a second, so it must not pass over the state.
+	Status() Status
+}
+
+// Context is an operator's view of the graph around it.
+type Context interface {
+	// Emit gives a row to the operators downstream, before it returns.
+	Emit(row *Row)
+	// Durable reports whether Changes will be called. If not, there is no need to track them.
+	Durable() bool
+}
+
+// Status says what an operator holds, and what it waits for.
+type Status struct {
+	// Held counts its rows, or its slices and sessions.
+	Held int
+	// Waiting is false when no watermark would make it emit. Otherwise Next is
+	// the event time that it will emit first: a window, or a row's one instant.
+	Waiting bool
+	Next    windowing.Window
+	// Needs is the lowest watermark that releases Next.
+	Needs int64
+}
+
+// Stateless gives an operator that keeps nothing every method but Process.
+type Stateless struct{}
+
+// Advance passes the watermark on.
+func (Stateless) Advance(watermark int64) int64 { return watermark }
+
+// Flush has nothing to emit.
+func (Stateless) Flush() {}
+
+// Changes has nothing to visit.
+func (Stateless) Changes(func(key, value []byte)) {}
+
+// Restore is never called, since the node has no StateKey.
+func (Stateless) Restore(_, _ []byte) error { return nil }
+
+// Status is empty.
+func (Stateless) Status() Status { return Status{} }
