@@ -19,14 +19,14 @@ func init() {
 // readAhead is enough large messages to keep the other cores reading while one fires a window.
 const readAhead = 12
 
-// buffer mounts a window between the input and the pipeline, which it treats as one more output.
+// buffer mounts a component between the input and the pipeline, which it treats as one more output.
 type buffer struct {
-	window   *window
-	handoffs chan handoff
-	line     *line
+	component *component
+	handoffs  chan handoff
+	queue     *orderedQueue
 
 	ending sync.Once
-	// draining ends at a hard stop, and ended is closed once the window is.
+	// draining ends at a hard stop, and ended is closed once the component is.
 	draining context.Context
 	abort    context.CancelFunc
 	ended    chan struct{}
@@ -41,12 +41,13 @@ type handoff struct {
 }
 
 func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.BatchBuffer, error) {
-	b := &buffer{line: newLine(readAhead), handoffs: make(chan handoff), ended: make(chan struct{})}
-	var err error
-	if b.window, err = newWindow(parsed, res, config.Buffer, &emit.Output{Name: "the pipeline", Write: b.handOff}); err != nil {
+	b := &buffer{queue: newOrderedQueue(readAhead), handoffs: make(chan handoff), ended: make(chan struct{})}
+	c, err := newComponent(parsed, res, config.Buffer, &emit.Output{Name: "the pipeline", Write: b.handOff})
+	if err != nil {
 		return nil, err
 	}
-	if err := b.window.open(context.Background()); err != nil {
+	b.component = c
+	if err := b.component.open(context.Background()); err != nil {
 		return nil, err
 	}
 	b.draining, b.abort = context.WithCancel(context.Background())
@@ -55,26 +56,28 @@ func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.Ba
 
 // WriteBatch reads large messages side by side, and applies all in order.
 func (b *buffer) WriteBatch(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
-	if !b.window.extractor.CanReadAhead(batch) {
-		b.line.wait()
+	if !b.component.extractor.CanReadAhead(batch) {
+		b.queue.wait()
 		return b.apply(ctx, batch, acknowledge)
 	}
-	return b.line.join(ctx, func(awaitTurn func()) {
-		defer b.window.extractor.ReadAhead(batch)()
+	return b.queue.add(ctx, func(awaitTurn func()) {
+		defer b.component.extractor.ReadAhead(batch)()
 		awaitTurn()
 		if err := b.apply(b.draining, batch, acknowledge); err != nil {
-			_ = acknowledge(context.Background(), err) // Unheard, it is not acknowledged either.
+			// If the input has stopped and misses this refusal, the batch stays unacknowledged, so it is not lost.
+			_ = acknowledge(context.Background(), err)
 		}
 	})
 }
 
 func (b *buffer) apply(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
-	if !b.window.holdIfOpen() { // Only after a hard stop.
+	if !b.component.holdIfOpen() { // A hard stop can close the buffer while the input still writes.
 		return errors.New("event_window has closed")
 	}
-	defer b.window.lifecycle.RUnlock()
-	_, err := b.window.driver.Apply(ctx, batch, func() {
-		_ = acknowledge(b.draining, nil) // Unheard, it only makes the input send the batch again.
+	defer b.component.lifecycle.RUnlock()
+	_, err := b.component.driver.Apply(ctx, batch, func() {
+		// If the input has stopped and misses this acknowledgement, it sends the batch again at the next start.
+		_ = acknowledge(b.draining, nil)
 	})
 	return err
 }
@@ -115,9 +118,9 @@ func (b *buffer) EndOfInput() {
 	b.ending.Do(func() {
 		go func() {
 			defer close(b.ended)
-			b.line.wait()
-			b.window.closeIfOpen(b.draining, b.window.config.FlushOnShutdown)
-			if b.unanswered.Load() > 0 && b.draining.Err() == nil && b.window.place.Stream == "" {
+			b.queue.wait()
+			b.component.closeIfOpen(b.draining, b.component.config.FlushOnShutdown)
+			if b.unanswered.Load() > 0 && b.draining.Err() == nil && b.component.place.Stream == "" {
 				running.giveUp()
 			}
 		}()

@@ -50,20 +50,20 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 
 // Unfinished says what the event_windows of this process have left undelivered
 // and unstored, or that one has rejected every event. Ask after the stream has
-// ended. What a closed window left behind is told once.
+// ended. What a closed component left behind is reported only once.
 func Unfinished() error {
 	running.mu.Lock()
 	defer running.mu.Unlock()
 	problems := []error{running.refused}
 	running.refused = nil
-	for w, err := range running.windows {
+	for c, err := range running.components {
 		if err == nil { // Still open: Benthos ran out of time to close it.
-			err = w.unfinished()
+			err = c.unfinished()
 		} else {
-			delete(running.windows, w)
+			delete(running.components, c)
 		}
 		if err != nil {
-			problems = append(problems, fmt.Errorf("event_window at %s: %w", w.place.Path, err))
+			problems = append(problems, fmt.Errorf("event_window at %s: %w", c.place.Path, err))
 		}
 	}
 	return errors.Join(problems...)

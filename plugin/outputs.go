@@ -18,7 +18,7 @@ const (
 	stuckCloseTimeout = 100 * time.Millisecond
 )
 
-// outputs are the child outputs of one window.
+// outputs are the child outputs of one component.
 type outputs struct {
 	routes emit.Routes
 	owned  []*service.OwnedOutput
@@ -35,7 +35,8 @@ func openOutputs(parsed *service.ParsedConfig, cfg *config.Config, fallback *emi
 		emit.Late:     {"late.output", cfg.HasLateOutput},
 		emit.Rejected: {"rejected.output", cfg.HasRejectedOutput},
 	} {
-		if o.routes[kind] = fallback; !child.isSet {
+		if !child.isSet {
+			o.routes[kind] = fallback
 			continue
 		}
 		owned, err := parsed.FieldOutput(strings.Split(child.field, ".")...)
@@ -59,7 +60,7 @@ func (o *outputs) close(drained bool) {
 	}
 	for _, owned := range o.owned {
 		ctx, cancel := context.WithTimeout(context.Background(), timeout)
-		_ = owned.Close(ctx) // What it has confirmed is delivered, and the rest is reported as not.
+		_ = owned.Close(ctx) // A failed close loses nothing in silence: what is unconfirmed is reported as undelivered.
 		cancel()
 	}
 }

@@ -19,10 +19,10 @@ func init() {
 
 var errResource = errors.New("event_window cannot be in processor_resources, where Benthos may build several and close one, after its outputs: move it to input.processors, or mount it as a buffer")
 
-// processor mounts a window among processors. Each worker calls Close after its
-// own last message, so another's may still come, and then opens the window again.
+// processor mounts a component among processors. Each worker calls Close after its own
+// last message, so another worker's message may come later. That opens the component again.
 type processor struct {
-	window *window
+	component *component
 
 	// firstWorker is the Done channel of the first context seen. Each worker has its own.
 	firstWorker  atomic.Pointer[<-chan struct{}]
@@ -30,22 +30,22 @@ type processor struct {
 }
 
 func newProcessor(parsed *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
-	w, err := newWindow(parsed, res, config.Processor, nil)
+	c, err := newComponent(parsed, res, config.Processor, nil)
 	if err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(w.place.Path, "processor_resources") {
+	if strings.HasPrefix(c.place.Path, "processor_resources") {
 		// Resources are built on first use, where an error only fails the message.
 		running.refuse(errResource)
 		return nil, errResource
 	}
-	if !w.config.HasOutput && !w.underTest() {
-		w.log.Warn("event_window has no output, so results leave only when a message passes, their delivery is not confirmed, and windows open at shutdown are lost. Give it an output, or mount it as a buffer.")
+	if !c.config.HasOutput && !c.underTest() {
+		c.log.Warn("event_window has no output, so results leave only when a message passes, their delivery is not confirmed, and windows open at shutdown are lost. Give it an output, or mount it as a buffer.")
 	}
-	if err := w.open(context.Background()); err != nil {
+	if err := c.open(context.Background()); err != nil {
 		return nil, err
 	}
-	return &processor{window: w}, nil
+	return &processor{component: c}, nil
 }
 
 func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch) ([]service.MessageBatch, error) {
@@ -53,7 +53,7 @@ func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch
 	if err := p.holdOpen(ctx); err != nil {
 		return nil, err
 	}
-	defer p.window.lifecycle.RUnlock()
+	defer p.component.lifecycle.RUnlock()
 	passed, err := p.apply(ctx, batch)
 	if len(passed) == 0 {
 		return nil, err
@@ -63,11 +63,11 @@ func (p *processor) ProcessBatch(ctx context.Context, batch service.MessageBatch
 
 // apply returns when the batch is safe, since Benthos acknowledges it then.
 func (p *processor) apply(ctx context.Context, batch service.MessageBatch) (service.MessageBatch, error) {
-	if !p.window.config.HasState() {
-		return p.window.driver.Apply(ctx, batch, func() {})
+	if !p.component.config.HasState() {
+		return p.component.driver.Apply(ctx, batch, func() {})
 	}
 	safe := make(chan struct{})
-	passed, err := p.window.driver.Apply(ctx, batch, func() { close(safe) })
+	passed, err := p.component.driver.Apply(ctx, batch, func() { close(safe) })
 	if err != nil {
 		return nil, err
 	}
@@ -82,9 +82,9 @@ func (p *processor) apply(ctx context.Context, batch service.MessageBatch) (serv
 // holdOpen returns with the read lock held, unless ctx ends. It blocks rather
 // than fails, as Benthos would pass on and acknowledge a failed message.
 func (p *processor) holdOpen(ctx context.Context) error {
-	for !p.window.holdIfOpen() {
-		if err := p.window.openIfClosed(ctx); err != nil {
-			p.window.log.Errorf("A message came after Close, and waits until event_window can open again: %v", err)
+	for !p.component.holdIfOpen() {
+		if err := p.component.openIfClosed(ctx); err != nil {
+			p.component.log.Errorf("A message came after Close, and waits until event_window can open again: %v", err)
 			select {
 			case <-time.After(time.Second):
 			case <-ctx.Done():
@@ -98,14 +98,14 @@ func (p *processor) holdOpen(ctx context.Context) error {
 func (p *processor) noteWorker(ctx context.Context) {
 	if first := p.firstWorker.Load(); first == nil {
 		p.firstWorker.CompareAndSwap(nil, new(ctx.Done()))
-	} else if *first != ctx.Done() && !p.window.underTest() {
+	} else if *first != ctx.Done() && !p.component.underTest() {
 		p.warnOfWorker.Do(func() {
-			p.window.log.Warn("Several workers share this event_window, so events reach it out of order and its results can differ between runs. Set pipeline.threads: 1, move it to input.processors, or mount it as a buffer.")
+			p.component.log.Warn("Several workers share this event_window, so events reach it out of order and its results can differ between runs. Set pipeline.threads: 1, move it to input.processors, or mount it as a buffer.")
 		})
 	}
 }
 
 func (p *processor) Close(ctx context.Context) error {
-	p.window.closeIfOpen(ctx, p.window.config.FlushOnShutdown)
+	p.component.closeIfOpen(ctx, p.component.config.FlushOnShutdown)
 	return nil
 }

@@ -2,28 +2,30 @@ package plugin
 
 import "sync"
 
-var running = registry{windows: map[*window]error{}, gaveUp: make(chan struct{}, 1)}
+var running = registry{components: map[*component]error{}, gaveUp: make(chan struct{}, 1)}
 
-// registry holds each open window, and each closed one with what it left unfinished.
+// registry holds each open component, and each closed one with what it left unfinished.
 type registry struct {
-	mu      sync.Mutex
-	windows map[*window]error
-	refused error
-	gaveUp  chan struct{}
+	mu         sync.Mutex
+	components map[*component]error
+	refused    error
+	gaveUp     chan struct{}
 }
 
-func (r *registry) add(w *window) {
+func (r *registry) add(c *component) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.windows[w] = nil
+	r.components[c] = nil
 }
 
-func (r *registry) remove(w *window, unfinished error) {
+func (r *registry) remove(c *component, unfinished error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.windows[w] = unfinished; unfinished == nil {
-		delete(r.windows, w)
+	if unfinished == nil {
+		delete(r.components, c)
+		return
 	}
+	r.components[c] = unfinished
 }
 
 // refuse ends the run for a config that cannot work.
