@@ -100,7 +100,7 @@ func (c *committer) wake() {
 }
 
 // hold keeps a batch's acknowledgement for the next commit. The driver's lock is held.
-func (c *committer) hold(run Run, acknowledge func()) {
+func (c *committer) hold(run SourceBatch, acknowledge func()) {
 	if run.Note.Key != "" {
 		c.note = run.Note
 	}

@@ -33,7 +33,7 @@ type Driver struct {
 	problems  problemLog
 	// watcher is nil unless Follow was called, and run is the one being applied.
 	watcher *watcher
-	run     Run
+	run     SourceBatch
 	// earlier is the accounts of engines and outboxes that Start has replaced.
 	earlier Report
 }
@@ -83,11 +83,11 @@ func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Sto
 // acknowledge when the batch is safe: before it returns, unless there is a
 // store. After an error it has done nothing.
 func (d *Driver) Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
-	return d.ApplyRun(ctx, Run{Batch: batch}, acknowledge)
+	return d.ApplyFrom(ctx, SourceBatch{Batch: batch}, acknowledge)
 }
 
-// ApplyRun is Apply for a caller that knows where the batch is from.
-func (d *Driver) ApplyRun(ctx context.Context, run Run, acknowledge func()) (unrouted service.MessageBatch, err error) {
+// ApplyFrom is Apply for a caller that knows where the batch is from.
+func (d *Driver) ApplyFrom(ctx context.Context, run SourceBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
 	waited, err := d.waitForRoom(ctx)
 	if err != nil {
 		return nil, err
@@ -96,7 +96,7 @@ func (d *Driver) ApplyRun(ctx context.Context, run Run, acknowledge func()) (unr
 	d.engine.SetClock(d.watcher.betweenTicks(d.clock.read(time.Now(), waited)))
 	d.run = run
 	d.applyAll(run.Batch)
-	d.run = Run{}
+	d.run = SourceBatch{}
 	unrouted = d.mail.takeUnrouted()
 	if d.committer != nil {
 		d.committer.hold(run, acknowledge)
@@ -212,7 +212,7 @@ func (d *Driver) Stop(ctx context.Context, flush bool) {
 	}
 }
 
-// Inspect lends the engine to a function, which must be quick: no event is booked meanwhile.
+// Inspect lends the engine to a function that only reads it. It must be quick: no event is booked meanwhile.
 func (d *Driver) Inspect(look func(*engine.Engine)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()

@@ -9,8 +9,8 @@ import (
 	"example.com/tidemark/internal/engine"
 )
 
-// Run is messages from one place, and what the caller knows of that place.
-type Run struct {
+// SourceBatch is messages from one place, and what the caller knows of that place.
+type SourceBatch struct {
 	Batch service.MessageBatch
 	// Source, as canonical JSON, is that of every event.
 	Source []byte
@@ -76,5 +76,14 @@ func (w *watcher) betweenTicks(clock engine.Clock) engine.Clock {
 func (w *watcher) restart() {
 	if w != nil {
 		w.read, w.told = 0, 0
+	}
+}
+
+// Await makes the watermark wait for sources, whether or not they have spoken.
+func (d *Driver) Await(sources ...[]byte) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, source := range sources {
+		d.engine.Await(source)
 	}
 }

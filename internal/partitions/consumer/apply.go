@@ -77,7 +77,7 @@ func (f *Follower) applyRun(ctx context.Context, run service.MessageBatch, from 
 	case from != nil && from.Ended():
 		return f.applyLeftovers(ctx, run, from, all)
 	case p == nil:
-		unrouted, err := f.common.ApplyRun(ctx, driver.Run{Batch: run, Refusal: f.errAstray}, all.expect())
+		unrouted, err := f.common.ApplyFrom(ctx, driver.SourceBatch{Batch: run, Refusal: f.errAstray}, all.expect())
 		if err == nil {
 			err = f.relaySignal(ctx, run, nil, all)
 		}
@@ -103,7 +103,7 @@ func (f *Follower) applyLeftovers(ctx context.Context, run service.MessageBatch,
 	if len(run) == 0 {
 		return nil, nil
 	}
-	return f.common.ApplyRun(ctx, driver.Run{Batch: run, Source: sourceOf(from)}, all.expect())
+	return f.common.ApplyFrom(ctx, driver.SourceBatch{Batch: run, Source: sourceOf(from)}, all.expect())
 }
 
 func (f *Follower) applyToCommon(ctx context.Context, p *partition, run service.MessageBatch, all *receipt) (service.MessageBatch, error) {
@@ -128,7 +128,7 @@ func (p *partition) applyShared(ctx context.Context, d *driver.Driver, run servi
 	origin, _ := partitions.OriginOf(run[0])
 	failed := hasFailed(run[0])
 	run, after := p.progress.unseen(run)
-	if unrouted, applied, err = p.applyTo(ctx, d, driver.Run{Batch: run}, all.expect()); !applied {
+	if unrouted, applied, err = p.applyTo(ctx, d, driver.SourceBatch{Batch: run}, all.expect()); !applied {
 		return nil, false, err
 	}
 	p.progress = after
@@ -151,7 +151,7 @@ func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, a
 	}
 	// Even an empty run waits for a commit, since what was seen may not be stored yet.
 	run, after := p.progress.unseen(run)
-	_, applied, err := p.applyTo(ctx, p.own, driver.Run{Batch: run, Refusal: refusal, Note: after.note()}, p.atTheLatest(all.expect()))
+	_, applied, err := p.applyTo(ctx, p.own, driver.SourceBatch{Batch: run, Refusal: refusal, Note: after.note()}, p.atTheLatest(all.expect()))
 	if applied {
 		p.progress = after
 	}
@@ -177,17 +177,17 @@ func (p *partition) relay(ctx context.Context, signal service.MessageBatch, all 
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.own != nil {
-		_, _, err = p.applyTo(ctx, p.own, driver.Run{Batch: signal, Relayed: true}, p.atTheLatest(all.expect()))
+		_, _, err = p.applyTo(ctx, p.own, driver.SourceBatch{Batch: signal, Relayed: true}, p.atTheLatest(all.expect()))
 	}
 	return err
 }
 
 // applyTo gives up, and calls done, if the assignment ends while it waits for room.
-func (p *partition) applyTo(ctx context.Context, d *driver.Driver, run driver.Run, done func()) (unrouted service.MessageBatch, applied bool, err error) {
+func (p *partition) applyTo(ctx context.Context, d *driver.Driver, run driver.SourceBatch, done func()) (unrouted service.MessageBatch, applied bool, err error) {
 	waiting, release := endingWith(ctx, p.accepting)
 	defer release()
 	run.Source = p.source
-	if unrouted, err = d.ApplyRun(waiting, run, done); err != nil && ctx.Err() == nil {
+	if unrouted, err = d.ApplyFrom(waiting, run, done); err != nil && ctx.Err() == nil {
 		done()
 		return nil, false, nil
 	}

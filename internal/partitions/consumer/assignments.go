@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/driver"
-	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/watermark"
 )
@@ -74,11 +73,11 @@ func (f *Follower) Assigned(given []partitions.Assignment, total int) {
 	f.mu.Unlock()
 
 	if !f.stateFollows() {
-		f.common.Inspect(func(e *engine.Engine) {
-			for _, p := range added {
-				e.Await(p.source)
-			}
-		})
+		sources := make([][]byte, len(added))
+		for i, p := range added {
+			sources[i] = p.source
+		}
+		f.common.Await(sources...)
 		f.leaveBehind(gone)
 	}
 }
