@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"sync"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/windowing"
 )
@@ -71,13 +72,13 @@ func (a *archive) take(atOnce bool) (text []byte, later func() []byte) {
 // scribe writes the text of archives, for one goroutine. The one that fires windows is the
 // busiest, so most are left to the committer, or with no store to the courier of results.
 type scribe struct {
-	encoder *engine.Encoder
+	encoder *emit.Encoder
 	text    []byte
 	spare   *sync.Pool
 }
 
 func newScribe(config *engine.Config, spare *sync.Pool) *scribe {
-	return &scribe{encoder: engine.NewEncoder(config), spare: spare}
+	return &scribe{encoder: emit.NewEncoder(config), spare: spare}
 }
 
 func (s *scribe) write(copies *windowing.Results, lines []byte) []byte {

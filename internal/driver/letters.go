@@ -31,7 +31,7 @@ const messageOverhead = 400
 // mailroom turns what the engine says into messages.
 type mailroom struct {
 	routes  emit.Routes
-	encoder *engine.Encoder
+	encoder *emit.Encoder
 	delta   bool
 
 	letters []emit.Letter
@@ -53,7 +53,7 @@ type mailroom struct {
 
 func (m *mailroom) open(cfg *config.Config, routes emit.Routes) {
 	*m = mailroom{
-		routes: routes, encoder: engine.NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
+		routes: routes, encoder: emit.NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
 		watermark: watermark.None, unrouted: m.unrouted,
 	}
 	if cfg.ArchiveLines {

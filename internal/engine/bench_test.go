@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/windowing"
 )
@@ -61,7 +62,7 @@ func BenchmarkResult(b *testing.B) {
 			config, results := numeric(windows), 0
 			config.Watermark.Delay = day
 			var line []byte
-			encoder := engine.NewEncoder(&config)
+			encoder := emit.NewEncoder(&config)
 			e := newEngine(b, config, false, func(r *engine.Result) { line, results = encoder.Append(line[:0], r), results+1 })
 			event, now := eventOf(&config, "", 0, "12.50"), int64(0)
 			for b.Loop() {
@@ -92,7 +93,7 @@ func BenchmarkEncode(b *testing.B) {
 	perResult := func(b *testing.B) { b.ReportMetric(float64(b.Elapsed())/float64(b.N*keys), "ns/result") }
 
 	b.Run("write", func(b *testing.B) {
-		encoder, result := engine.NewEncoder(&config), &engine.Result{}
+		encoder, result := emit.NewEncoder(&config), &engine.Result{}
 		var text []byte
 		for b.Loop() {
 			text = text[:0]

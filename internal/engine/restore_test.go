@@ -9,6 +9,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/store/wire"
 )
@@ -27,7 +28,7 @@ func storedWorkload(t testing.TB, seed uint8) (*workload, store) {
 
 // useDamaged restores a store and, unless that is refused, puts the engine through everything.
 func useDamaged(t testing.TB, w workload, damaged store) (refused bool) {
-	encoder, results := engine.NewEncoder(&w.config), 0
+	encoder, results := emit.NewEncoder(&w.config), 0
 	e := newEngine(t, w.config, true, func(r *engine.Result) {
 		if results++; len(encoder.Append(nil, r)) > 1<<16 || results > 100_000 {
 			t.Fatalf("results without end, or a huge one, from %q", damaged)

@@ -7,19 +7,20 @@ import (
 	"maps"
 	"slices"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/windowing"
 )
 
 // encoder writes results whose values are text already. The engine's encoder writes the rest of each.
 type encoder struct {
-	frame *engine.Encoder
+	frame *emit.Encoder
 	// members holds `"name":` for each aggregate.
 	members []string
 }
 
 func newEncoder(settings *engine.Config) *encoder {
-	e := &encoder{frame: engine.NewEncoder(&engine.Config{Windows: settings.Windows})}
+	e := &encoder{frame: emit.NewEncoder(&engine.Config{Windows: settings.Windows})}
 	for _, name := range settings.Names {
 		quoted, _ := json.Marshal(name) // A string cannot fail.
 		e.members = append(e.members, string(quoted)+":")

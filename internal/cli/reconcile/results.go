@@ -167,7 +167,7 @@ func (r *resultReader) value(raw json.RawMessage) string {
 	return compact.String()
 }
 
-// parseID undoes engine.Encoder.AppendID.
+// parseID undoes emit.Encoder.AppendID.
 func (r *resultReader) parseID(name string) (parsed id, err error) {
 	start, rest, _ := strings.Cut(name, "/")
 	end, rest, _ := strings.Cut(rest, "/")

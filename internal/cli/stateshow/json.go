@@ -66,7 +66,7 @@ func (c *contents) writeJSON(out *bufio.Writer) error {
 		return err
 	}
 	windows, _ := c.oldestWindows(math.MaxInt)
-	encoder := engine.NewEncoder(&c.config)
+	encoder := emit.NewEncoder(&c.config)
 	err = writeList(out, "windows", windows, func(w window) windowJSON {
 		id := encoder.AppendID(nil, &engine.Result{Result: &windowing.Result{Window: w.Window, Key: w.Key}, Source: w.source})
 		return windowJSON{string(id), c.spell(w.Start), c.spell(w.End), json.RawMessage(w.Key), json.RawMessage(w.source), w.Events, w.Fired}

@@ -1,4 +1,4 @@
-package engine
+package emit
 
 import (
 	"cmp"
@@ -6,11 +6,9 @@ import (
 	"strconv"
 	"time"
 
+	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/windowing"
 )
-
-// FormatTime writes Unix nanoseconds as RFC 3339, in UTC.
-func FormatTime(t int64) string { return time.Unix(0, t).UTC().Format(time.RFC3339Nano) }
 
 // Encoder writes results as JSON, straight from their accumulators. It is for one goroutine at a time.
 type Encoder struct {
@@ -45,7 +43,7 @@ func (l *literal) appendTo(out []byte) []byte {
 }
 
 // NewEncoder writes the results of an engine with this config.
-func NewEncoder(config *Config) *Encoder {
+func NewEncoder(config *engine.Config) *Encoder {
 	e := &Encoder{zone: cmp.Or(config.Windows.Zone, time.UTC), keyless: len(longestFrame)}
 	for _, name := range config.Names {
 		quoted, _ := json.Marshal(name) // A string cannot fail.
@@ -60,12 +58,12 @@ const longestFrame = `{"window_id":"2026-03-04T10:05:00.123456789Z/2026-03-04T10
 	`"key":,"timing":"correction","revision":9223372036854775807}`
 
 // MostBytes is the most that Append writes for a result that windowing.Results takes, and that has no source.
-func (e *Encoder) MostBytes(r *Result) int {
+func (e *Encoder) MostBytes(r *engine.Result) int {
 	return e.keyless + 3*len(r.Key) // Once as it is, and once escaped.
 }
 
 // AppendID appends a result's window_id: start/end, then /key and /source as JSON if it has them.
-func (e *Encoder) AppendID(out []byte, r *Result) []byte {
+func (e *Encoder) AppendID(out []byte, r *engine.Result) []byte {
 	e.spell(r.Window)
 	out = append(out, e.idPrefix...)
 	for _, part := range [...]string{r.Key, r.Source} {
@@ -77,7 +75,7 @@ func (e *Encoder) AppendID(out []byte, r *Result) []byte {
 }
 
 // Append appends a result as one line of JSON, without the newline.
-func (e *Encoder) Append(out []byte, r *Result) []byte {
+func (e *Encoder) Append(out []byte, r *engine.Result) []byte {
 	e.spell(r.Window)
 	out = append(append(out, `{"window_id":"`...), e.idPrefix...)
 	out = append(appendOwner(out, r), e.span...)
@@ -130,7 +128,7 @@ func (e *Encoder) appendLocal(out []byte, t int64) []byte {
 }
 
 // appendOwner ends an id within a JSON string. Its parts are JSON already, so only two bytes need escaping.
-func appendOwner(out []byte, r *Result) []byte {
+func appendOwner(out []byte, r *engine.Result) []byte {
 	for _, part := range [...]string{r.Key, r.Source} {
 		if part != "" {
 			out = append(out, '/')

@@ -1,4 +1,4 @@
-package engine_test
+package emit_test
 
 import (
 	"encoding/json"
@@ -9,13 +9,14 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/windowing"
 )
 
 func encodeAll(t *testing.T, config engine.Config, send func(*engine.Engine)) (lines []string) {
-	encoder := engine.NewEncoder(&config)
-	e := newEngine(t, config, false, func(r *engine.Result) {
+	encoder := emit.NewEncoder(&config)
+	e := newEngine(t, config, func(r *engine.Result) {
 		line := encoder.Append(nil, r)
 		var decoded struct {
 			ID string `json:"window_id"`
@@ -37,8 +38,8 @@ func TestEncodesAResult(t *testing.T) {
 		`{"window_id":"2026-06-27T10:00:00Z/2026-06-27T10:05:00Z","window_start":"2026-06-27T10:00:00Z","window_end":"2026-06-27T10:05:00Z","orders":0,"revenue":null,"timing":"flush","revision":0}`,
 		`{"window_id":"2026-06-27T10:00:00Z/2026-06-27T10:05:00Z/\"eu\"","window_start":"2026-06-27T10:00:00Z","window_end":"2026-06-27T10:05:00Z","key":"eu","orders":1,"revenue":59.70,"timing":"flush","revision":0}`,
 	}, encodeAll(t, config, func(e *engine.Engine) {
-		e.Apply(eventOf(&config, `"eu"`, at, "59.70"))
-		e.Apply(eventOf(&config, "", at, ""))
+		e.Apply(eventOf(t, &config, `"eu"`, at, "59.70"))
+		e.Apply(eventOf(t, &config, "", at, ""))
 	}))
 }
 
@@ -46,8 +47,8 @@ func TestEncodesZoneSourceEscapesAndReplacedSessions(t *testing.T) {
 	config := configOf(session(time.Second), "count")
 	config.Names, config.PerSource, config.Windows.Zone = []string{`a "name"`}, true, time.FixedZone("east", 3600)
 	lines := encodeAll(t, config, func(e *engine.Engine) {
-		for _, at := range []int64{0, second / 2} {
-			event := eventOf(&config, `"a\"\\"`, at, "1")
+		for _, at := range []int64{0, int64(time.Second / 2)} {
+			event := eventOf(t, &config, `"a\"\\"`, at, "1")
 			event.Source = []byte("7")
 			e.Apply(event)
 			e.Flush()
@@ -66,14 +67,14 @@ func TestMostBytesIsEnoughForTheLongestCopiedResult(t *testing.T) {
 	config := configOf(session(1), "sum", "min")
 	config.Windows.Zone = time.FixedZone("west", -5400)
 	for value, isCopied := range map[string]bool{"-0.036028797018963967": true, "-36028797018963967": true, "-1e-19": false, "1e30": false} {
-		encoder, copies := engine.NewEncoder(&config), windowing.NewResults(config.Windows.Aggregates)
+		encoder, copies := emit.NewEncoder(&config), windowing.NewResults(config.Windows.Aggregates)
 		var line string
-		e := newEngine(t, config, false, func(r *engine.Result) {
+		e := newEngine(t, config, func(r *engine.Result) {
 			r.Timing, r.Revision = windowing.Correction, math.MaxInt64
 			line = string(encoder.Append(nil, r))
 			require.Equal(t, isCopied, copies.Append(r.Result), value)
 		})
-		e.Apply(eventOf(&config, `"\"\"\""`, 123_456_788, value))
+		e.Apply(eventOf(t, &config, `"\"\"\""`, 123_456_788, value))
 		e.Flush()
 
 		var copied []string
@@ -87,16 +88,8 @@ func TestMostBytesIsEnoughForTheLongestCopiedResult(t *testing.T) {
 }
 
 func TestAnOffsetWithSecondsIsWrittenInUTC(t *testing.T) {
-	config := configOf(tumbling(day), "count")
+	config := configOf(tumbling(24*time.Hour), "count")
 	config.Windows.Zone = time.FixedZone("Monrovia", -2670)
-	lines := encodeAll(t, config, func(e *engine.Engine) { e.Apply(eventOf(&config, "", int64(time.Hour), "1")) })
+	lines := encodeAll(t, config, func(e *engine.Engine) { e.Apply(eventOf(t, &config, "", int64(time.Hour), "1")) })
 	require.Contains(t, lines[0], `"window_start":"1970-01-01T00:44:30Z"`)
-}
-
-func TestSourceTextIsSafeForATerminal(t *testing.T) {
-	for name, want := range map[string]string{
-		"": "the input", `"P0"`: "P0", "3": "source 3", `""`: `source ""`, `"a\u001b[2J\n"`: `a\u001b[2J\u000a`,
-	} {
-		require.Equal(t, want, engine.SourceText(name))
-	}
 }
