@@ -41,22 +41,22 @@ func run(call *subcommand.Call) error {
 	); err != nil {
 		return err
 	}
-	tape, err := call.Record()
+	log, err := call.Capture()
 	if err != nil {
 		return err
 	}
-	defer tape.Close()
+	defer log.Close()
 
 	var emitted *sink
 	if call.IsSet("results") {
 		if err := call.Read("results", func(file io.Reader) (err error) {
-			emitted, err = readResults(file, &tape.Settings, tape.HasKey)
+			emitted, err = readResults(file, &log.Settings, log.HasKey)
 			return err
 		}); err != nil {
 			return err
 		}
 	}
-	if c, err = compare(tape, emitted, call.Progress.Show); err != nil {
+	if c, err = compare(log, emitted, call.Progress.Show); err != nil {
 		return err
 	}
 	r := c.report()

@@ -14,7 +14,7 @@ import (
 // comparison is the batch answer beside a sink, which a replay or production has filled.
 type comparison struct {
 	*history
-	tape     *replay.Tape
+	log      *replay.EventLog
 	settings *engine.Config
 	// sink is history.stream, unless there are results from production.
 	sink *sink
@@ -26,8 +26,8 @@ type comparison struct {
 // difference is a window that the two sides do not hold alike.
 type difference struct {
 	id
-	// causes are events that just one side counts here. Both leave out the bystanders.
-	causes, bystanders []incident
+	// causes are events that just one side counts here. omitted are those that both leave out.
+	causes, omitted []incident
 	// whole is the batch session that a stream session lies in, and parts are those that lie in this one.
 	whole *id
 	parts []id
@@ -37,13 +37,13 @@ type difference struct {
 	explained    bool
 }
 
-func compare(tape *replay.Tape, emitted *sink, progress func(string)) (*comparison, error) {
-	h, err := replayBoth(tape, progress)
+func compare(log *replay.EventLog, emitted *sink, progress func(string)) (*comparison, error) {
+	h, err := replayBoth(log, progress)
 	if err != nil {
 		return nil, err
 	}
 	progress("comparing")
-	c := &comparison{history: h, tape: tape, settings: &tape.Settings, sink: cmp.Or(emitted, h.stream), wanted: h.batch.table()}
+	c := &comparison{history: h, log: log, settings: &log.Settings, sink: cmp.Or(emitted, h.stream), wanted: h.batch.table()}
 	h.batch = nil
 	c.held = c.tableOf(c.sink)
 	replayed := c.held
@@ -93,10 +93,10 @@ func (c *comparison) findCauses(d *difference) {
 		case isCause:
 			d.causes = append(d.causes, i)
 		case !i.isCountedByBoth():
-			d.bystanders = append(d.bystanders, i)
+			d.omitted = append(d.omitted, i)
 		}
 	}
-	d.causes, d.bystanders = byLine(d.causes), byLine(d.bystanders)
+	d.causes, d.omitted = byLine(d.causes), byLine(d.omitted)
 }
 
 func byLine(incidents []incident) []incident {

@@ -27,15 +27,15 @@ type outcome struct {
 }
 
 // reconciled compares with a replay if there are no results.
-func reconciled(t testing.TB, tape *replay.Tape, results ...string) outcome {
+func reconciled(t testing.TB, log *replay.EventLog, results ...string) outcome {
 	t.Helper()
 	var emitted *sink
 	var err error
 	if len(results) > 0 {
-		emitted, err = readResults(strings.NewReader(strings.Join(results, "")), &tape.Settings, tape.HasKey)
+		emitted, err = readResults(strings.NewReader(strings.Join(results, "")), &log.Settings, log.HasKey)
 		require.NoError(t, err)
 	}
-	c, err := compare(tape, emitted, func(string) {})
+	c, err := compare(log, emitted, func(string) {})
 	require.NoError(t, err)
 	var corrections, batch strings.Builder
 	require.NoError(t, c.writeCorrections(&corrections))
@@ -61,29 +61,29 @@ func shuffledWithRepeats(results string) string {
 }
 
 func TestARealPipelineIsExplainedAndCorrected(t *testing.T) {
-	events := replaytest.Disorderly(3, 5000) // More than one block of the tape.
+	events := replaytest.Disorderly(3, 5000) // More than one block of the log.
 	for _, job := range replaytest.Jobs() {
 		t.Run(job.Name, func(t *testing.T) {
 			t.Parallel()
-			tape := replaytest.Record(t, job.At("1s"), events)
+			log := replaytest.Capture(t, job.At("1s"), events)
 			results, late := replaytest.Stream(t, job.At("1s"), events)
 
-			replayed := reconciled(t, tape)
+			replayed := reconciled(t, log)
 			assert.Equal(t, late, replayed.Replay.Late)
 			assert.Positive(t, replayed.Differing)
 			assert.Zero(t, replayed.Unexplained)
 
-			given := reconciled(t, tape, shuffledWithRepeats(results))
+			given := reconciled(t, log, shuffledWithRepeats(results))
 			assert.Equal(t, replayed.Differing, given.Differing)
 			assert.Zero(t, given.Unexplained)
 			for _, corrections := range []string{replayed.corrections, given.corrections} {
-				assert.Zero(t, reconciled(t, tape, shuffledWithRepeats(results+corrections)).Differing)
+				assert.Zero(t, reconciled(t, log, shuffledWithRepeats(results+corrections)).Differing)
 			}
-			assert.Zero(t, reconciled(t, tape, given.batch).Differing)
+			assert.Zero(t, reconciled(t, log, given.batch).Differing)
 
 			if !strings.Contains(job.Fields, "limits") && !strings.Contains(job.Fields, "adaptive") {
 				patient, _ := replaytest.Stream(t, job.At("1h"), events)
-				assert.Zero(t, reconciled(t, tape, patient).Differing)
+				assert.Zero(t, reconciled(t, log, patient).Differing)
 			}
 		})
 	}
@@ -97,11 +97,11 @@ func TestCorrectionsMendAnyResults(t *testing.T) {
 		}
 		t.Run(job.Name, func(t *testing.T) {
 			t.Parallel()
-			tape := replaytest.Record(t, job.At("1s"), replaytest.Disorderly(4, 600))
+			log := replaytest.Capture(t, job.At("1s"), replaytest.Disorderly(4, 600))
 			results, _ := replaytest.Stream(t, job.At("1s"), replaytest.Disorderly(5, 700))
-			found := reconciled(t, tape, results)
+			found := reconciled(t, log, results)
 			assert.Positive(t, found.Unexplained)
-			assert.Empty(t, reconciled(t, tape, results, found.corrections).Differences)
+			assert.Empty(t, reconciled(t, log, results, found.corrections).Differences)
 		})
 	}
 }
@@ -126,7 +126,7 @@ func TestCausesAreNamedByLine(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := reconciled(t, replaytest.Record(t, c.fields, c.events))
+			r := reconciled(t, replaytest.Capture(t, c.fields, c.events))
 			var got []string
 			for _, d := range r.Differences {
 				text := fmt.Sprintf("%s %s", d.Batch, d.Stream)
@@ -142,7 +142,7 @@ func TestCausesAreNamedByLine(t *testing.T) {
 }
 
 func TestASplitSession(t *testing.T) {
-	r := reconciled(t, replaytest.Record(t, sessions, replaytest.At(0, 15, 8)))
+	r := reconciled(t, replaytest.Capture(t, sessions, replaytest.At(0, 15, 8)))
 	assert.Equal(t, []int{3, 3, 0, 1, 2, 1}, []int{r.Windows, r.Differing, r.Unexplained, r.BatchWindows, r.StreamWindows, r.SplitSessions})
 	assert.Equal(t, []eventReport{{3, "partly_late", "2025-06-15T15:06:48Z", "the watermark was at 2025-06-15T15:06:55Z"}}, r.Differences[0].Events)
 	assert.Contains(t, r.verdict(), "The stream split 1 session that batch sees whole.")
@@ -171,8 +171,8 @@ func TestResults(t *testing.T) {
 		"wrongly replaced":          {line(0, 10, right) + line(0, 20, right+`,"revision":4,"replaces":[`+windowID(0, 10)+"]"), "A replay gives the batch answer"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			tape := replaytest.Record(t, tumbling, replaytest.At(1, 2))
-			r := reconciled(t, tape, c.results)
+			log := replaytest.Capture(t, tumbling, replaytest.At(1, 2))
+			r := reconciled(t, log, c.results)
 			if c.clue == "" {
 				assert.Empty(t, r.Differences)
 				assert.Empty(t, r.corrections)
@@ -180,34 +180,34 @@ func TestResults(t *testing.T) {
 			}
 			require.Positive(t, r.Unexplained)
 			assert.Contains(t, r.Differences[0].Reason, c.clue)
-			assert.Empty(t, reconciled(t, tape, c.results, r.corrections).Differences)
+			assert.Empty(t, reconciled(t, log, c.results, r.corrections).Differences)
 		})
 	}
 }
 
 func TestALateEventDoesNotExplainAnotherFault(t *testing.T) {
-	tape := replaytest.Record(t, tumbling, replaytest.At(1, 12, 3))
-	r := reconciled(t, tape, line(0, 10, `"n":7,"sum":1.50`), line(10, 20, `"n":1,"sum":1.50`))
+	log := replaytest.Capture(t, tumbling, replaytest.At(1, 12, 3))
+	r := reconciled(t, log, line(0, 10, `"n":7,"sum":1.50`), line(10, 20, `"n":1,"sum":1.50`))
 	assert.Equal(t, 1, r.Unexplained)
 	assert.Contains(t, r.Differences[0].Reason, `A replay gives {"n":1,"sum":1.50}`)
 }
 
 func TestAWindowThatBatchLacksIsEmptiedAndReplacesItself(t *testing.T) {
-	r := reconciled(t, replaytest.Record(t, tumbling, ""), line(0, 10, `"n":1,"sum":2,"revision":3`))
+	r := reconciled(t, replaytest.Capture(t, tumbling, ""), line(0, 10, `"n":1,"sum":2,"revision":3`))
 	assert.Contains(t, r.corrections, `"n":0,"sum":null,"timing":"correction","revision":4,"replaces":[`+windowID(0, 10)+"]}")
 }
 
 func TestDeltasThatDoNotAddUpAreLeftOutAloud(t *testing.T) {
-	tape := replaytest.Record(t, "key_mapping: root = this.k, window: {size: 10s}, watermark: {max_out_of_orderness: 0s}, emit: {mode: delta}, "+
+	log := replaytest.Capture(t, "key_mapping: root = this.k, window: {size: 10s}, watermark: {max_out_of_orderness: 0s}, emit: {mode: delta}, "+
 		"aggregates: [{name: n, type: count}, {name: mean, type: avg, mapping: root = this.v}]", replaytest.At(1, 2, 3))
-	r := reconciled(t, tape, line(0, 10, `"n":1,"mean":1.5,"revision":0`), line(0, 10, `"n":1,"mean":1.5,"revision":1`))
+	r := reconciled(t, log, line(0, 10, `"n":1,"mean":1.5,"revision":0`), line(0, 10, `"n":1,"mean":1.5,"revision":1`))
 	assert.JSONEq(t, `{"n":2}`, string(r.Differences[0].Stream))
 	assert.Contains(t, r.corrections, `"n":1,"mean":null,"timing":"correction","revision":2`)
 	assert.Contains(t, strings.Join(r.Notes, ""), "Deltas of mean cannot be added up")
 }
 
 func TestBadResultsAreRefused(t *testing.T) {
-	tape := replaytest.Record(t, tumbling, replaytest.At(1))
+	log := replaytest.Capture(t, tumbling, replaytest.At(1))
 	for results, want := range map[string]string{
 		replaytest.At(1):                                                 "no line is a result",
 		"\n" + line(0, 10, `"n":1,"sum":1`)[:70]:                         "line 2: a result is damaged or cut short",
@@ -217,20 +217,20 @@ func TestBadResultsAreRefused(t *testing.T) {
 		`{"window_id":"2025-06-15/2025-06-16","n":1}`:                    "is not a window_id that this config makes",
 		"window_start,window_end,key,n,sum\n2025-06-15,2025-06-16,a,1,1": "needs the window_id column",
 	} {
-		_, err := readResults(strings.NewReader(results), &tape.Settings, true)
+		_, err := readResults(strings.NewReader(results), &log.Settings, true)
 		assert.ErrorContains(t, err, want)
 	}
 }
 
 func TestKeysStayText(t *testing.T) {
 	events := strings.ReplaceAll(replaytest.At(1, 12, 3), `"a"`, `{"x":1,"timing":"/\u001b[2J\u009b\u202e"}`)
-	tape := replaytest.Record(t, tumbling, events)
-	r := reconciled(t, tape)
+	log := replaytest.Capture(t, tumbling, events)
+	r := reconciled(t, log)
 	var text strings.Builder
 	r.writeText(&text, false)
 	assert.Contains(t, text.String(), `\u001b[2J\u009b\u202e`)
 	assert.False(t, strings.ContainsAny(text.String(), "\x1b\u009b\u202e"))
-	assert.Zero(t, reconciled(t, tape, r.batch).Differing)
+	assert.Zero(t, reconciled(t, log, r.batch).Differing)
 }
 
 func FuzzAnyResultsCanBeCorrected(f *testing.F) {
@@ -238,15 +238,15 @@ func FuzzAnyResultsCanBeCorrected(f *testing.F) {
 	f.Add(line(0, 25, `"n":1,"sum":1.5,"revision":1,"replaces":[`+windowID(0, 25)+"]")+line(40, 50, `"n":1,"sum":null`), false)
 	f.Add("window_id,n,sum\n"+strings.ReplaceAll(windowID(0, 10), `\"`, `""`)+",2,3\n", false)
 	events := replaytest.At(0, 15, 8)
-	tapes := map[bool]*replay.Tape{false: replaytest.Record(f, sessions, events), true: replaytest.Record(f, sessions+", emit: {mode: delta}", events)}
+	tapes := map[bool]*replay.EventLog{false: replaytest.Capture(f, sessions, events), true: replaytest.Capture(f, sessions+", emit: {mode: delta}", events)}
 	f.Fuzz(func(t *testing.T, results string, isDelta bool) {
-		tape := tapes[isDelta]
-		if _, err := readResults(strings.NewReader(results), &tape.Settings, true); err != nil {
+		log := tapes[isDelta]
+		if _, err := readResults(strings.NewReader(results), &log.Settings, true); err != nil {
 			return
 		}
-		r := reconciled(t, tape, results)
+		r := reconciled(t, log, results)
 		if !isDelta && strings.HasPrefix(results, `{"wi`) && !strings.Contains(results, "\r") && !strings.Contains(results, "90071992547") {
-			assert.Empty(t, reconciled(t, tape, results, "\n", r.corrections).Differences)
+			assert.Empty(t, reconciled(t, log, results, "\n", r.corrections).Differences)
 		}
 	})
 }
@@ -257,7 +257,7 @@ func BenchmarkGrowth(b *testing.B) {
 		events := replaytest.Disorderly(1, count)
 		b.Run(fmt.Sprint(count), func(b *testing.B) {
 			for b.Loop() {
-				reconciled(b, replaytest.Record(b, sessions, events))
+				reconciled(b, replaytest.Capture(b, sessions, events))
 			}
 			b.ReportMetric(float64(b.Elapsed())/float64(b.N*count), "ns/event")
 		})

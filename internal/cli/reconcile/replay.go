@@ -48,16 +48,16 @@ type history struct {
 	flushed map[id]bool
 }
 
-func replayBoth(tape *replay.Tape, progress func(string)) (*history, error) {
-	settings := tape.Settings
+func replayBoth(log *replay.EventLog, progress func(string)) (*history, error) {
+	settings := log.Settings
 	settings.Windows.Delta = false // Totals have the same revisions, and every aggregate can be compared.
 	h := &history{batch: newSink(&settings, false), stream: newSink(&settings, false), incidents: map[owner][]incident{}, flushed: map[id]bool{}}
 
 	progress("computing the batch answer")
-	inBatch := make([]engine.Outcome, tape.Events)
+	inBatch := make([]engine.Outcome, log.Events)
 	batch := settings
 	batch.KeepIDsFor = math.MaxInt64 // As no window expires, no id does.
-	if _, err := tape.Play(replay.Run{
+	if _, err := log.Replay(replay.Options{
 		Settings: batch, Batch: true,
 		Emit: func(r *engine.Result) { h.batch.add(resultOf(r, len(settings.Names))) },
 		After: func(event *replay.Event, verdict *engine.Verdict, _ int) bool {
@@ -70,13 +70,13 @@ func replayBoth(tape *replay.Tape, progress func(string)) (*history, error) {
 	}); err != nil {
 		return nil, err
 	}
-	if tape.Events > 0 && !slices.ContainsFunc(inBatch, func(o engine.Outcome) bool { return o != engine.Rejected }) {
-		return nil, tape.AllRejected(h.rejections[0])
+	if log.Events > 0 && !slices.ContainsFunc(inBatch, func(o engine.Outcome) bool { return o != engine.Rejected }) {
+		return nil, log.AllRejected(h.rejections[0])
 	}
 
 	progress("replaying the stream")
 	var err error
-	h.ledger, err = tape.Play(replay.Run{
+	h.ledger, err = log.Replay(replay.Options{
 		Settings: settings,
 		Emit: func(r *engine.Result) {
 			emitted := resultOf(r, len(settings.Names))

@@ -83,7 +83,7 @@ func (c *comparison) report() *report {
 }
 
 func (c *comparison) notes() []string {
-	notes := append(append([]string{}, c.tape.Notes...), c.sink.notes...)
+	notes := append(append([]string{}, c.log.Notes...), c.sink.notes...)
 	var left []string
 	for i, aggregate := range c.settings.Windows.Aggregates {
 		if c.settings.Windows.Delta && !combines(aggregate) {
@@ -120,11 +120,11 @@ func (c *comparison) describe(d *difference, e *encoder) windowReport {
 	var reasons []string
 	if !d.explained {
 		reasons = c.clues(d, e)
-		for i := range d.bystanders {
-			w.Events = append(w.Events, d.bystanders[i].describe())
+		for i := range d.omitted {
+			w.Events = append(w.Events, d.omitted[i].describe())
 		}
 	} else if len(d.causes) > 0 {
-		reasons = []string{"Explained by " + tally(w.Events) + "."}
+		reasons = []string{"Explained by " + countByKind(w.Events) + "."}
 	}
 	switch {
 	case d.isSplit():
@@ -159,7 +159,7 @@ func (c *comparison) clues(d *difference, e *encoder) []string {
 	return clues
 }
 
-func tally(events []eventReport) string {
+func countByKind(events []eventReport) string {
 	counts := map[string]int64{}
 	var kinds []string
 	for _, event := range events {

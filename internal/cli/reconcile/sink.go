@@ -122,40 +122,40 @@ func (s *sink) successor(of id) (next id, replaced bool) {
 // table gives the values of each window that stands.
 func (s *sink) table() map[id]values {
 	table := make(map[id]values, len(s.rows))
-	heirs := map[id]id{}
+	survivors := map[id]id{}
 	for of, held := range s.rows {
 		if !s.addsUp {
 			if _, replaced := s.successor(of); !replaced && held.values != nil {
 				table[of] = held.values
 			}
-		} else if heir, stands := s.heir(of, heirs); stands {
+		} else if survivor, stands := s.survivor(of, survivors); stands {
 			slices.SortStableFunc(held.deltas, func(a, b delta) int { return cmp.Compare(a.revision, b.revision) })
 			for _, d := range slices.CompactFunc(held.deltas, func(a, b delta) bool { return a.revision == b.revision }) {
-				table[heir] = s.combine(table[heir], d.values)
+				table[survivor] = s.combine(table[survivor], d.values)
 			}
 		}
 	}
 	return table
 }
 
-// heir follows replacements to the session that now holds a window's deltas. It remembers them in heirs.
-func (s *sink) heir(of id, heirs map[id]id) (heir id, stands bool) {
+// survivor follows replacements to the session that now holds a window's deltas. It remembers them in survivors.
+func (s *sink) survivor(of id, survivors map[id]id) (survivor id, stands bool) {
 	var path []id
-	for heir = of; ; {
-		if known, seen := heirs[heir]; seen {
-			heir = known
+	for survivor = of; ; {
+		if known, seen := survivors[survivor]; seen {
+			survivor = known
 			break
 		}
-		next, replaced := s.successor(heir)
+		next, replaced := s.successor(survivor)
 		if !replaced {
 			break
 		}
-		heirs[heir] = heir // Ends the walk if results replace each other in a circle.
-		path, heir = append(path, heir), next
+		survivors[survivor] = survivor // Ends the walk if results replace each other in a circle.
+		path, survivor = append(path, survivor), next
 	}
 	for _, step := range path {
-		heirs[step] = heir
+		survivors[step] = survivor
 	}
-	_, replaced := s.successor(heir)
-	return heir, !replaced
+	_, replaced := s.successor(survivor)
+	return survivor, !replaced
 }

@@ -7,9 +7,9 @@ import (
 	"example.com/tidemark/internal/engine"
 )
 
-// settleClock turns off the settings that read the clock, unless arrivals can stand in for it.
-func (t *Tape) settleClock() {
-	policy := &t.Settings.Watermark
+// disableClockSettings turns off the settings that read the clock, unless arrivals can stand in for it.
+func (l *EventLog) disableClockSettings() {
+	policy := &l.Settings.Watermark
 	var names []string
 	for _, setting := range []struct {
 		name string
@@ -18,7 +18,7 @@ func (t *Tape) settleClock() {
 		{"watermark.max_future_skew", policy.GuardFuture},
 		{"watermark.idle_timeout", policy.IdleTimeout != 0},
 		{"watermark.advance_when_idle", policy.AdvanceWhenIdle},
-		{"watermark.forget_after", t.Settings.ForgetAfter != 0},
+		{"watermark.forget_after", l.Settings.ForgetAfter != 0},
 	} {
 		if setting.on {
 			names = append(names, setting.name)
@@ -26,11 +26,11 @@ func (t *Tape) settleClock() {
 	}
 	switch list := strings.Join(names, ", "); {
 	case len(names) == 0:
-	case t.HasArrival:
-		t.Notes = append(t.Notes, "Settings that read the clock follow watermark.arrival_mapping: "+list+".")
+	case l.HasArrival:
+		l.Notes = append(l.Notes, "Settings that read the clock follow watermark.arrival_mapping: "+list+".")
 	default:
-		t.Notes = append(t.Notes, "Without watermark.arrival_mapping, settings that read the clock are off in this replay: "+list+".")
-		policy.GuardFuture, policy.IdleTimeout, policy.AdvanceWhenIdle, t.Settings.ForgetAfter = false, 0, false, 0
+		l.Notes = append(l.Notes, "Without watermark.arrival_mapping, settings that read the clock are off in this replay: "+list+".")
+		policy.GuardFuture, policy.IdleTimeout, policy.AdvanceWhenIdle, l.Settings.ForgetAfter = false, 0, false, 0
 	}
 }
 

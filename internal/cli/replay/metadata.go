@@ -33,8 +33,8 @@ var (
 	fallback       = regexp.MustCompile(`[^|]\|[^|]|\.(or|catch)\(|[=!]= *null`)
 )
 
-// need is one piece of metadata that the mappings read.
-type need struct {
+// metadataField is one piece of metadata that the mappings read.
+type metadataField struct {
 	name, field, readBy string
 	slot                int
 	// optional is set if every mapping that reads it has a fallback.
@@ -43,10 +43,10 @@ type need struct {
 	otherwise string
 }
 
-// messenger makes from a file the messages that an input would.
-type messenger struct {
+// messageBuilder makes from a file the messages that an input would.
+type messageBuilder struct {
 	path    string
-	needs   []*need
+	fields  []*metadataField
 	paths   jsonscan.Paths
 	scanner *jsonscan.Scanner
 	// countsRows is set when a mapping reads @csv_row.
@@ -62,20 +62,20 @@ func mappingsOf(read *config.Read) []*config.Mapping {
 	return slices.DeleteFunc(all, func(m *config.Mapping) bool { return m == nil })
 }
 
-// newMessenger takes each name's value from the field that fields gives, and else from the field of that name.
-func newMessenger(window *Window, path string, fields map[string]string) *messenger {
-	m := &messenger{path: path}
+// newMessageBuilder takes each name's value from the field that fields gives, and else from the field of that name.
+func newMessageBuilder(window *Window, path string, fields map[string]string) *messageBuilder {
+	m := &messageBuilder{path: path}
 	for _, mapping := range mappingsOf(&window.Read) {
 		for _, match := range metadataLookup.FindAllStringSubmatch(mapping.Text, -1) {
 			name := match[1] + match[2] + match[3]
 			supplied := fields[name] == "" && (name == metaPath || name == metaRow || name == extract.MetaLineNumber)
 			m.countsRows = m.countsRows || supplied && name == metaRow
 			if name != "" && !supplied {
-				m.add(&need{name: name, field: cmp.Or(fields[name], name), readBy: mapping.Field, optional: fields[name] == "" && fallback.MatchString(mapping.Text)})
+				m.add(&metadataField{name: name, field: cmp.Or(fields[name], name), readBy: mapping.Field, optional: fields[name] == "" && fallback.MatchString(mapping.Text)})
 			}
 		}
 	}
-	for _, n := range m.needs {
+	for _, n := range m.fields {
 		if n.name == metaTopic && fields[metaTopic] == "" {
 			n.otherwise = window.topic
 		}
@@ -84,18 +84,18 @@ func newMessenger(window *Window, path string, fields map[string]string) *messen
 	return m
 }
 
-func (m *messenger) add(n *need) {
-	if i := slices.IndexFunc(m.needs, func(other *need) bool { return other.name == n.name }); i >= 0 {
-		m.needs[i].optional = m.needs[i].optional && n.optional
+func (m *messageBuilder) add(n *metadataField) {
+	if i := slices.IndexFunc(m.fields, func(other *metadataField) bool { return other.name == n.name }); i >= 0 {
+		m.fields[i].optional = m.fields[i].optional && n.optional
 		return
 	}
 	n.slot = m.paths.Add(strings.Split(strings.TrimPrefix(n.field, "this."), ".")...)
-	m.needs = append(m.needs, n)
+	m.fields = append(m.fields, n)
 }
 
 // append gives a chunk as one message, unless its lines differ in their metadata.
-func (m *messenger) append(batch service.MessageBatch, chunk eventfile.Chunk) service.MessageBatch {
-	if len(m.needs) == 0 && !m.countsRows {
+func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chunk) service.MessageBatch {
+	if len(m.fields) == 0 && !m.countsRows {
 		return append(batch, m.message(chunk.Text, chunk.FirstLine))
 	}
 	number := chunk.FirstLine - 1
@@ -109,7 +109,7 @@ func (m *messenger) append(batch service.MessageBatch, chunk eventfile.Chunk) se
 			m.rows++
 		}
 		isJSON := m.scanner.Scan(line) == nil
-		for _, n := range m.needs {
+		for _, n := range m.fields {
 			var value any
 			if isJSON {
 				value = n.valueOf(line, m.scanner.Tokens[n.slot])
@@ -127,14 +127,14 @@ func (m *messenger) append(batch service.MessageBatch, chunk eventfile.Chunk) se
 	return batch
 }
 
-func (m *messenger) message(text []byte, line int64) *service.Message {
+func (m *messageBuilder) message(text []byte, line int64) *service.Message {
 	message := service.NewMessage(text)
 	message.MetaSetMut(extract.MetaLineNumber, line)
 	message.MetaSetMut(metaPath, m.path)
 	return message
 }
 
-func (n *need) valueOf(line []byte, token jsonscan.Token) any {
+func (n *metadataField) valueOf(line []byte, token jsonscan.Token) any {
 	if token.Kind == jsonscan.Missing || token.Kind == jsonscan.Null {
 		return nil
 	}
@@ -159,8 +159,8 @@ func (n *need) valueOf(line []byte, token jsonscan.Token) any {
 }
 
 // missing tells of the metadata that no line has had: an error, unless the mapping has a fallback.
-func (m *messenger) missing() (notes []string, err error) {
-	for _, n := range m.needs {
+func (m *messageBuilder) missing() (notes []string, err error) {
+	for _, n := range m.fields {
 		if n.found {
 			continue
 		}

@@ -73,20 +73,20 @@ func TestBadConfigsAreNamed(t *testing.T) {
 func play(t *testing.T, config, events string, metadata map[string]string) (outcomes, owners string, notes []string, err error) {
 	window, err := replay.ParseConfig(config, "")
 	require.NoError(t, err)
-	tape, err := replay.Record(window, replay.Input{Reader: strings.NewReader(events), Path: "in.jsonl", Metadata: metadata})
+	log, err := replay.Capture(window, replay.Input{Reader: strings.NewReader(events), Path: "in.jsonl", Metadata: metadata})
 	if err != nil {
 		return "", "", nil, err
 	}
-	defer tape.Close()
-	_, err = tape.Play(replay.Run{
-		Settings: tape.Settings,
+	defer log.Close()
+	_, err = log.Replay(replay.Options{
+		Settings: log.Settings,
 		Emit:     func(r *engine.Result) { owners += r.Key + r.Source + " " },
 		After: func(_ *replay.Event, verdict *engine.Verdict, _ int) bool {
 			outcomes += verdict.Outcome.String()[:1]
 			return true
 		},
 	})
-	return outcomes, strings.TrimSpace(owners), tape.Notes, err
+	return outcomes, strings.TrimSpace(owners), log.Notes, err
 }
 
 func TestMetadataComesFromFields(t *testing.T) {

@@ -69,7 +69,7 @@ func (c *contents) writeJSON(out *bufio.Writer) error {
 	encoder := emit.NewEncoder(&c.config)
 	err = writeList(out, "windows", windows, func(w window) windowJSON {
 		id := encoder.AppendID(nil, &engine.Result{Result: &windowing.Result{Window: w.Window, Key: w.Key}, Source: w.source})
-		return windowJSON{string(id), c.spell(w.Start), c.spell(w.End), json.RawMessage(w.Key), json.RawMessage(w.source), w.Events, w.Fired}
+		return windowJSON{string(id), c.formatTime(w.Start), c.formatTime(w.End), json.RawMessage(w.Key), json.RawMessage(w.source), w.Events, w.Fired}
 	})
 	_, _ = out.WriteString("}\n")
 	return err
@@ -94,5 +94,5 @@ func (c *contents) timeOrNull(t int64) *string {
 	if t == watermark.None {
 		return nil
 	}
-	return new(c.spell(t))
+	return new(c.formatTime(t))
 }

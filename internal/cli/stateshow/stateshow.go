@@ -83,9 +83,9 @@ func (c *contents) restore(key, value []byte) error {
 	case format.IsEngineKey(key):
 		return c.engine.Restore(key, value)
 	case bytes.HasPrefix(key, []byte(format.OutboxPrefix)):
-		letters, err := emit.Unpack(value)
-		for _, letter := range letters {
-			c.undelivered[letter.Kind] += letter.Count
+		messages, err := emit.Unpack(value)
+		for _, message := range messages {
+			c.undelivered[message.Kind] += message.Count
 		}
 		return err
 	}
@@ -124,8 +124,8 @@ func (c *contents) oldestWindows(limit int) (windows []window, total int) {
 	return windows, total
 }
 
-// spell writes a time in the windows' zone, as results do, and None as nothing.
-func (c *contents) spell(t int64) string {
+// formatTime writes a time in the windows' zone, as results do, and None as nothing.
+func (c *contents) formatTime(t int64) string {
 	if t == watermark.None {
 		return ""
 	}

@@ -30,7 +30,7 @@ func (c *contents) writeTables(out io.Writer, all bool) error {
 		t.mostRows, t.longestCell = math.MaxInt, math.MaxInt
 	}
 	t.row("Format", strconv.Itoa(c.header.Format))
-	t.row("Watermark", cmp.Or(c.spell(c.engine.Gauges().Watermark), "none yet"))
+	t.row("Watermark", cmp.Or(c.formatTime(c.engine.Gauges().Watermark), "none yet"))
 	t.row("Undelivered", fmt.Sprintf("results: %d, late events: %d, rejected events: %d",
 		c.undelivered[emit.Result], c.undelivered[emit.Late], c.undelivered[emit.Rejected]))
 
@@ -49,7 +49,7 @@ func (c *contents) writeSources(t tables) {
 	sources := c.slowestSources()
 	t.list("Sources", len(sources), "slowest", "NEWEST EVENT", "WATERMARK", "SOURCE")
 	for _, s := range sources[:min(len(sources), t.mostRows)] {
-		t.row("", cmp.Or(c.spell(s.Newest), "none"), cmp.Or(c.spell(s.Watermark), "none"), cmp.Or(s.Name, "the input"))
+		t.row("", cmp.Or(c.formatTime(s.Newest), "none"), cmp.Or(c.formatTime(s.Watermark), "none"), cmp.Or(s.Name, "the input"))
 	}
 }
 
@@ -71,7 +71,7 @@ func (c *contents) writeWindows(t tables) {
 		if w.Fired {
 			progress = "fired"
 		}
-		t.row(owned(w.source, w.Key, "", c.spell(w.Start), c.spell(w.End), strconv.FormatInt(w.Events, 10), progress)...)
+		t.row(owned(w.source, w.Key, "", c.formatTime(w.Start), c.formatTime(w.End), strconv.FormatInt(w.Events, 10), progress)...)
 	}
 }
 

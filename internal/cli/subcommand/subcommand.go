@@ -90,8 +90,8 @@ func run(c *cli.Context, action func(*Call) error) error {
 	return action(call)
 }
 
-// Record loads the config and reads the events. The caller closes the tape.
-func (c *Call) Record() (*replay.Tape, error) {
+// Capture loads the config and reads the events. The caller closes the event log.
+func (c *Call) Capture() (*replay.EventLog, error) {
 	input := replay.Input{Path: c.String("events"), Format: eventfile.Format(c.String("format")), Metadata: map[string]string{}}
 	if !slices.Contains([]eventfile.Format{eventfile.Auto, eventfile.Lines, eventfile.CSV}, input.Format) {
 		return nil, fmt.Errorf("--format %q is unknown: use auto, lines or csv", input.Format)
@@ -107,13 +107,13 @@ func (c *Call) Record() (*replay.Tape, error) {
 	if err != nil {
 		return nil, err
 	}
-	var tape *replay.Tape
+	var log *replay.EventLog
 	err = c.Read("events", func(file io.Reader) (err error) {
 		input.Reader = file
-		tape, err = replay.Record(window, input)
+		log, err = replay.Capture(window, input)
 		return err
 	})
-	return tape, err
+	return log, err
 }
 
 // Read lends the file that a flag names, or standard input for -, and shows how far it has been read.

@@ -49,12 +49,12 @@ func run(call *subcommand.Call) (err error) {
 	}
 	// Most of the heap is a few large tables with no pointers, which cost the collector little.
 	debug.SetGCPercent(50)
-	tape, err := call.Record()
+	log, err := call.Capture()
 	if err != nil {
 		return err
 	}
-	defer tape.Close()
-	if r, err = tune(tape, asked); err != nil {
+	defer log.Close()
+	if r, err = tune(log, asked); err != nil {
 		return err
 	}
 	return call.Finish(r, r.writeText)

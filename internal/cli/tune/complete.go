@@ -11,42 +11,42 @@ import (
 )
 
 // completeWindows is the batch answer in eight bytes a window: a hash of its
-// identity and its number of events. Shelves divide the hashes by the window's
+// identity and its number of events. Buckets divide the hashes by the window's
 // end, so that the results that fire together look in one small list.
 type completeWindows struct {
 	seed    maphash.Seed
-	shelves [shelfCount]shelf
+	buckets [bucketCount]bucket
 	count   int
-	// A shelf takes width nanoseconds, from first on.
+	// A bucket takes width nanoseconds, from first on.
 	first, width int64
 	// nearValueLimit is set if limits.max_values could refuse an event, so that trials need the real aggregates.
 	nearValueLimit bool
 }
 
-const shelfCount = 4096
+const bucketCount = 4096
 
-type shelf struct {
+type bucket struct {
 	hashes []uint64
-	// before counts the hashes on earlier shelves.
+	// before counts the hashes in earlier buckets.
 	before int
 }
 
-func findCompleteWindows(tape *replay.Tape) (*completeWindows, error) {
-	c := &completeWindows{seed: maphash.MakeSeed(), first: tape.Earliest, width: max(int64(replay.Between(tape.Earliest, tape.Latest))/shelfCount, 0) + 1}
-	windows, hasher := &tape.Settings.Windows, hasher{seed: c.seed}
+func findCompleteWindows(log *replay.EventLog) (*completeWindows, error) {
+	c := &completeWindows{seed: maphash.MakeSeed(), first: log.Earliest, width: max(int64(replay.Between(log.Earliest, log.Latest))/bucketCount, 0) + 1}
+	windows, hasher := &log.Settings.Windows, hasher{seed: c.seed}
 	holdsValues := slices.ContainsFunc(windows.Aggregates, func(a windowing.Aggregate) bool {
 		return a.Type == "distinct_count" || a.Type == "top" || a.Type == "collect"
 	})
-	_, err := tape.Play(replay.Run{Settings: tape.Settings, Batch: true, CountOnly: true, Emit: func(r *engine.Result) {
-		s := c.shelfOf(r.End)
+	_, err := log.Replay(replay.Options{Settings: log.Settings, Batch: true, CountOnly: true, Emit: func(r *engine.Result) {
+		s := c.bucketOf(r.End)
 		s.hashes = append(s.hashes, hasher.hash(r))
 		if holdsValues && !c.nearValueLimit {
 			events, _ := strconv.Atoi(string(hasher.events))
 			c.nearValueLimit = events > windows.MaxValues
 		}
 	}})
-	for i := range c.shelves {
-		s := &c.shelves[i]
+	for i := range c.buckets {
+		s := &c.buckets[i]
 		s.hashes = slices.Clone(s.hashes) // Gives back the room that append kept.
 		slices.Sort(s.hashes)
 		s.before, c.count = c.count, c.count+len(s.hashes)
@@ -54,8 +54,8 @@ func findCompleteWindows(tape *replay.Tape) (*completeWindows, error) {
 	return c, err
 }
 
-func (c *completeWindows) shelfOf(end int64) *shelf {
-	return &c.shelves[uint64(end-c.first)/uint64(c.width)%shelfCount]
+func (c *completeWindows) bucketOf(end int64) *bucket {
+	return &c.buckets[uint64(end-c.first)/uint64(c.width)%bucketCount]
 }
 
 type hasher struct {
@@ -85,7 +85,7 @@ func (c *completeWindows) newChecklist(count int) *checklist {
 }
 
 func (c *checklist) tick(r *engine.Result) {
-	s := c.complete.shelfOf(r.End)
+	s := c.complete.bucketOf(r.End)
 	i, isComplete := slices.BinarySearch(s.hashes, c.hash(r))
 	if i += s.before; isComplete && c.seen[i/64]&(1<<(i%64)) == 0 {
 		c.seen[i/64] |= 1 << (i % 64)

@@ -18,10 +18,10 @@ const (
 	neighbours = 64
 )
 
-// stampWatch finds stamps far in the future: of their arrival if that is known,
+// futureDetector finds stamps far in the future: of their arrival if that is known,
 // and else of the clock or of the stamps around them.
-type stampWatch struct {
-	tape   *replay.Tape
+type futureDetector struct {
+	log    *replay.EventLog
 	now    int64
 	recent [][]stampAt
 	times  []int64
@@ -34,16 +34,16 @@ type stampWatch struct {
 
 type stampAt struct{ time, line int64 }
 
-func newStampWatch(tape *replay.Tape, now time.Time) *stampWatch {
-	return &stampWatch{tape: tape, now: now.UnixNano(), recent: make([][]stampAt, len(tape.Sources))}
+func newFutureDetector(log *replay.EventLog, now time.Time) *futureDetector {
+	return &futureDetector{log: log, now: now.UnixNano(), recent: make([][]stampAt, len(log.Sources))}
 }
 
-func (w *stampWatch) see(event *replay.Event) {
+func (w *futureDetector) see(event *replay.Event) {
 	stamp := stampAt{event.Time, event.Line}
 	switch {
 	case event.HasArrival:
-		w.judge(stamp, event.Arrival, farAhead, "its arrival")
-	case w.judge(stamp, w.now, time.Hour, "the clock"):
+		w.checkLead(stamp, event.Arrival, farAhead, "its arrival")
+	case w.checkLead(stamp, w.now, time.Hour, "the clock"):
 	default:
 		recent := append(w.recent[event.SourceIndex], stamp)
 		if len(recent) == 2*neighbours {
@@ -55,7 +55,7 @@ func (w *stampWatch) see(event *replay.Event) {
 }
 
 // compare judges stamps by their own median and that of the ones that follow: after a mere pause, those are ahead too.
-func (w *stampWatch) compare(stamps, following []stampAt) {
+func (w *futureDetector) compare(stamps, following []stampAt) {
 	newest := slices.MaxFunc(stamps, func(a, b stampAt) int { return cmp.Compare(a.time, b.time) })
 	if replay.Between(following[0].time, newest.time) <= farAhead && replay.Between(following[len(following)-1].time, newest.time) <= farAhead {
 		return
@@ -63,12 +63,12 @@ func (w *stampWatch) compare(stamps, following []stampAt) {
 	median, width := w.middle(stamps)
 	nextMedian, nextWidth := w.middle(following)
 	for _, stamp := range stamps {
-		w.judge(stamp, max(median, nextMedian), max(farAhead, 20*min(max(width, nextWidth), 365*24*time.Hour)), "the stamps around it")
+		w.checkLead(stamp, max(median, nextMedian), max(farAhead, 20*min(max(width, nextWidth), 365*24*time.Hour)), "the stamps around it")
 	}
 }
 
 // middle gives the median, and the width of the middle half.
-func (w *stampWatch) middle(stamps []stampAt) (median int64, width time.Duration) {
+func (w *futureDetector) middle(stamps []stampAt) (median int64, width time.Duration) {
 	w.times = w.times[:0]
 	for _, stamp := range stamps {
 		w.times = append(w.times, stamp.time)
@@ -78,7 +78,7 @@ func (w *stampWatch) middle(stamps []stampAt) (median int64, width time.Duration
 	return w.times[last/2], replay.Between(w.times[last/4], w.times[last*3/4])
 }
 
-func (w *stampWatch) judge(stamp stampAt, reference int64, tolerance time.Duration, of string) (isFar bool) {
+func (w *futureDetector) checkLead(stamp stampAt, reference int64, tolerance time.Duration, of string) (isFar bool) {
 	lead := replay.Between(reference, stamp.time)
 	if lead <= tolerance {
 		return false
@@ -89,7 +89,7 @@ func (w *stampWatch) judge(stamp stampAt, reference int64, tolerance time.Durati
 	return true
 }
 
-func (w *stampWatch) findings() []string {
+func (w *futureDetector) findings() []string {
 	for _, recent := range w.recent {
 		if last := len(recent) - 1; last >= 4 {
 			w.compare(recent[:last], recent[last:])
@@ -98,14 +98,14 @@ func (w *stampWatch) findings() []string {
 	if w.count == 0 {
 		return nil
 	}
-	policy := &w.tape.Settings.Watermark
+	policy := &w.log.Settings.Watermark
 	remedy := "Such a stamp drags the watermark forward and makes others late. Set watermark.max_jump, or watermark.arrival_mapping so that max_future_skew can act."
 	switch {
 	case policy.GuardFuture:
 		remedy = "watermark.max_future_skew keeps such stamps from moving the watermark, but the sender's clock needs fixing."
 	case policy.MaxJump != 0:
 		remedy = "watermark.max_jump ignores such stamps until ten come in a row."
-	case w.tape.HasArrival:
+	case w.log.HasArrival:
 		remedy = "Such a stamp drags the watermark forward and makes others late. Set watermark.max_future_skew."
 	}
 	return []string{fmt.Sprintf("%s stamped far in the future. The worst is line %d: %s, which is %s ahead of %s. %s",

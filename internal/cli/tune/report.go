@@ -52,29 +52,29 @@ type sourceReport struct {
 	name string
 }
 
-func newReport(tape *replay.Tape, s *survey, bench *bench, delays []time.Duration, best *trial, target *big.Rat) *report {
+func newReport(log *replay.EventLog, s *survey, runner *trialRunner, delays []time.Duration, best *trial, target *big.Rat) *report {
 	r := &report{
-		Events: tape.Events, Rejected: s.rejected, Duplicate: s.duplicate, Rejections: s.rejections, Windows: bench.complete.count,
+		Events: log.Events, Rejected: s.rejected, Duplicate: s.duplicate, Rejections: s.rejections, Windows: runner.complete.count,
 		Lateness: s.lateness.overall, Histogram: s.histogram, points: s.points, best: best,
-		Findings: append([]string{}, s.findings...), Notes: append([]string{}, tape.Notes...),
+		Findings: append([]string{}, s.findings...), Notes: append([]string{}, log.Notes...),
 	}
 	r.Target, _ = target.Float64()
 	for _, delay := range delays {
-		r.Delays = append(r.Delays, bench.trials[delay])
+		r.Delays = append(r.Delays, runner.trials[delay])
 	}
 	if best != nil {
-		r.Recommended, r.shorter = &best.Delay, bench.trials[tenthShorter(time.Duration(best.Delay))]
+		r.Recommended, r.shorter = &best.Delay, runner.trials[tenthShorter(time.Duration(best.Delay))]
 		r.YAML = "watermark:\n  max_out_of_orderness: " + best.Delay.String() + "\n"
 	}
-	if tape.HasArrival {
+	if log.HasArrival {
 		r.Transport = &s.transport.overall
 	}
-	for i, source := range tape.Sources {
+	for i, source := range log.Sources {
 		if len(source.Name) == 0 {
 			continue
 		}
-		one := sourceReport{Source: source.Name, Events: source.Events, Lateness: s.lateness.bySource[i], name: sourceName(tape, i)}
-		if tape.HasArrival {
+		one := sourceReport{Source: source.Name, Events: source.Events, Lateness: s.lateness.bySource[i], name: sourceName(log, i)}
+		if log.HasArrival {
 			one.Transport = &s.transport.bySource[i]
 		}
 		r.Sources = append(r.Sources, one)
@@ -83,7 +83,7 @@ func newReport(tape *replay.Tape, s *survey, bench *bench, delays []time.Duratio
 		return cmp.Or(cmp.Compare(b.Lateness.P99, a.Lateness.P99), cmp.Compare(b.Lateness.Max, a.Lateness.Max), cmp.Compare(a.name, b.name))
 	})
 
-	policy := &tape.Settings.Watermark
+	policy := &log.Settings.Watermark
 	if policy.DeclaredOnly {
 		r.Notes = append(r.Notes, "The config has only watermark.mapping. Each delay is tried beside it, and the higher watermark counts.")
 	} else {

@@ -36,9 +36,9 @@ func tenthShorter(delay time.Duration) time.Duration { return delay / 10 * 9 }
 
 // smallestDelay finds the first candidate with at most budget late events, or
 // nil if there is none. The trials that have run already narrow the search.
-func (b *bench) smallestDelay(budget int64, found *survey) (*trial, error) {
+func (b *trialRunner) smallestDelay(budget int64, found *survey) (*trial, error) {
 	// No longer delay can act differently from one that outlasts the file.
-	longest := candidateAbove(min(replay.Between(b.tape.Earliest, b.tape.Latest), windowing.MaxDuration/2) * 2)
+	longest := candidateAbove(min(replay.Between(b.log.Earliest, b.log.Latest), windowing.MaxDuration/2) * 2)
 	for guesses := 0; ; {
 		misses, meets := b.bounds(budget)
 		var next []time.Duration
@@ -72,7 +72,7 @@ func (b *bench) smallestDelay(budget int64, found *survey) (*trial, error) {
 }
 
 // bounds are the first candidate known to meet the budget, and the last before it known to miss.
-func (b *bench) bounds(budget int64) (misses, meets int) {
+func (b *trialRunner) bounds(budget int64) (misses, meets int) {
 	misses = -1
 	for i, delay := range candidates {
 		if t := b.trials[delay]; t != nil && t.Late <= budget {

@@ -18,8 +18,8 @@ const (
 	namedSources = 3
 )
 
-func sourceName(tape *replay.Tape, source int) string {
-	return engine.SourceText(string(tape.Sources[source].Name))
+func sourceName(log *replay.EventLog, source int) string {
+	return engine.SourceText(string(log.Sources[source].Name))
 }
 
 // complaint is a finding about one source, and how bad it is.
@@ -53,22 +53,22 @@ func measureLag(sample *sample) func(*replay.Event) {
 	}
 }
 
-func laggingSources(tape *replay.Tape, s *survey) []string {
+func laggingSources(log *replay.EventLog, s *survey) []string {
 	var complaints []complaint
 	for i, lag := range s.lag.bySource {
 		if lag.P50 > max(millis(time.Second), s.lateness.overall.P95) {
 			complaints = append(complaints, complaint{time.Duration(lag.P50), fmt.Sprintf(
 				"%s lags the other sources by about %s, and every window waits for it. With watermark.scope: source, only its own would.",
-				sourceName(tape, i), lag.P50.roughly())})
+				sourceName(log, i), lag.P50.roughly())})
 		}
 	}
 	return worstOf(complaints, "lagging")
 }
 
-// silenceWatch finds each source's longest silence, counted in the events that others sent meanwhile.
-type silenceWatch struct {
-	tape    *replay.Tape
-	sources []voice
+// silenceDetector finds each source's longest silence, counted in the events that others sent meanwhile.
+type silenceDetector struct {
+	log     *replay.EventLog
+	sources []sourceActivity
 	first   moment
 	now     moment
 }
@@ -76,17 +76,17 @@ type silenceWatch struct {
 // moment is an event's place among the readable ones, its line, and its arrival or else its stamp.
 type moment struct{ index, line, time int64 }
 
-type voice struct {
+type sourceActivity struct {
 	first, last moment
 	// from and to bound the longest silence.
 	from, to moment
 }
 
-func newSilenceWatch(tape *replay.Tape) *silenceWatch {
-	return &silenceWatch{tape: tape, sources: make([]voice, len(tape.Sources))}
+func newSilenceDetector(log *replay.EventLog) *silenceDetector {
+	return &silenceDetector{log: log, sources: make([]sourceActivity, len(log.Sources))}
 }
 
-func (w *silenceWatch) see(event *replay.Event) {
+func (w *silenceDetector) see(event *replay.Event) {
 	previous := w.now
 	if w.now = (moment{previous.index + 1, event.Line, event.Time}); event.HasArrival {
 		w.now.time = event.Arrival
@@ -103,18 +103,18 @@ func (w *silenceWatch) see(event *replay.Event) {
 	v.last = w.now
 }
 
-func (v *voice) silentUntil(to moment) {
+func (v *sourceActivity) silentUntil(to moment) {
 	if to.index-v.last.index > v.to.index-v.from.index {
 		v.from, v.to = v.last, to
 	}
 }
 
-func (w *silenceWatch) findings() []string {
-	settings := &w.tape.Settings
+func (w *silenceDetector) findings() []string {
+	settings := &w.log.Settings
 	remedy := "Set watermark.idle_timeout to move on without it."
 	if timeout := settings.Watermark.IdleTimeout; timeout != 0 {
 		remedy = "watermark.idle_timeout moves on without it after " + subcommand.Duration(timeout) + "."
-	} else if !w.tape.HasArrival {
+	} else if !w.log.HasArrival {
 		remedy = "Its windows wait for it, unless watermark.idle_timeout is set."
 	}
 	var silent, tardy []complaint
@@ -123,20 +123,20 @@ func (w *silenceWatch) findings() []string {
 		v.silentUntil(w.now)
 		missed := v.to.index - v.from.index
 		// A source's events are this far apart, outside its longest silence.
-		usual := max((w.now.index-v.first.index-missed)/int64(w.tape.Sources[i].Events), 1)
+		usual := max((w.now.index-v.first.index-missed)/int64(w.log.Sources[i].Events), 1)
 		if length := replay.Between(v.from.time, v.to.time); missed > unusual*usual && length > time.Second {
 			until := "for " + subcommand.Roughly(length)
 			if v.to == w.now {
 				until += ", to the end of the file"
 			}
 			silent = append(silent, complaint{length, fmt.Sprintf("%s is silent after line %d %s, while others send %s. %s",
-				sourceName(w.tape, i), v.from.line, until, subcommand.Count(missed, "event"), remedy)})
+				sourceName(w.log, i), v.from.line, until, subcommand.Count(missed, "event"), remedy)})
 		}
 		behind := replay.Between(v.first.time, w.first.time) > -time.Second
-		if v.first.index > unusual*usual && behind && !settings.PerSource && settings.Watermark.ExpectedSources < len(w.sources) && !w.tape.AwaitsSources {
+		if v.first.index > unusual*usual && behind && !settings.PerSource && settings.Watermark.ExpectedSources < len(w.sources) && !w.log.AwaitsSources {
 			tardy = append(tardy, complaint{time.Duration(v.first.index), fmt.Sprintf(
 				"%s is first heard at line %d, when the watermark has left without it. Set watermark.expected_sources: %d to wait for every source.",
-				sourceName(w.tape, i), v.first.line, len(w.sources))})
+				sourceName(w.log, i), v.first.line, len(w.sources))})
 		}
 	}
 	return slices.Concat(worstOf(silent, "silent"), worstOf(tardy, "late to start"))

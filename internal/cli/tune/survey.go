@@ -38,21 +38,21 @@ type point struct {
 	lateness      time.Duration
 }
 
-func takeSurvey(tape *replay.Tape, now time.Time) (*survey, error) {
+func takeSurvey(log *replay.EventLog, now time.Time) (*survey, error) {
 	s := &survey{onTimeFrom: make([]int64, len(candidates))}
-	sample := newSample(tape.Sources)
-	if err := s.measureLateness(tape, sample); err != nil {
+	sample := newSample(log.Sources)
+	if err := s.measureLateness(log, sample); err != nil {
 		return nil, err
 	}
-	if s.rejected == tape.Events {
-		return nil, tape.AllRejected(s.rejections[0])
+	if s.rejected == log.Events {
+		return nil, log.AllRejected(s.rejections[0])
 	}
 	var sorted []time.Duration
 	s.lateness, sorted = sample.take()
 	s.histogram = histogramOf(sorted)
 
-	stamps, silences := newStampWatch(tape, now), newSilenceWatch(tape)
-	if err := tape.Each(func(event *replay.Event) {
+	stamps, silences := newFutureDetector(log, now), newSilenceDetector(log)
+	if err := log.Each(func(event *replay.Event) {
 		stamps.see(event)
 		silences.see(event)
 		if event.HasArrival {
@@ -64,26 +64,26 @@ func takeSurvey(tape *replay.Tape, now time.Time) (*survey, error) {
 	s.transport, _ = sample.take()
 	s.findings = slices.Concat(stamps.findings(), silences.findings())
 
-	if len(tape.Sources) > 1 && !tape.Settings.PerSource {
-		if err := tape.Each(measureLag(sample)); err != nil {
+	if len(log.Sources) > 1 && !log.Settings.PerSource {
+		if err := log.Each(measureLag(sample)); err != nil {
 			return nil, err
 		}
 		s.lag, _ = sample.take()
-		s.findings = append(s.findings, laggingSources(tape, s)...)
+		s.findings = append(s.findings, laggingSources(log, s)...)
 	}
 	return s, nil
 }
 
-func (s *survey) measureLateness(tape *replay.Tape, sample *sample) error {
-	settings := settingsAt(tape, tape.Settings.Watermark.Delay)
+func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
+	settings := settingsAt(log, log.Settings.Watermark.Delay)
 	plan, err := windowing.NewPlan(settings.Windows)
 	if err != nil {
 		return err
 	}
 	grid, slack := plan.NewWindows(), settings.Watermark.Delay-settings.Windows.AllowedLateness
-	stride := tape.Events/plottedEvents + 1
+	stride := log.Events/plottedEvents + 1
 	var worst point
-	ledger, err := tape.Play(replay.Run{
+	ledger, err := log.Replay(replay.Options{
 		Settings: settings, CountOnly: true,
 		Before: func(event *replay.Event) {
 			if len(event.ID) == 0 { // One key is far quicker, and only dedupe could tell.
@@ -140,21 +140,21 @@ func (s *survey) guess(budget int64) int {
 }
 
 // delaysWorthShowing span the lateness that was seen.
-func (s *survey) delaysWorthShowing(tape *replay.Tape) []time.Duration {
-	delays := []time.Duration{0, tape.Settings.Watermark.Delay}
+func (s *survey) delaysWorthShowing(log *replay.EventLog) []time.Duration {
+	delays := []time.Duration{0, log.Settings.Watermark.Delay}
 	shares := []float64{0.1, 0.03, 0.003, 0.001, 0}
 	// Long windows make few events late, and the lateness itself shows what a delay would buy.
 	percentiles := []millis{s.lateness.overall.P50, s.lateness.overall.P95, s.lateness.overall.P99}
-	if tape.Events > 2e6 { // Each costs seconds, and one straggler's delay may hold every window open.
+	if log.Events > 2e6 { // Each costs seconds, and one straggler's delay may hold every window open.
 		shares, percentiles = []float64{0.001}, percentiles[1:2]
 	}
 	for _, share := range shares {
-		delays = append(delays, candidates[s.guess(int64(math.Floor(share*float64(tape.Events))))])
+		delays = append(delays, candidates[s.guess(int64(math.Floor(share*float64(log.Events))))])
 	}
 	for _, lateness := range percentiles {
 		delays = append(delays, candidates[candidateAbove(time.Duration(lateness)-1)])
 	}
-	return thin(delays, tape.Settings.Watermark.Delay)
+	return thin(delays, log.Settings.Watermark.Delay)
 }
 
 // thin drops the delays that are within a quarter of a longer one, apart from the config's own.

@@ -30,22 +30,22 @@ type trial struct {
 	MostOpen    int     `json:"max_open_windows"`
 }
 
-// bench runs trials, each only once.
-type bench struct {
-	tape     *replay.Tape
+// trialRunner runs trials, each only once.
+type trialRunner struct {
+	log      *replay.EventLog
 	complete *completeWindows
 	progress func(string)
 	trials   map[time.Duration]*trial
 }
 
-func newBench(tape *replay.Tape, complete *completeWindows, progress func(string)) *bench {
-	return &bench{tape: tape, complete: complete, progress: progress, trials: map[time.Duration]*trial{}}
+func newTrialRunner(log *replay.EventLog, complete *completeWindows, progress func(string)) *trialRunner {
+	return &trialRunner{log: log, complete: complete, progress: progress, trials: map[time.Duration]*trial{}}
 }
 
 // maxTrialsAtOnce bounds memory, since each trial has its own windows.
 const maxTrialsAtOnce = 4
 
-func (b *bench) try(delays ...time.Duration) error {
+func (b *trialRunner) try(delays ...time.Duration) error {
 	var work errgroup.Group
 	work.SetLimit(min(runtime.GOMAXPROCS(0), maxTrialsAtOnce))
 	var started atomic.Int64
@@ -65,34 +65,34 @@ func (b *bench) try(delays ...time.Duration) error {
 }
 
 // settingsAt is the config with a delay, less the results that repeat what others say.
-func settingsAt(tape *replay.Tape, delay time.Duration) engine.Config {
-	s := tape.Settings
+func settingsAt(log *replay.EventLog, delay time.Duration) engine.Config {
+	s := log.Settings
 	s.Watermark.Delay, s.Watermark.DeclaredOnly = delay, false
 	s.Windows.EarlyEvery, s.Windows.Delta, s.Windows.OnExpiry, s.Windows.EmptyFor = 0, false, false, 0
 	return s
 }
 
-func (b *bench) run(t *trial) error {
-	run := replay.Run{Settings: settingsAt(b.tape, time.Duration(t.Delay)), CountOnly: !b.complete.nearValueLimit, Counting: true}
-	count := len(run.Settings.Names)
-	if run.CountOnly {
+func (b *trialRunner) run(t *trial) error {
+	options := replay.Options{Settings: settingsAt(b.log, time.Duration(t.Delay)), CountOnly: !b.complete.nearValueLimit, AddCount: true}
+	count := len(options.Settings.Names)
+	if options.CountOnly {
 		count = 0
 	}
-	waits, check := newWaits(b.tape), b.complete.newChecklist(count)
-	run.Before = waits.see
-	run.After = func(_ *replay.Event, _ *engine.Verdict, open int) bool {
+	waits, check := newWaits(b.log), b.complete.newChecklist(count)
+	options.Before = waits.see
+	options.After = func(_ *replay.Event, _ *engine.Verdict, open int) bool {
 		t.MostOpen = max(t.MostOpen, open)
 		return true
 	}
-	run.Emit = func(r *engine.Result) {
+	options.Emit = func(r *engine.Result) {
 		check.tick(r)
 		if r.Timing == windowing.OnTime {
 			waits.add(r.End)
 		}
 	}
-	ledger, err := b.tape.Play(run)
+	ledger, err := b.log.Replay(options)
 	t.Late, t.PartlyLate, t.Wrong = ledger.Events[engine.Late], ledger.PartlyLate, b.complete.count-check.ticked
-	t.LateShare, t.WrongShare = float64(t.Late)/float64(b.tape.Events), float64(t.Wrong)/float64(max(b.complete.count, 1))
+	t.LateShare, t.WrongShare = float64(t.Late)/float64(b.log.Events), float64(t.Wrong)/float64(max(b.complete.count, 1))
 	if waits.count > 0 {
 		t.MeanWait, t.LongestWait = new(millis(math.Round(min(waits.total/waits.count, float64(waits.longest))))), new(millis(waits.longest))
 	}
@@ -108,10 +108,10 @@ type waits struct {
 	longest      time.Duration
 }
 
-func newWaits(tape *replay.Tape) *waits {
+func newWaits(log *replay.EventLog) *waits {
 	clocks := 1
-	if tape.Settings.PerSource && !tape.HasArrival {
-		clocks = max(len(tape.Sources), 1)
+	if log.Settings.PerSource && !log.HasArrival {
+		clocks = max(len(log.Sources), 1)
 	}
 	return &waits{clocks: slices.Repeat([]int64{math.MinInt64}, clocks)}
 }

@@ -19,32 +19,32 @@ type options struct {
 	progress func(string)
 }
 
-func tune(tape *replay.Tape, asked options) (*report, error) {
-	if tape.Events == 0 {
+func tune(log *replay.EventLog, asked options) (*report, error) {
+	if log.Events == 0 {
 		return nil, errors.New("the file has no events")
 	}
 	asked.progress("measuring lateness")
 	var found *survey
 	var complete *completeWindows
 	var work errgroup.Group
-	work.Go(func() (err error) { found, err = takeSurvey(tape, asked.now); return err })
-	work.Go(func() (err error) { complete, err = findCompleteWindows(tape); return err })
+	work.Go(func() (err error) { found, err = takeSurvey(log, asked.now); return err })
+	work.Go(func() (err error) { complete, err = findCompleteWindows(log); return err })
 	if err := work.Wait(); err != nil {
 		return nil, err
 	}
 
-	allowed := new(big.Int).Mul(asked.target.Num(), big.NewInt(tape.Events))
+	allowed := new(big.Int).Mul(asked.target.Num(), big.NewInt(log.Events))
 	budget := allowed.Quo(allowed, asked.target.Denom()).Int64()
 	guess := found.guess(budget)
-	bench := newBench(tape, complete, asked.progress)
+	runner := newTrialRunner(log, complete, asked.progress)
 	delays := asked.delays
 	if len(delays) == 0 {
-		delays = found.delaysWorthShowing(tape)
+		delays = found.delaysWorthShowing(log)
 	}
-	if err := bench.try(append([]time.Duration{candidates[guess], candidates[max(guess-1, 0)]}, delays...)...); err != nil {
+	if err := runner.try(append([]time.Duration{candidates[guess], candidates[max(guess-1, 0)]}, delays...)...); err != nil {
 		return nil, err
 	}
-	best, err := bench.smallestDelay(budget, found)
+	best, err := runner.smallestDelay(budget, found)
 	if err != nil {
 		return nil, err
 	}
@@ -55,5 +55,5 @@ func tune(tape *replay.Tape, asked options) (*report, error) {
 		slices.Sort(delays)
 		delays = slices.Compact(delays)
 	}
-	return newReport(tape, found, bench, delays, best, asked.target), nil
+	return newReport(log, found, runner, delays, best, asked.target), nil
 }

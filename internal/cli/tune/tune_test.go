@@ -24,7 +24,7 @@ func tuned(t testing.TB, fields, events, target string, delays ...time.Duration)
 	t.Helper()
 	share, err := parseShare(target)
 	require.NoError(t, err)
-	r, err := tune(replaytest.Record(t, fields, events), options{
+	r, err := tune(replaytest.Capture(t, fields, events), options{
 		delays: delays, target: share, now: time.UnixMilli(start).AddDate(1, 0, 0), progress: func(string) {},
 	})
 	require.NoError(t, err)

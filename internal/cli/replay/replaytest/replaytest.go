@@ -1,4 +1,4 @@
-// Package replaytest makes events and tapes for the tests of tune and reconcile.
+// Package replaytest makes events and event logs for the tests of tune and reconcile.
 package replaytest
 
 import (
@@ -20,15 +20,15 @@ func Config(fields string) string {
 	return `buffer: {event_window: {timestamp_mapping: root = this.t, timestamp_format: unix_ms, ` + fields + `}}`
 }
 
-// Record reads events for Config(fields).
-func Record(t testing.TB, fields, events string) *replay.Tape {
+// Capture reads events for Config(fields).
+func Capture(t testing.TB, fields, events string) *replay.EventLog {
 	t.Helper()
 	window, err := replay.ParseConfig(Config(fields), "")
 	require.NoError(t, err)
-	tape, err := replay.Record(window, replay.Input{Reader: strings.NewReader(events), Path: "events.jsonl"})
+	log, err := replay.Capture(window, replay.Input{Reader: strings.NewReader(events), Path: "events.jsonl"})
 	require.NoError(t, err)
-	t.Cleanup(tape.Close)
-	return tape
+	t.Cleanup(log.Close)
+	return log
 }
 
 // At is events with the key "a" and the value 1.50, at some seconds after Start.

@@ -29,31 +29,31 @@ type Input struct {
 	Metadata map[string]string
 }
 
-// Record reads a file onto a tape, which the caller must close.
-func Record(window *Window, input Input) (*Tape, error) {
+// Capture reads a file into an event log, which the caller must close.
+func Capture(window *Window, input Input) (*EventLog, error) {
 	settings := *window.Config
 	settings.Read.UnarchiveLines = true
 	if settings.PartitionsFrom != "" {
 		settings.Read.Source = partitionMapping
 	}
-	messenger := newMessenger(&Window{&settings, window.topic}, input.Path, input.Metadata)
+	messages := newMessageBuilder(&Window{&settings, window.topic}, input.Path, input.Metadata)
 	format := input.Format
 	if format != eventfile.CSV && strings.Contains(settings.Read.Timestamp.Text, "content()") {
 		format = eventfile.Lines
 	}
-	file, err := eventfile.NewReader(input, eventfile.Options{Format: format, Wanted: namesIn(&settings.Read, messenger)})
+	file, err := eventfile.NewReader(input, eventfile.Options{Format: format, Wanted: namesIn(&settings.Read, messages)})
 	if err != nil {
 		return nil, err
 	}
-	tape, err := newTape(&settings)
+	log, err := newEventLog(&settings)
 	if err != nil {
 		return nil, err
 	}
-	if err := tape.record(file, messenger, &settings); err != nil {
-		tape.Close()
+	if err := log.capture(file, messages, &settings); err != nil {
+		log.Close()
 		return nil, err
 	}
-	return tape, nil
+	return log, nil
 }
 
 // partitionMapping names a source as the Kafka input's partitions are named.
@@ -69,14 +69,14 @@ var partitionMapping = func() *config.Mapping {
 var fieldName = regexp.MustCompile(`"([^"\n]+)"|(\w+)`)
 
 // namesIn reports the words of the mappings, any of which may be a column.
-func namesIn(read *config.Read, messenger *messenger) func(string) bool {
+func namesIn(read *config.Read, messages *messageBuilder) func(string) bool {
 	names := map[string]bool{}
 	for _, mapping := range mappingsOf(read) {
 		for _, match := range fieldName.FindAllStringSubmatch(mapping.Text, -1) {
 			names[match[1]+match[2]] = true
 		}
 	}
-	for _, n := range messenger.needs {
+	for _, n := range messages.fields {
 		names[n.field] = true
 	}
 	return func(name string) bool { return names[name] && name != "this" && name != "root" }
@@ -87,7 +87,7 @@ var arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
 // hopelessAfter is how many events may all be unreadable before we look for missing metadata.
 const hopelessAfter = 10_000
 
-func (t *Tape) record(file *eventfile.Reader, messenger *messenger, settings *config.Config) error {
+func (l *EventLog) capture(file *eventfile.Reader, messages *messageBuilder, settings *config.Config) error {
 	var warnings warningList
 	extractor := extract.New(settings, warnings.logger())
 	var batch service.MessageBatch
@@ -99,40 +99,40 @@ func (t *Tape) record(file *eventfile.Reader, messenger *messenger, settings *co
 		} else if err != nil {
 			return err
 		}
-		if t.Events == 0 && arrayOfObjects.Match(chunk.Text[:min(len(chunk.Text), 100)]) {
+		if l.Events == 0 && arrayOfObjects.Match(chunk.Text[:min(len(chunk.Text), 100)]) {
 			isArray = true
 		}
-		batch = messenger.append(batch[:0], chunk)
+		batch = messages.append(batch[:0], chunk)
 		extractor.Each(batch, func(_ *service.Message, events []engine.Event) {
 			for i := range events {
-				t.add(&events[i])
+				l.add(&events[i])
 			}
 		})
-		if err := t.endBlock(); err != nil {
+		if err := l.endBlock(); err != nil {
 			return err
 		}
-		if t.Events > hopelessAfter && t.unreadable == t.Events {
-			if _, err := messenger.missing(); err != nil {
+		if l.Events > hopelessAfter && l.unreadable == l.Events {
+			if _, err := messages.missing(); err != nil {
 				return err
 			}
 		}
 	}
-	if t.Events == 0 {
-		t.Notes = append(t.Notes, "The file has no events.")
+	if l.Events == 0 {
+		l.Notes = append(l.Notes, "The file has no events.")
 		return nil
 	}
-	if isArray && t.unreadable == t.Events {
+	if isArray && l.unreadable == l.Events {
 		return errors.New("it is a JSON array: give one event to a line, for example with jq -c '.[]'")
 	}
 	extractor.Finish()
-	notes, err := messenger.missing()
+	notes, err := messages.missing()
 	if err != nil {
 		return err
 	}
-	if t.unreadable == t.Events {
-		return t.AllRejected(Rejection{t.firstErrorLine, t.errors[t.firstErrorLine].Error()})
+	if l.unreadable == l.Events {
+		return l.AllRejected(Rejection{l.firstErrorLine, l.errors[l.firstErrorLine].Error()})
 	}
-	t.Notes = slices.Concat(t.Notes, notes, warnings.lines)
+	l.Notes = slices.Concat(l.Notes, notes, warnings.lines)
 	return nil
 }
 
@@ -143,8 +143,8 @@ type Rejection struct {
 }
 
 // AllRejected is the error for a file in which no event could be used.
-func (t *Tape) AllRejected(first Rejection) error {
-	return fmt.Errorf("every event was rejected, %d in all. Line %d: %s", t.Events, first.Line, first.Cause)
+func (l *EventLog) AllRejected(first Rejection) error {
+	return fmt.Errorf("every event was rejected, %d in all. Line %d: %s", l.Events, first.Line, first.Cause)
 }
 
 // warningList keeps what a pipeline would log.

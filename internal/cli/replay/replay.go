@@ -8,68 +8,68 @@ import (
 	"example.com/tidemark/windowing"
 )
 
-// Run is one play of a tape. Its functions may be nil.
-type Run struct {
+// Options describe one replay of an event log. The functions may be nil.
+type Options struct {
 	Settings engine.Config
 	// Batch holds every window open until its last event has come, and lifts the limits.
 	Batch bool
-	// CountOnly leaves out the aggregates of the settings. Counting adds a count after them.
-	CountOnly, Counting bool
+	// CountOnly leaves out the aggregates of the settings. AddCount adds a count after them.
+	CountOnly, AddCount bool
 
 	// Before may change an event, or note it for the results that it causes.
 	Before func(*Event)
-	// After is told what became of an event and how many windows are open. It may end the run with false.
+	// After is told what became of an event and how many windows are open. It may end the replay with false.
 	After func(event *Event, verdict *engine.Verdict, open int) bool
 	Emit  func(*engine.Result)
 }
 
-// Play takes the events through a new engine, and flushes it.
-func (t *Tape) Play(run Run) (engine.Ledger, error) {
-	settings := run.settings()
-	if run.Emit == nil {
-		run.Emit = func(*engine.Result) {}
+// Replay takes the events through a new engine, and flushes it.
+func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
+	settings := options.settings()
+	if options.Emit == nil {
+		options.Emit = func(*engine.Result) {}
 	}
-	e, err := engine.New(settings, false, run.Emit)
+	e, err := engine.New(settings, false, options.Emit)
 	if err != nil {
 		return engine.Ledger{}, err
 	}
-	if t.AwaitsSources {
-		for _, source := range t.Sources {
+	if l.AwaitsSources {
+		for _, source := range l.Sources {
 			e.Await(source.Name)
 		}
 	}
 
-	clock := newArrivalClock(e, &settings, len(t.Sources))
+	clock := newArrivalClock(e, &settings, len(l.Sources))
 	var verdict *engine.Verdict
 	var valuesErr error
 	apply := func(event *Event) bool {
-		if !run.CountOnly {
+		if !options.CountOnly {
 			if event.Values, valuesErr = windowing.ReadValues(event.Values, event.values); valuesErr != nil {
 				return false
 			}
 		}
-		if run.CountOnly || run.Counting {
+		if options.CountOnly || options.AddCount {
 			event.Values = append(event.Values, windowing.Present())
 		}
-		if run.Before != nil {
-			run.Before(event)
+		if options.Before != nil {
+			options.Before(event)
 		}
 		if clock.tickEvery != 0 && event.HasArrival {
 			clock.arrive(event.Arrival)
 		}
 		verdict = e.Apply(&event.Event)
-		return run.After == nil || run.After(event, verdict, e.OpenWindows())
+		return options.After == nil || options.After(event, verdict, e.OpenWindows())
 	}
 
-	h, floors, sinceRaised := head{tape: t}, t.floors(), 0
-	for i, b := range t.blocks {
+	r, floors, sinceRaised := blockReader{log: l}, l.floors(), 0
+	for i, b := range l.blocks {
 		// Raising looks at every source, so it waits for as many events.
-		if run.Batch && floors[i] != math.MaxInt64 && sinceRaised >= len(t.Sources) {
+		if options.Batch && floors[i] != math.MaxInt64 && sinceRaised >= len(l.Sources) {
 			e.RaiseWatermark(floors[i])
 			sinceRaised = 0
 		}
 		sinceRaised += b.events
-		if more, err := h.read(b, apply); err != nil {
+		if more, err := r.read(b, apply); err != nil {
 			return engine.Ledger{}, err
 		} else if !more {
 			return e.Ledger(), valuesErr
@@ -79,17 +79,17 @@ func (t *Tape) Play(run Run) (engine.Ledger, error) {
 	return e.Ledger(), nil
 }
 
-func (r *Run) settings() engine.Config {
-	s := r.Settings
-	if r.CountOnly {
+func (o *Options) settings() engine.Config {
+	s := o.Settings
+	if o.CountOnly {
 		s.Names, s.Windows.Aggregates = nil, nil
 	}
-	if r.CountOnly || r.Counting {
+	if o.CountOnly || o.AddCount {
 		s.Names = append(slices.Clip(s.Names), "events")
 		s.Windows.Aggregates = append(slices.Clip(s.Windows.Aggregates), windowing.Aggregate{Type: "count"})
 	}
-	if r.Batch {
-		// No source moves the watermark. Play does, with its knowledge of what is to come.
+	if o.Batch {
+		// No source moves the watermark. Replay does, with its knowledge of what is to come.
 		s.Watermark.ExpectedSources, s.Watermark.IdleTimeout, s.Watermark.AdvanceWhenIdle, s.Watermark.AdaptiveQuantile = math.MaxInt, 0, false, 0
 		s.ForgetAfter, s.MaxSources = 0, 0
 		w := &s.Windows
@@ -99,9 +99,9 @@ func (r *Run) settings() engine.Config {
 }
 
 // floors gives, for each block, the earliest stamp in it or after it: a watermark that is never wrong.
-func (t *Tape) floors() []int64 {
-	floors, earliest := make([]int64, len(t.blocks)), int64(math.MaxInt64)
-	for i, b := range slices.Backward(t.blocks) {
+func (l *EventLog) floors() []int64 {
+	floors, earliest := make([]int64, len(l.blocks)), int64(math.MaxInt64)
+	for i, b := range slices.Backward(l.blocks) {
 		earliest = min(earliest, b.earliest)
 		floors[i] = earliest
 	}

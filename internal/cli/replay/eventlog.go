@@ -18,9 +18,9 @@ const maxErrors = 1000
 
 var errUnreadable = errors.New("it could not be read")
 
-// Tape holds events as the mappings have read them, in a temporary file. Once
-// recorded, it may be played by several goroutines at once.
-type Tape struct {
+// EventLog holds events as the mappings have read them, in a temporary file. Once
+// captured, it may be played by several goroutines at once.
+type EventLog struct {
 	// Settings are the config's, less what cannot follow a file.
 	Settings engine.Config
 	// Events counts every event, unreadable ones too.
@@ -42,13 +42,13 @@ type Tape struct {
 	unreadable, firstErrorLine int64
 	errors                     map[int64]error
 
-	// These belong to the block that is being recorded.
+	// These belong to the block that is being captured.
 	open           block
 	buffer, values []byte
 	previous       cursor
 }
 
-// Source is one source of a tape.
+// Source is one source of an event log.
 type Source struct {
 	// Name is canonical JSON.
 	Name   []byte
@@ -74,119 +74,119 @@ const (
 	sharesOffset
 )
 
-func newTape(settings *config.Config) (*Tape, error) {
+func newEventLog(settings *config.Config) (*EventLog, error) {
 	file, err := os.CreateTemp("", "tidemark-events-")
 	if err != nil {
 		return nil, fmt.Errorf("no room for a temporary copy of the events (set TMPDIR): %w", err)
 	}
 	_ = os.Remove(file.Name()) // Where an open file can be removed, not even a kill leaves it behind.
-	t := &Tape{
+	l := &EventLog{
 		Settings: settings.Engine, HasKey: settings.Read.Key != nil, HasArrival: settings.Read.Arrival != nil,
 		Earliest: math.MaxInt64, Latest: math.MinInt64,
 		AwaitsSources: settings.PartitionsFrom != "", file: file, sourceIndex: map[string]int{}, errors: map[int64]error{},
 		open: block{earliest: math.MaxInt64},
 	}
-	t.settleClock()
-	return t, nil
+	l.disableClockSettings()
+	return l, nil
 }
 
 // Close removes the temporary file.
-func (t *Tape) Close() {
-	_ = t.file.Close()
-	_ = os.Remove(t.file.Name())
+func (l *EventLog) Close() {
+	_ = l.file.Close()
+	_ = os.Remove(l.file.Name())
 }
 
-func flag(bit int64, set bool) int64 {
+func bitIf(bit int64, set bool) int64 {
 	if set {
 		return bit
 	}
 	return 0
 }
 
-func (t *Tape) add(e *engine.Event) {
-	t.Events++
-	t.open.events++
-	parts := flag(hasError, e.Err != nil) | flag(hasOffset, e.HasOffset) | flag(hasID, len(e.ID) > 0) |
-		flag(hasDeclared, e.HasDeclared) | flag(sharesOffset, e.SharesOffset)
-	t.buffer, t.previous.line = wire.AppendInts(t.buffer, parts, e.Line-t.previous.line), e.Line
+func (l *EventLog) add(e *engine.Event) {
+	l.Events++
+	l.open.events++
+	parts := bitIf(hasError, e.Err != nil) | bitIf(hasOffset, e.HasOffset) | bitIf(hasID, len(e.ID) > 0) |
+		bitIf(hasDeclared, e.HasDeclared) | bitIf(sharesOffset, e.SharesOffset)
+	l.buffer, l.previous.line = wire.AppendInts(l.buffer, parts, e.Line-l.previous.line), e.Line
 	if e.HasOffset {
-		t.buffer = wire.AppendBytes(wire.AppendInts(t.buffer, e.Offset), e.Partition)
+		l.buffer = wire.AppendBytes(wire.AppendInts(l.buffer, e.Offset), e.Partition)
 	}
 	if e.Err != nil {
-		if t.unreadable++; t.unreadable == 1 {
-			t.firstErrorLine = e.Line
+		if l.unreadable++; l.unreadable == 1 {
+			l.firstErrorLine = e.Line
 		}
-		if len(t.errors) < maxErrors {
-			t.errors[e.Line] = e.Err
+		if len(l.errors) < maxErrors {
+			l.errors[e.Line] = e.Err
 		}
 		return
 	}
 
-	t.buffer, t.previous.time = wire.AppendInts(t.buffer, e.Time-t.previous.time, int64(t.indexOf(e.Source))), e.Time
-	t.open.earliest, t.Earliest, t.Latest = min(t.open.earliest, e.Time), min(t.Earliest, e.Time), max(t.Latest, e.Time)
-	if t.HasArrival {
-		t.buffer, t.previous.arrival = wire.AppendInts(t.buffer, e.Arrival-t.previous.arrival), e.Arrival
-		t.Earliest, t.Latest = min(t.Earliest, e.Arrival), max(t.Latest, e.Arrival)
+	l.buffer, l.previous.time = wire.AppendInts(l.buffer, e.Time-l.previous.time, int64(l.indexOf(e.Source))), e.Time
+	l.open.earliest, l.Earliest, l.Latest = min(l.open.earliest, e.Time), min(l.Earliest, e.Time), max(l.Latest, e.Time)
+	if l.HasArrival {
+		l.buffer, l.previous.arrival = wire.AppendInts(l.buffer, e.Arrival-l.previous.arrival), e.Arrival
+		l.Earliest, l.Latest = min(l.Earliest, e.Arrival), max(l.Latest, e.Arrival)
 	}
 	if e.HasDeclared {
-		t.buffer = wire.AppendInts(t.buffer, e.Declared)
+		l.buffer = wire.AppendInts(l.buffer, e.Declared)
 	}
 	if len(e.ID) > 0 {
-		t.buffer = wire.AppendBytes(t.buffer, e.ID)
+		l.buffer = wire.AppendBytes(l.buffer, e.ID)
 	}
-	t.values = windowing.AppendValues(t.values[:0], e.Values)
-	t.buffer = wire.AppendBytes(wire.AppendBytes(t.buffer, e.Key), t.values)
+	l.values = windowing.AppendValues(l.values[:0], e.Values)
+	l.buffer = wire.AppendBytes(wire.AppendBytes(l.buffer, e.Key), l.values)
 }
 
-func (t *Tape) indexOf(source []byte) int {
-	i, known := 0, len(source) == 0 && len(t.Sources) > 0
+func (l *EventLog) indexOf(source []byte) int {
+	i, known := 0, len(source) == 0 && len(l.Sources) > 0
 	if !known {
-		i, known = t.sourceIndex[string(source)]
+		i, known = l.sourceIndex[string(source)]
 	}
 	if !known {
-		i = len(t.Sources)
-		t.sourceIndex[string(source)], t.Sources = i, append(t.Sources, Source{Name: slices.Clone(source)})
+		i = len(l.Sources)
+		l.sourceIndex[string(source)], l.Sources = i, append(l.Sources, Source{Name: slices.Clone(source)})
 	}
-	t.Sources[i].Events++
+	l.Sources[i].Events++
 	return i
 }
 
-func (t *Tape) endBlock() error {
-	if _, err := t.file.Write(t.buffer); err != nil {
+func (l *EventLog) endBlock() error {
+	if _, err := l.file.Write(l.buffer); err != nil {
 		return fmt.Errorf("no room for a temporary copy of the events (set TMPDIR): %w", err)
 	}
-	t.open.size = len(t.buffer)
-	t.blocks = append(t.blocks, t.open)
-	t.open, t.previous = block{offset: t.open.offset + int64(t.open.size), earliest: math.MaxInt64}, cursor{}
-	t.buffer = t.buffer[:0]
+	l.open.size = len(l.buffer)
+	l.blocks = append(l.blocks, l.open)
+	l.open, l.previous = block{offset: l.open.offset + int64(l.open.size), earliest: math.MaxInt64}, cursor{}
+	l.buffer = l.buffer[:0]
 	return nil
 }
 
-// Event is one event of a tape. It is borrowed for the call.
+// Event is one event of an event log. It is borrowed for the call.
 type Event struct {
 	engine.Event
-	// Index counts the tape's events from 0. SourceIndex is a place in Tape.Sources, unless Err is set.
+	// Index counts the event log's events from 0. SourceIndex is a place in EventLog.Sources, unless Err is set.
 	Index       int64
 	SourceIndex int
 
 	values []byte
 }
 
-// head reads blocks in order.
-type head struct {
-	tape   *Tape
+// blockReader reads blocks in order.
+type blockReader struct {
+	log    *EventLog
 	buffer []byte
 	event  Event
 }
 
 // read stops early, and reports false, if visit does.
-func (h *head) read(b block, visit func(*Event) bool) (bool, error) {
-	t, e := h.tape, &h.event
-	h.buffer = slices.Grow(h.buffer[:0], b.size)[:b.size]
-	if _, err := t.file.ReadAt(h.buffer, b.offset); err != nil {
+func (r *blockReader) read(b block, visit func(*Event) bool) (bool, error) {
+	l, e := r.log, &r.event
+	r.buffer = slices.Grow(r.buffer[:0], b.size)[:b.size]
+	if _, err := l.file.ReadAt(r.buffer, b.offset); err != nil {
 		return false, fmt.Errorf("reading the temporary copy of the events: %w", err)
 	}
-	in := wire.NewReader(h.buffer)
+	in := wire.NewReader(r.buffer)
 	var at cursor
 	for range b.events {
 		parts := in.Int()
@@ -196,14 +196,14 @@ func (h *head) read(b block, visit func(*Event) bool) (bool, error) {
 			e.HasOffset, e.Offset, e.Partition = true, in.Int(), in.Bytes()
 		}
 		if parts&hasError != 0 {
-			if e.Err, e.values = t.errors[e.Line], nil; e.Err == nil {
+			if e.Err, e.values = l.errors[e.Line], nil; e.Err == nil {
 				e.Err = errUnreadable
 			}
 		} else {
 			at.time += in.Int()
 			e.Time, e.SourceIndex = at.time, int(in.Int())
-			e.Source = t.Sources[e.SourceIndex].Name
-			if t.HasArrival {
+			e.Source = l.Sources[e.SourceIndex].Name
+			if l.HasArrival {
 				at.arrival += in.Int()
 				e.Arrival, e.HasArrival = at.arrival, true
 			}
@@ -224,10 +224,10 @@ func (h *head) read(b block, visit func(*Event) bool) (bool, error) {
 }
 
 // Each visits the events that could be read, without their values.
-func (t *Tape) Each(visit func(*Event)) error {
-	h := head{tape: t}
-	for _, b := range t.blocks {
-		if _, err := h.read(b, func(e *Event) bool {
+func (l *EventLog) Each(visit func(*Event)) error {
+	r := blockReader{log: l}
+	for _, b := range l.blocks {
+		if _, err := r.read(b, func(e *Event) bool {
 			if e.Err == nil {
 				visit(e)
 			}
