@@ -56,7 +56,8 @@ func run(call *subcommand.Call) error {
 			return err
 		}
 	}
-	if c, err = compare(log, emitted, call.Progress.Show); err != nil {
+	c, err = compare(log, emitted, call.Progress.Show)
+	if err != nil {
 		return err
 	}
 	r := c.report()

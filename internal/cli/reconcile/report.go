@@ -163,7 +163,8 @@ func countByKind(events []eventReport) string {
 	counts := map[string]int64{}
 	var kinds []string
 	for _, event := range events {
-		if counts[event.Kind]++; !slices.Contains(kinds, event.Kind) {
+		counts[event.Kind]++
+		if !slices.Contains(kinds, event.Kind) {
 			kinds = append(kinds, event.Kind)
 		}
 	}
@@ -189,7 +190,8 @@ func (i *incident) describe() eventReport {
 	case i.watermark < i.time:
 		e.Detail = "it is from before the end of a window that watermark.forget_after dropped"
 	default:
-		if e.Detail = "the watermark was at " + engine.FormatTime(i.watermark); i.partlyLate {
+		e.Detail = "the watermark was at " + engine.FormatTime(i.watermark)
+		if i.partlyLate {
 			e.Kind = "partly_late"
 		}
 	}

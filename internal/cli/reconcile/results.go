@@ -90,7 +90,8 @@ func (r *resultReader) readLine(line []byte, number int64) error {
 		// A late event may be another window's result, but hardly with these aggregates.
 		isNamed := row["window_id"] != nil || row["window_start"] != nil && row["window_end"] != nil
 		if !isNamed || !slices.ContainsFunc(r.settings.Names, func(name string) bool { return row[name] != nil }) {
-			if r.others++; r.others == 1 {
+			r.others++
+			if r.others == 1 {
 				r.firstOther = number
 			}
 			continue
@@ -121,7 +122,8 @@ func (r *resultReader) parse(row fields) (parsed result, err error) {
 		parsed.values = append(parsed.values, r.value(row[name]))
 	}
 	if revision := r.value(row["revision"]); revision != null {
-		if parsed.revision, err = strconv.ParseInt(strings.Trim(revision, `"`), 10, 64); err != nil || parsed.revision < 0 || parsed.revision > maxRevision {
+		parsed.revision, err = strconv.ParseInt(strings.Trim(revision, `"`), 10, 64)
+		if err != nil || parsed.revision < 0 || parsed.revision > maxRevision {
 			return parsed, fmt.Errorf("revision %.40s is not a whole number from 0 to 2^53", revision)
 		}
 	}
@@ -192,7 +194,8 @@ func (r *resultReader) parseID(name string) (parsed id, err error) {
 }
 
 func (r *resultReader) idOfColumns(row fields) (parsed id, err error) {
-	if parsed.Window, err = parseWindow(text(row["window_start"]), text(row["window_end"])); err != nil {
+	parsed.Window, err = parseWindow(text(row["window_start"]), text(row["window_end"]))
+	if err != nil {
 		return parsed, err
 	}
 	if r.isCSV && (r.hasKey || r.settings.PerSource) {
@@ -210,7 +213,8 @@ func (r *resultReader) idOfColumns(row fields) (parsed id, err error) {
 func parseWindow(start, end string) (window windowing.Window, err error) {
 	var bounds [2]int64
 	for i, text := range []string{start, end} {
-		if bounds[i], err = timestamp.Auto(time.UTC).Parse([]byte(text)); err != nil {
+		bounds[i], err = timestamp.Auto(time.UTC).Parse([]byte(text))
+		if err != nil {
 			return window, fmt.Errorf("the window's bound %.60q: %w", text, err)
 		}
 	}

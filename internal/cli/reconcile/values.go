@@ -142,7 +142,8 @@ func (s *sink) deltaTo(wanted values, totals []values) values {
 func (s *sink) empty() values {
 	empty := make(values, len(s.aggregates))
 	for i, aggregate := range s.aggregates {
-		if empty[i] = null; strings.HasSuffix(aggregate.Type, "count") {
+		empty[i] = null
+		if strings.HasSuffix(aggregate.Type, "count") {
 			empty[i] = "0"
 		}
 	}

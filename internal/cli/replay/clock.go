@@ -67,7 +67,8 @@ func (c *arrivalClock) arrive(arrival int64) {
 	}
 	c.now = max(c.now, arrival)
 	clock := engine.Clock{Wall: c.now, Idle: Between(c.first, c.now)}
-	if c.events++; Between(c.ticked, c.now) < c.tickEvery || c.events < c.eventsPerTick {
+	c.events++
+	if Between(c.ticked, c.now) < c.tickEvery || c.events < c.eventsPerTick {
 		c.engine.SetClock(clock)
 		return
 	}

@@ -113,7 +113,8 @@ func (l *EventLog) add(e *engine.Event) {
 		l.buffer = wire.AppendBytes(wire.AppendInts(l.buffer, e.Offset), e.Partition)
 	}
 	if e.Err != nil {
-		if l.unreadable++; l.unreadable == 1 {
+		l.unreadable++
+		if l.unreadable == 1 {
 			l.firstErrorLine = e.Line
 		}
 		if len(l.errors) < maxErrors {
@@ -196,7 +197,8 @@ func (r *blockReader) read(b block, visit func(*Event) bool) (bool, error) {
 			e.HasOffset, e.Offset, e.Partition = true, in.Int(), in.Bytes()
 		}
 		if parts&hasError != 0 {
-			if e.Err, e.values = l.errors[e.Line], nil; e.Err == nil {
+			e.Err, e.values = l.errors[e.Line], nil
+			if e.Err == nil {
 				e.Err = errUnreadable
 			}
 		} else {

@@ -100,7 +100,8 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 	}
 	number := chunk.FirstLine - 1
 	for line := range bytes.Lines(chunk.Text) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		message := m.message(line, number)

@@ -44,7 +44,8 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 	var valuesErr error
 	apply := func(event *Event) bool {
 		if !options.CountOnly {
-			if event.Values, valuesErr = windowing.ReadValues(event.Values, event.values); valuesErr != nil {
+			event.Values, valuesErr = windowing.ReadValues(event.Values, event.values)
+			if valuesErr != nil {
 				return false
 			}
 		}

@@ -68,10 +68,12 @@ func load(ctx context.Context, directory string) (*contents, error) {
 }
 
 func (c *contents) begin(_, header []byte) (err error) {
-	if c.header, err = format.DecodeHeader(header); err != nil {
+	c.header, err = format.DecodeHeader(header)
+	if err != nil {
 		return err
 	}
-	if c.config, err = c.header.EngineConfig(); err != nil {
+	c.config, err = c.header.EngineConfig()
+	if err != nil {
 		return err
 	}
 	c.engine, err = engine.New(c.config, true, func(*engine.Result) {})

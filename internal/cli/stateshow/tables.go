@@ -80,7 +80,8 @@ func (t tables) list(name string, total int, first string, columns ...string) {
 	if total > t.mostRows {
 		title += fmt.Sprintf(", of which the %d %s follow; --all lists every one", t.mostRows, first)
 	}
-	if t.title(title); total > 0 {
+	t.title(title)
+	if total > 0 {
 		t.row(append([]string{""}, columns...)...)
 	}
 }

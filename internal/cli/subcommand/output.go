@@ -47,7 +47,8 @@ func (c *Call) check(o *output) error {
 		if info.IsDir() {
 			return errors.New("it is a directory: name a file")
 		}
-		if o.inPlace = !info.Mode().IsRegular(); o.inPlace {
+		o.inPlace = !info.Mode().IsRegular()
+		if o.inPlace {
 			return nil
 		}
 		if stdout, err := os.Stdout.Stat(); err == nil && os.SameFile(info, stdout) {
@@ -62,7 +63,8 @@ func (c *Call) check(o *output) error {
 				return errors.New("it is one of the inputs, and would be lost: name another file")
 			}
 		}
-		if o.path, err = filepath.EvalSymlinks(o.path); err != nil {
+		o.path, err = filepath.EvalSymlinks(o.path)
+		if err != nil {
 			return err
 		}
 	}
@@ -133,7 +135,8 @@ func (o *output) fill() error {
 		o.draft = path
 	}
 	out := bufio.NewWriter(file)
-	if err = errors.Join(o.write(out), out.Flush()); err == nil && !o.inPlace {
+	err = errors.Join(o.write(out), out.Flush())
+	if err == nil && !o.inPlace {
 		err = file.Sync()
 	}
 	return errors.Join(err, file.Close())

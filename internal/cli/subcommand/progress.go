@@ -56,7 +56,8 @@ type countingReader struct {
 
 func (r *countingReader) Read(out []byte) (int, error) {
 	n, err := r.Reader.Read(out)
-	if r.read += int64(n); time.Since(r.shown) > 100*time.Millisecond {
+	r.read += int64(n)
+	if time.Since(r.shown) > 100*time.Millisecond {
 		r.shown = time.Now()
 		text := fmt.Sprintf("reading %s: %d MB", r.what, r.read/1e6)
 		if r.size > 0 {

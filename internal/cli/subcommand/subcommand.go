@@ -70,7 +70,8 @@ func run(c *cli.Context, action func(*Call) error) error {
 		if err := flags.Parse(rest); err != nil {
 			return fmt.Errorf("%w: see --help", err)
 		}
-		if rest = flags.Args(); len(rest) > 0 {
+		rest = flags.Args()
+		if len(rest) > 0 {
 			configs, rest = append(configs, rest[0]), rest[1:]
 		}
 	}

@@ -37,10 +37,12 @@ func Command() *cli.Command {
 
 func run(call *subcommand.Call) (err error) {
 	asked := options{progress: call.Progress.Show, now: time.Now()}
-	if asked.delays, err = parseDelays(call.StringSlice("delays")); err != nil {
+	asked.delays, err = parseDelays(call.StringSlice("delays"))
+	if err != nil {
 		return err
 	}
-	if asked.target, err = parseShare(call.String("target-late")); err != nil {
+	asked.target, err = parseShare(call.String("target-late"))
+	if err != nil {
 		return err
 	}
 	var r *report
@@ -54,7 +56,8 @@ func run(call *subcommand.Call) (err error) {
 		return err
 	}
 	defer log.Close()
-	if r, err = tune(log, asked); err != nil {
+	r, err = tune(log, asked)
+	if err != nil {
 		return err
 	}
 	return call.Finish(r, r.writeText)

@@ -87,7 +87,8 @@ func (c *completeWindows) newChecklist(count int) *checklist {
 func (c *checklist) tick(r *engine.Result) {
 	s := c.complete.bucketOf(r.End)
 	i, isComplete := slices.BinarySearch(s.hashes, c.hash(r))
-	if i += s.before; isComplete && c.seen[i/64]&(1<<(i%64)) == 0 {
+	i += s.before
+	if isComplete && c.seen[i/64]&(1<<(i%64)) == 0 {
 		c.seen[i/64] |= 1 << (i % 64)
 		c.ticked++
 	}

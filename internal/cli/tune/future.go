@@ -83,7 +83,8 @@ func (w *futureDetector) checkLead(stamp stampAt, reference int64, tolerance tim
 	if lead <= tolerance {
 		return false
 	}
-	if w.count++; lead > w.lead {
+	w.count++
+	if lead > w.lead {
 		w.worst, w.lead, w.of = stamp, lead, of
 	}
 	return true

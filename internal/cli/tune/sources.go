@@ -47,7 +47,8 @@ func measureLag(sample *sample) func(*replay.Event) {
 		if event.SourceIndex != source {
 			other, hasOther, source = latest, source >= 0, event.SourceIndex
 		}
-		if latest = event.Time; hasOther {
+		latest = event.Time
+		if hasOther {
 			sample.add(source, replay.Between(event.Time, other))
 		}
 	}
@@ -88,7 +89,8 @@ func newSilenceDetector(log *replay.EventLog) *silenceDetector {
 
 func (w *silenceDetector) see(event *replay.Event) {
 	previous := w.now
-	if w.now = (moment{previous.index + 1, event.Line, event.Time}); event.HasArrival {
+	w.now = (moment{previous.index + 1, event.Line, event.Time})
+	if event.HasArrival {
 		w.now.time = event.Arrival
 	}
 	if previous.index == 0 {

@@ -97,7 +97,8 @@ func histogramOf(sorted []time.Duration) (bars []bar) {
 		rest := sorted
 		for _, edge := range slices.Concat([]time.Duration{0}, edges, sorted[max(len(sorted)-1, 0):]) {
 			events := sort.Search(len(rest), func(i int) bool { return rest[i] > edge })
-			if rest = rest[events:]; events > 0 || len(bars) != 1 {
+			rest = rest[events:]
+			if events > 0 || len(bars) != 1 {
 				bars = append(bars, bar{millis(edge), events})
 			}
 			if len(rest) == 0 {

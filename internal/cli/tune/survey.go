@@ -132,7 +132,8 @@ func (s *survey) lateAt(candidate int) (late int64) {
 func (s *survey) guess(budget int64) int {
 	late := int64(0)
 	for i := len(candidates) - 1; i > 0; i-- {
-		if late += s.onTimeFrom[i]; late > budget {
+		late += s.onTimeFrom[i]
+		if late > budget {
 			return i
 		}
 	}
