@@ -18,7 +18,7 @@ import (
 	"example.com/tidemark/windowing"
 )
 
-// maxRevision leaves room for a correction's.
+// maxRevision keeps a correction's revision, which is one higher, from overflowing.
 const maxRevision = 1 << 53
 
 type fields map[string]json.RawMessage
@@ -87,7 +87,7 @@ func (r *resultReader) readLine(line []byte, number int64) error {
 		rows = []fields{nil}
 	}
 	for _, row := range rows {
-		// A late event may be another window's result, but hardly with these aggregates.
+		// A late event in the same file may be an upstream window's result. Asking for our aggregates keeps it from being taken for ours.
 		isNamed := row["window_id"] != nil || row["window_start"] != nil && row["window_end"] != nil
 		if !isNamed || !slices.ContainsFunc(r.settings.Names, func(name string) bool { return row[name] != nil }) {
 			r.others++

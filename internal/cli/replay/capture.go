@@ -84,7 +84,8 @@ func namesIn(read *config.Read, messages *messageBuilder) func(string) bool {
 
 var arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
 
-// hopelessAfter is how many events may all be unreadable before we look for missing metadata.
+// hopelessAfter is how many events may all be unreadable before we look for missing metadata,
+// so that a forgotten --meta is not reported only at the end of a large file.
 const hopelessAfter = 10_000
 
 func (l *EventLog) capture(file *eventfile.Reader, messages *messageBuilder, settings *config.Config) error {

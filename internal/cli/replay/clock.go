@@ -50,7 +50,7 @@ type arrivalClock struct {
 func newArrivalClock(e *engine.Engine, settings *engine.Config, sources int) arrivalClock {
 	c := arrivalClock{engine: e}
 	switch idle, forget := settings.Watermark.IdleTimeout, settings.ForgetAfter; {
-	case forget != 0: // Forgetting bounds the ticks that a source can cost.
+	case forget != 0: // A silent source is forgotten after 64 ticks, so ticks cannot pile up over dead sources.
 		c.tickEvery = max(forget/64, 1)
 	case idle != 0 && settings.PerSource:
 		c.tickEvery, c.eventsPerTick = max(idle/16, 1), sources/64

@@ -79,7 +79,8 @@ func newEventLog(settings *config.Config) (*EventLog, error) {
 	if err != nil {
 		return nil, fmt.Errorf("no room for a temporary copy of the events (set TMPDIR): %w", err)
 	}
-	_ = os.Remove(file.Name()) // Where an open file can be removed, not even a kill leaves it behind.
+	// Removed while open, where the system allows it, so that a killed process leaves no copy of the events behind.
+	_ = os.Remove(file.Name())
 	l := &EventLog{
 		Settings: settings.Engine, HasKey: settings.Read.Key != nil, HasArrival: settings.Read.Arrival != nil,
 		Earliest: math.MaxInt64, Latest: math.MinInt64,

@@ -64,7 +64,7 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 
 	r, floors, sinceRaised := blockReader{log: l}, l.floors(), 0
 	for i, b := range l.blocks {
-		// Raising looks at every source, so it waits for as many events.
+		// RaiseWatermark visits every source. Called for each block, it would make a file with many sources quadratic.
 		if options.Batch && floors[i] != math.MaxInt64 && sinceRaised >= len(l.Sources) {
 			e.RaiseWatermark(floors[i])
 			sinceRaised = 0

@@ -108,7 +108,7 @@ func (c *Call) Finish(report any, text func(io.Writer)) error {
 		if err != nil {
 			return err
 		}
-		// encoding/json lets some controls through, which can only be within strings.
+		// encoding/json leaves some control characters in strings, and a terminal would act on them.
 		for line := range strings.SplitSeq(string(encoded), "\n") {
 			_, _ = io.WriteString(out, printable.Escape(line)+"\n")
 		}
