@@ -15,7 +15,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: [ "**/watermark/*.go", "**/windowing/*.go", "!$test" ]
+          files: [ "**/watermark/*.go", "**/windowing/*.go", "**/internal/engine/**", "**/internal/expr/**", "**/internal/sql/**", "!$test" ]
           deny:
             - { pkg: github.com/redpanda-data, desc: the core works without Benthos }
             - { pkg: os, desc: the core does no I/O }
@@ -23,6 +23,14 @@ linters:
             - { pkg: log, desc: the core does no I/O }
             - { pkg: sync, desc: the core starts no goroutine }
             - { pkg: context, desc: the core never blocks }
+            - { pkg: example.com/tidemark/internal/config, desc: it brings Benthos along }
+            - { pkg: example.com/tidemark/internal/extract, desc: it brings Benthos along }
+            - { pkg: example.com/tidemark/internal/driver, desc: the driver calls the core and not the reverse }
+            - { pkg: example.com/tidemark/internal/emit, desc: the core does no I/O }
+            - { pkg: example.com/tidemark/internal/store/pebblestore, desc: the core does no I/O }
+        apart:
+          files: [ "**/watermark/*.go", "**/windowing/*.go", "!$test" ]
+          deny:
             - { pkg: example.com/tidemark/watermark, desc: windows take the watermark as a number }
             - { pkg: example.com/tidemark/windowing, desc: watermarks know nothing of windows }
 

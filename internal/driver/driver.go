@@ -123,7 +123,7 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 func (d *Driver) applyAll(batch service.MessageBatch) {
 	var shortCut extract.ShortCut
 	if d.run.Refusal == nil && d.run.Source == nil {
-		shortCut = d.engine.ApplyRun
+		shortCut = d.engine.ApplyPacked
 	}
 	first := 0
 	for i, message := range batch {

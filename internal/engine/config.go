@@ -3,6 +3,8 @@ package engine
 import (
 	"time"
 
+	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/engine/operator/window"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -23,4 +25,14 @@ type Config struct {
 	KeepIDsFor time.Duration
 	// MaxSources limits the sources, and the partitions of offset dedupe. Zero is no limit.
 	MaxSources int
+	// Operators plans the graph of one engine. When nil, the graph is one window of Windows and Names.
+	Operators func() (operator.Plan, error)
+}
+
+func (c *Config) plan() (operator.Plan, error) {
+	if c.Operators != nil {
+		return c.Operators()
+	}
+	node, err := window.NewNode(c.Windows, c.Names, operator.Input{IsTable: true})
+	return operator.Plan{node}, err
 }

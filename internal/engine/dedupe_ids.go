@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"example.com/tidemark/internal/store/wire"
-	"example.com/tidemark/windowing"
 )
 
 // seenIDs remembers each id until its windows have expired, and KeepIDsFor longer.
@@ -45,11 +44,12 @@ func (ids *seenIDs) markChanged(seen *seenID) {
 }
 
 func (s *shard) rememberID(event *Event, late bool) {
-	seen := &seenID{id: string(event.ID), due: s.expiryOf(event.Key, event.Time)}
+	expiry, mayGrow := s.expiryOf(event.Key, event.Time)
+	seen := &seenID{id: string(event.ID), due: expiry}
 	switch {
 	case late: // Its windows are gone already, so its time starts now.
-		seen.due = s.keptUntil(max(seen.due, s.windows.HorizonAt(s.advanced)))
-	case s.engine.config.Windows.Kind == windowing.Session:
+		seen.due = s.keptUntil(max(seen.due, s.horizonAt(s.advanced)))
+	case mayGrow:
 		seen.inSession, seen.key, seen.time = true, string(event.Key), event.Time
 	default:
 		seen.due = s.keptUntil(seen.due)
@@ -58,8 +58,19 @@ func (s *shard) rememberID(event *Event, late bool) {
 	s.ids.markChanged(seen)
 }
 
-func (s *shard) expiryOf(key []byte, t int64) int64 {
-	return s.engine.plan.Reaches(s.windows.LastEnd(key, t))
+// expiryOf is the event's own time if no operator keeps events for corrections.
+func (s *shard) expiryOf(key []byte, t int64) (expiry int64, mayGrow bool) {
+	if s.retainer == nil {
+		return t, false
+	}
+	return s.retainer.ExpiryOf(key, t)
+}
+
+func (s *shard) horizonAt(watermark int64) int64 {
+	if s.retainer == nil {
+		return watermark
+	}
+	return s.retainer.HorizonAt(watermark)
 }
 
 func (s *shard) keptUntil(expiry int64) int64 {
@@ -81,7 +92,8 @@ func (s *shard) expireIDs(horizon int64) {
 			ids.markChanged(seen)
 			continue
 		}
-		if seen.due = s.expiryOf([]byte(seen.key), seen.time); seen.due <= horizon {
+		seen.due, _ = s.expiryOf([]byte(seen.key), seen.time)
+		if seen.due <= horizon {
 			seen.due, seen.inSession, seen.key, seen.time = s.keptUntil(seen.due), false, "", 0
 			ids.markChanged(seen)
 		}

@@ -1,17 +1,15 @@
-// Package engine joins dedupe, the watermark, the windows and the ledger. It has
-// no clock and does no I/O: time is passed in, and results go to a function.
+// Package engine puts dedupe, watermarks and the ledger around a graph of operators.
+// It has no clock and does no I/O: time is passed in, and results go to a function.
 //
 // There is one shard, or one for each source. Each event takes the steps of
 // [Engine.Apply] in order, so the same events always give the same results.
 package engine
 
 import (
-	"errors"
 	"fmt"
-	"maps"
-	"slices"
 	"time"
 
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -63,17 +61,23 @@ type Result struct {
 // Engine is for one goroutine at a time.
 type Engine struct {
 	config  Config
-	plan    *windowing.Plan
+	plan    operator.Plan
 	emit    func(*Result)
 	clock   Clock
 	ledger  Ledger
 	verdict Verdict
+	// prefetched is room for Prefetch.
+	prefetched []*windowing.Event
 
 	shards map[string]*shard
 	// latest spares a lookup. Without PerSource it is the only shard.
 	latest  *shard
 	offsets offsets
 	floors  floors
+
+	// pieceIsFull is nil unless firings are cut into pieces, and unfinished queues the shards that were cut short.
+	pieceIsFull func() bool
+	unfinished  []*shard
 
 	durable, restored bool
 	changed           []*shard
@@ -90,7 +94,7 @@ type floors struct {
 
 // New starts an empty engine. A durable one takes Restore and gives Changes.
 func New(config Config, durable bool, emit func(*Result)) (*Engine, error) {
-	plan, err := windowing.NewPlan(config.Windows)
+	plan, err := config.plan()
 	if err != nil {
 		return nil, err
 	}
@@ -103,20 +107,25 @@ func New(config Config, durable bool, emit func(*Result)) (*Engine, error) {
 
 // Apply books one event, and emits the results that it causes. The verdict is valid until the next call.
 func (e *Engine) Apply(event *Event) *Verdict {
+	if e.Busy() {
+		e.finish()
+	}
 	e.verdict = Verdict{}
-	e.judge(event)
+	e.classify(event)
 	e.ledger.Events[e.verdict.Outcome]++
 	return &e.verdict
 }
 
-func (e *Engine) judge(event *Event) {
+func (e *Engine) classify(event *Event) {
 	// A position counts once whatever became of it, so it is looked at before the event is.
 	if event.HasOffset {
-		if seen, err := e.offsets.see(event, e.config.MaxSources, &e.ledger); err != nil {
-			e.turnAway(event, Rejected, err)
+		seen, err := e.offsets.see(event, e.config.MaxSources, &e.ledger)
+		if err != nil {
+			e.refuse(event, Rejected, err)
 			return
-		} else if seen {
-			e.turnAway(event, Duplicate, nil)
+		}
+		if seen {
+			e.refuse(event, Duplicate, nil)
 			return
 		}
 	}
@@ -125,7 +134,7 @@ func (e *Engine) judge(event *Event) {
 		arrival = event.Arrival
 	}
 	if err := e.check(event, arrival); err != nil {
-		e.turnAway(event, Rejected, err)
+		e.refuse(event, Rejected, err)
 		return
 	}
 	s := e.shardOf(event.Source)
@@ -148,12 +157,21 @@ func (e *Engine) check(event *Event, arrival int64) error {
 		return tooFarAhead("timestamp_mapping", event.Time, arrival, guard.MaxFutureSkew)
 	case event.HasDeclared && guard.TooFarAhead(event.Declared, arrival):
 		return tooFarAhead("watermark.mapping", event.Declared, arrival, guard.MaxFutureSkew)
-	case !e.plan.InRange(event.Time):
+	case !e.isInRange(event.Time):
 		return fmt.Errorf("timestamp_mapping: %s: %w", FormatTime(event.Time), windowing.ErrOutOfRange)
 	case len(event.Source) > 0 && e.isOneSourceTooMany(event.Source):
 		return fmt.Errorf("watermark.source_mapping: %s would be one source more than limits.max_sources (%d): raise it, or map fewer sources", event.Source, e.config.MaxSources)
 	}
 	return nil
+}
+
+func (e *Engine) isInRange(t int64) bool {
+	for i := range e.plan {
+		if inRange := e.plan[i].InRange; inRange != nil && !inRange(t) {
+			return false
+		}
+	}
+	return true
 }
 
 func tooFarAhead(field string, stamp, arrival int64, skew time.Duration) error {
@@ -173,22 +191,8 @@ func (e *Engine) isOneSourceTooMany(source []byte) bool {
 	return !known
 }
 
-func (e *Engine) turnAway(event *Event, outcome Outcome, err error) {
+func (e *Engine) refuse(event *Event, outcome Outcome, err error) {
 	e.verdict = Verdict{Outcome: outcome, Watermark: e.watermarkOf(event), Err: err}
-}
-
-// explainRefusal names the setting behind an error of windowing.
-func (e *Engine) explainRefusal(err error) error {
-	var value *windowing.ValueError
-	switch {
-	case errors.Is(err, windowing.ErrTooManyCells):
-		return fmt.Errorf("limits.max_open_windows: %w: raise the limit, or use fewer keys or a shorter delay", err)
-	case !errors.As(err, &value):
-		return err
-	case errors.Is(err, windowing.ErrTooManyValues):
-		return fmt.Errorf("aggregates.%s: %w: raise limits.max_values, or use approx_distinct_count", e.config.Names[value.Aggregate], value.Err)
-	}
-	return fmt.Errorf("aggregates.%s: %w", e.config.Names[value.Aggregate], value.Err)
 }
 
 func (e *Engine) shardName(source []byte) []byte {
@@ -207,74 +211,15 @@ func (e *Engine) watermarkOf(event *Event) int64 {
 
 func (e *Engine) shardOf(source []byte) *shard {
 	name := e.shardName(source)
-	if e.latest == nil || e.latest.name != string(name) {
-		if e.latest = e.shards[string(name)]; e.latest == nil {
-			e.latest = e.newShard(string(name))
-			e.latest.notBefore = e.floors.forgotten
-			e.latest.tracker.Raise(e.floors.cutoff)
-			e.latest.advance()
-		}
+	if e.latest != nil && e.latest.name == string(name) {
+		return e.latest
+	}
+	e.latest = e.shards[string(name)]
+	if e.latest == nil {
+		e.latest = e.newShard(string(name))
+		e.latest.notBefore = e.floors.forgotten
+		e.latest.tracker.Raise(e.floors.cutoff)
+		e.latest.advance()
 	}
 	return e.latest
-}
-
-// SetClock sets the time for the events that follow. It is cheap enough for each of them.
-func (e *Engine) SetClock(clock Clock) { e.clock = clock }
-
-// Tick sets the time, and runs the timers of every shard.
-func (e *Engine) Tick(clock Clock) {
-	e.clock = clock
-	for _, s := range e.shards {
-		s.tick()
-		if e.config.ForgetAfter != 0 && s.silence() >= e.config.ForgetAfter {
-			e.forget(s)
-		}
-	}
-}
-
-func (e *Engine) forget(s *shard) {
-	s.flush()
-	e.floors.forgotten = max(e.floors.forgotten, s.reach)
-	s.windows.Clear()
-	s.forgotten = true
-	delete(e.shards, s.name)
-	e.latest = nil
-}
-
-// Await makes the watermark wait for a source, whether or not it has spoken,
-// and restarts its idle time.
-func (e *Engine) Await(source []byte) {
-	s := e.shardOf(source)
-	if sources, _ := s.tracker.Count(); sources == 0 {
-		s.tick() // Starts a new shard's clock.
-	}
-	s.tracker.Await(source)
-	s.resting = false
-}
-
-// Flush emits every window that has something unreported.
-func (e *Engine) Flush() {
-	for _, s := range e.sortedShards() {
-		s.flush()
-	}
-}
-
-// RaiseWatermark moves every watermark up to t, also those of sources still to come.
-func (e *Engine) RaiseWatermark(t int64) {
-	if !e.config.PerSource {
-		e.shardOf(nil)
-	}
-	e.floors.cutoff = max(e.floors.cutoff, t)
-	for _, s := range e.sortedShards() {
-		s.tracker.Raise(t)
-		s.advance()
-	}
-}
-
-func (e *Engine) sortedShards() []*shard {
-	shards := make([]*shard, 0, len(e.shards))
-	for _, name := range slices.Sorted(maps.Keys(e.shards)) {
-		shards = append(shards, e.shards[name])
-	}
-	return shards
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
@@ -26,12 +27,15 @@ type Reason struct {
 // Explain looks at each shard once.
 func (e *Engine) Explain() Reason {
 	var oldest *shard
-	var window windowing.Window
+	var waiting operator.Status
 	for _, s := range e.shards {
-		next, ok := s.windows.NextToFire()
+		status := s.firstWaiting()
 		// An idle source that was flushed has nothing left to say.
-		if ok && !s.resting && (oldest == nil || next.End < window.End || next.End == window.End && s.name < oldest.name) {
-			oldest, window = s, next
+		if !status.Waiting || s.idleFlushed {
+			continue
+		}
+		if oldest == nil || cmp.Or(cmp.Compare(status.Next.End, waiting.Next.End), cmp.Compare(s.name, oldest.name)) < 0 {
+			oldest, waiting = s, status
 		}
 	}
 	if oldest == nil && e.ledger.Received() == 0 && !e.restored {
@@ -40,12 +44,24 @@ func (e *Engine) Explain() Reason {
 	if oldest == nil {
 		return Reason{Text: "No window is waiting for the watermark."}
 	}
-	why, silence := oldest.explain(window)
+	window := waiting.Next
+	why, silence := oldest.explain(waiting)
 	return Reason{Text: e.spell(window.Start, window.Start) + "–" + e.spell(window.End, window.Start) + " waits for " + why, Window: window, Silence: silence}
 }
 
-func (s *shard) explain(window windowing.Window) (why string, silence time.Duration) {
-	e, config := s.engine, &s.engine.config.Watermark
+// firstWaiting is the status of the operator that waits for the earliest time.
+func (s *shard) firstWaiting() (first operator.Status) {
+	for _, running := range s.graph.Operators() {
+		status := running.Status()
+		if status.Waiting && (!first.Waiting || status.Next.End < first.Next.End) {
+			first = status
+		}
+	}
+	return first
+}
+
+func (s *shard) explain(waiting operator.Status) (why string, silence time.Duration) {
+	e, config, window := s.engine, &s.engine.config.Watermark, waiting.Next
 	if e.config.ProcessingTime {
 		return "the clock to reach its end.", 0
 	}
@@ -69,7 +85,7 @@ func (s *shard) explain(window windowing.Window) (why string, silence time.Durat
 		what, needed, reached = "a watermark.mapping of", window.End, slowest.Watermark
 	}
 	when := e.spell(needed, window.Start) + " or later"
-	if e.config.Windows.Kind == windowing.Session {
+	if waiting.Needs > window.End {
 		when = "later than " + e.spell(needed, window.Start)
 	}
 	why = fmt.Sprintf("%s %s from %s, ", what, when, SourceText(slowest.Name))

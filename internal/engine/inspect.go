@@ -3,6 +3,7 @@ package engine
 import (
 	"iter"
 
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -11,16 +12,16 @@ import (
 type Gauges struct {
 	// Watermark is the lowest of the shards that are not idle, or watermark.None.
 	Watermark int64
-	// OpenWindows counts slices and sessions, as the limit does.
+	// OpenWindows counts what the operators hold: slices and sessions, as the limit does, or rows.
 	OpenWindows          int
 	Sources, IdleSources int
 }
 
 // Gauges looks at each shard once.
 func (e *Engine) Gauges() Gauges {
-	total := Gauges{Watermark: watermark.None}
+	total := Gauges{Watermark: watermark.None, OpenWindows: e.OpenWindows()}
 	for _, s := range e.shards {
-		g := Gauges{Watermark: s.tracker.Watermark(), OpenWindows: s.windows.Cells()}
+		g := Gauges{Watermark: s.tracker.Watermark()}
 		g.Sources, g.IdleSources = s.tracker.Count()
 		total.Add(g)
 	}
@@ -44,8 +45,51 @@ func (g *Gauges) Add(other Gauges) {
 	g.IdleSources += other.IdleSources
 }
 
-// OpenWindows is Gauges.OpenWindows, at no cost.
-func (e *Engine) OpenWindows() int { return e.plan.Cells() }
+// OpenWindows is Gauges.OpenWindows. It is cheap enough for every event.
+func (e *Engine) OpenWindows() (held int) {
+	for i := range e.plan {
+		if total := e.plan[i].TotalHeld; total != nil {
+			held += total()
+			continue
+		}
+		for _, s := range e.shards {
+			held += s.graph.Operator(i).Status().Held
+		}
+	}
+	return held
+}
+
+// OperatorReport describes one node of the graph, over all shards.
+type OperatorReport struct {
+	Name string
+	// Watermark is the lowest that it gives, or watermark.None.
+	Watermark int64
+	Held      int
+	Bytes     int64
+}
+
+// Operators describes the graph, in the order that rows take.
+func (e *Engine) Operators() []OperatorReport {
+	reports := make([]OperatorReport, len(e.plan))
+	for i := range reports {
+		reports[i] = OperatorReport{Name: e.plan[i].Name, Watermark: watermark.None}
+	}
+	for _, s := range e.shards {
+		for i, running := range s.graph.Operators() {
+			reports[i].Add(OperatorReport{Watermark: running.Watermark, Held: running.Status().Held, Bytes: running.Bytes()})
+		}
+	}
+	return reports
+}
+
+// Add takes in the same node of another shard.
+func (r *OperatorReport) Add(other OperatorReport) {
+	if r.Watermark == watermark.None || other.Watermark != watermark.None && other.Watermark < r.Watermark {
+		r.Watermark = other.Watermark
+	}
+	r.Held += other.Held
+	r.Bytes += other.Bytes
+}
 
 // Sources yields every source, in no order. Names are canonical JSON.
 func (e *Engine) Sources() iter.Seq[watermark.Source] {
@@ -67,19 +111,27 @@ func (e *Engine) Sources() iter.Seq[watermark.Source] {
 func (e *Engine) Open() iter.Seq2[string, windowing.OpenWindow] {
 	return func(yield func(string, windowing.OpenWindow) bool) {
 		for _, s := range e.shards {
-			for window := range s.windows.Open() {
-				if !yield(s.name, window) {
-					return
+			for lister := range operatorsThatAre[operator.Lister](s) {
+				for window := range lister.Open() {
+					if !yield(s.name, window) {
+						return
+					}
 				}
 			}
 		}
 	}
 }
 
-// Unreported counts the results that Flush would emit.
+// Unreported counts the results that Flush would emit, or the rows that wait for it.
 func (e *Engine) Unreported() (count int) {
 	for _, s := range e.shards {
-		count += s.windows.Unreported()
+		for _, running := range s.graph.Operators() {
+			if retainer, ok := running.Operator.(operator.Retainer); ok {
+				count += retainer.Unreported()
+			} else if status := running.Status(); status.Waiting {
+				count += status.Held
+			}
+		}
 	}
 	return count
 }

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"iter"
 	"time"
 
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -12,15 +14,20 @@ type shard struct {
 	engine  *Engine
 	name    string
 	tracker *watermark.Tracker
-	windows *windowing.Windows
+	graph   *operator.Graph
 	ids     seenIDs
-	emit    func(*windowing.Result)
+	// retainer and packer are nil unless the graph has such an operator. A packer is its only one.
+	retainer operator.Retainer
+	packer   operator.Packer
+	row      operator.Row
 
-	// advanced is the watermark that the windows have seen, and ticked the idle clock that the tracker has.
+	// advanced is the watermark that the graph was given, and ticked the idle clock that the tracker has.
 	advanced int64
 	ticked   time.Duration
-	// resting is set once an idle source has been flushed.
-	resting bool
+	// idleFlushed is set once an idle source has been flushed.
+	idleFlushed bool
+
+	pending pendingWork
 
 	bounds
 	storedBounds       bounds
@@ -38,28 +45,48 @@ type bounds struct {
 func (e *Engine) newShard(name string) *shard {
 	start := bounds{watermark.None, watermark.None}
 	s := &shard{
-		engine: e, name: name, tracker: watermark.NewTracker(&e.config.Watermark), windows: e.plan.NewWindows(),
+		engine: e, name: name, tracker: watermark.NewTracker(&e.config.Watermark),
 		ids: seenIDs{durable: e.durable}, advanced: watermark.None, bounds: start, storedBounds: start,
 	}
-	if e.durable {
-		s.windows.TrackChanges()
-	}
 	result := Result{Source: name}
-	s.emit = func(r *windowing.Result) {
-		result.Result, result.Watermark = r, s.tracker.Watermark()
-		s.reach = max(s.reach, r.End)
-		e.ledger.Results[r.Timing]++
+	emit := func(row *operator.Row) {
+		result.Result, result.Watermark = row.Result, s.tracker.Watermark()
+		s.reach = max(s.reach, result.End)
+		e.ledger.Results[result.Timing]++
 		e.emit(&result)
+	}
+	s.graph = operator.NewGraph(e.plan, 1, operator.Owner{Result: emit, Durable: e.durable, ShouldYield: e.shouldYield})
+	for retainer := range operatorsThatAre[operator.Retainer](s) {
+		s.retainer = retainer
+	}
+	for packer := range operatorsThatAre[operator.Packer](s) {
+		if len(e.plan) == 1 {
+			s.packer = packer
+		}
 	}
 	e.shards[name] = s
 	return s
 }
 
-// apply takes a readable event through dedupe, its windows and the watermark.
+// operatorsThatAre yields the operators of a shard that have an optional interface.
+func operatorsThatAre[T any](s *shard) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for _, running := range s.graph.Operators() {
+			if found, ok := running.Operator.(T); ok && !yield(found) {
+				return
+			}
+		}
+	}
+}
+
+// apply takes a readable event through dedupe, the graph and the watermark.
 func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 	e := s.engine
 	if s.ticked != e.clock.Idle {
 		s.tick()
+	}
+	if e.Busy() { // The event must meet the state that a whole firing leaves.
+		e.finish()
 	}
 	verdict.Watermark = s.tracker.Watermark()
 	if len(event.ID) > 0 && s.ids.has(event.ID) {
@@ -67,15 +94,19 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 		return
 	}
 	s.markChanged()
-	s.resting = false
+	s.idleFlushed = false
 
-	outcome, err := windowing.Late, error(nil)
+	fate := operator.Fate{Outcome: windowing.Late}
 	if event.Time >= s.notBefore {
-		outcome, err = s.windows.Add(&event.Event, s.emit)
+		s.row.Event = &event.Event
+		fate = s.graph.Process(0, &s.row)
+		if s.graph.Yielded() {
+			s.schedule()
+		}
 	}
-	switch outcome {
+	switch fate.Outcome {
 	case windowing.Refused:
-		verdict.Outcome, verdict.Err = Rejected, e.explainRefusal(err)
+		verdict.Outcome, verdict.Err = Rejected, fate.Err
 	case windowing.Late:
 		verdict.Outcome = Late
 	case windowing.PartlyLate:
@@ -83,10 +114,10 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 		e.ledger.PartlyLate++
 	case windowing.Counted:
 	}
-	if len(event.ID) > 0 && err == nil {
-		s.rememberID(event, outcome == windowing.Late)
+	if len(event.ID) > 0 && fate.Err == nil {
+		s.rememberID(event, fate.Outcome == windowing.Late)
 	}
-	if e.config.ProcessingTime {
+	if e.config.ProcessingTime || fate.Invalid {
 		return
 	}
 
@@ -102,7 +133,7 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 	s.advance()
 }
 
-// advance lets the windows catch up with the tracker.
+// advance lets the graph catch up with the tracker.
 func (s *shard) advance() {
 	if now := s.tracker.Watermark(); now != s.advanced {
 		s.advanceTo(now)
@@ -111,11 +142,10 @@ func (s *shard) advance() {
 
 func (s *shard) advanceTo(now int64) {
 	s.advanced = now
-	s.markChanged()
 	if len(s.ids.byID) > 0 {
-		s.expireIDs(s.windows.HorizonAt(now))
+		s.expireIDs(s.horizonAt(now))
 	}
-	s.windows.Advance(now, s.emit)
+	s.schedule()
 }
 
 func (s *shard) tick() {
@@ -127,8 +157,8 @@ func (s *shard) tick() {
 	}
 	s.advance()
 	// Nothing else will close the windows of an idle source that has its own watermark.
-	if _, idle := s.tracker.Count(); idle > 0 && config.PerSource && !config.Watermark.AdvanceWhenIdle && !s.resting {
-		s.resting = true
+	if _, idle := s.tracker.Count(); idle > 0 && config.PerSource && !config.Watermark.AdvanceWhenIdle && !s.idleFlushed {
+		s.idleFlushed = true
 		s.flush()
 	}
 }
@@ -142,8 +172,8 @@ func (s *shard) silence() time.Duration {
 }
 
 func (s *shard) flush() {
-	s.markChanged()
-	s.windows.Flush(s.emit)
+	s.pending.flush = true
+	s.schedule()
 }
 
 func (s *shard) markChanged() {

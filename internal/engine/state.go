@@ -11,12 +11,12 @@ const (
 	shardPrefix   = 's' // then the shard's name after its length, then one of the bytes below
 )
 
-// The byte after a shard's name.
+// The byte after a shard's name. Any other starts the StateKey of an operator.
 const (
 	boundsKey     = 'b'
+	flushingKey   = 'f'
 	idsPrefix     = 'i'
 	trackerPrefix = 't'
-	windowsPrefix = 'w'
 )
 
 // Changes visits what differs since its last call. A nil value deletes the key.
@@ -26,26 +26,17 @@ func (e *Engine) Changes(visit func(key, value []byte)) {
 		e.storedFloors = e.floors
 		visit([]byte{floorsKey}, wire.AppendInts(nil, e.floors.cutoff, e.floors.forgotten))
 	}
-	e.offsets.changes(under([]byte{offsetsPrefix}, visit))
+	e.offsets.changes(wire.Prefixed([]byte{offsetsPrefix}, visit))
 	for _, s := range e.changed {
 		s.changed = false
-		s.changes(under(wire.AppendBytes([]byte{shardPrefix}, s.name), visit))
+		s.changes(wire.Prefixed(wire.AppendBytes([]byte{shardPrefix}, s.name), visit))
 	}
 	clear(e.changed)
 	e.changed = e.changed[:0]
 }
 
-// under puts a prefix before each key.
-func under(prefix []byte, visit func(key, value []byte)) func(key, value []byte) {
-	size := len(prefix)
-	return func(key, value []byte) {
-		prefix = append(prefix[:size], key...)
-		visit(prefix, value)
-	}
-}
-
 func (s *shard) changes(visit func(key, value []byte)) {
-	tracker := under([]byte{trackerPrefix}, visit)
+	tracker := wire.Prefixed([]byte{trackerPrefix}, visit)
 	if s.forgotten {
 		visit([]byte{boundsKey}, nil)
 		s.tracker.Keys(func(key []byte) { tracker(key, nil) })
@@ -57,8 +48,9 @@ func (s *shard) changes(visit func(key, value []byte)) {
 			visit([]byte{boundsKey}, wire.AppendInts(nil, s.notBefore, s.reach))
 		}
 	}
-	s.ids.changes(under([]byte{idsPrefix}, visit))
-	s.windows.Changes(under([]byte{windowsPrefix}, visit))
+	s.ids.changes(wire.Prefixed([]byte{idsPrefix}, visit))
+	s.pending.changes(visit)
+	s.graph.Changes(visit)
 }
 
 // Restore takes back one entry that Changes gave. Call it for every entry, in
@@ -84,27 +76,29 @@ func (e *Engine) Restore(key, value []byte) error {
 		}
 		if e.latest == nil || e.latest.name != string(name) {
 			e.latest = e.newShard(string(name))
+			e.latest.enqueue() // The process may have ended between two pieces of a firing.
 		}
-		return e.latest.restore(rest[0], rest[1:], value)
+		return e.latest.restore(rest, value)
 	}
 	return wire.ErrDamaged
 }
 
-func (s *shard) restore(part byte, key, value []byte) error {
-	switch part {
+func (s *shard) restore(key, value []byte) error {
+	switch key[0] {
+	case flushingKey:
+		s.pending.flush, s.pending.storedFlush = true, true
+		return wire.NewReader(value).Finish()
 	case boundsKey:
 		in := wire.NewReader(value)
 		s.bounds = bounds{in.Int(), in.Int()}
 		s.storedBounds = s.bounds
 		return in.Finish()
 	case idsPrefix:
-		return s.ids.restore(key, value)
+		return s.ids.restore(key[1:], value)
 	case trackerPrefix:
-		err := s.tracker.Restore(key, value)
+		err := s.tracker.Restore(key[1:], value)
 		s.advanced = s.tracker.Watermark()
 		return err
-	case windowsPrefix:
-		return s.windows.Restore(key, value)
 	}
-	return wire.ErrDamaged
+	return s.graph.Restore(key, value)
 }

@@ -14,10 +14,11 @@ import (
 	"example.com/tidemark/windowing"
 )
 
-// Row is what flows along an edge of the graph. It is borrowed for the call.
+// Row is what flows along an edge of the graph. It is borrowed for the call, and
+// no operator writes to a row that it was given.
 type Row struct {
 	// Event is what the mappings of an event_window read.
-	windowing.Event
+	Event *windowing.Event
 	// Result is set on the rows that an event_window's windows give.
 	Result *windowing.Result
 }
@@ -31,8 +32,10 @@ type Operator interface {
 	// Advance takes the lowest watermark of the inputs, which never goes back
 	// and may repeat, and emits what that makes due. It returns the operator's
 	// own watermark, held back to the earliest time of any row still to come.
+	// After a restore it is called before any row.
 	Advance(watermark int64) int64
-	// Flush emits what waits for the watermark, and moves no watermark.
+	// Flush emits what waits for the watermark, and moves no watermark. It
+	// leaves the operator empty, unless that is a Retainer.
 	Flush()
 
 	// Changes visits the stored entries that differ since its last call. A nil
@@ -44,14 +47,25 @@ type Operator interface {
 
 	// Status is called several times a second, so it must not pass over the state.
 	Status() Status
+	// Bytes is the size of the state, counted from its contents alone. It may be called for every row.
+	Bytes() int64
 }
 
 // Context is an operator's view of the graph around it.
 type Context interface {
 	// Emit gives a row to the operators downstream, before it returns.
 	Emit(row *Row)
+	// Fail reports a row that was due but could not be computed, in place of emitting it.
+	Fail(row *Row, err error)
 	// Durable reports whether Changes will be called. If not, there is no need to track them.
 	Durable() bool
+	// Room is how many more bytes Process may keep. It has no end for a row that
+	// an operator with state has already taken, since its event has been counted.
+	Room() int64
+	// ShouldYield reports that enough has been emitted for one commit. An operator
+	// that is told so returns with the rest of its work in its stored state.
+	// Flush is called again if it was flushing, and otherwise Advance.
+	ShouldYield() bool
 }
 
 // Status says what an operator holds, and what it waits for.
@@ -62,6 +76,8 @@ type Status struct {
 	// the event time that it will emit first: a window, or a row's one instant.
 	Waiting bool
 	Next    windowing.Window
+	// Input is the index of the input whose rows wait.
+	Input int
 	// Needs is the lowest watermark that releases Next.
 	Needs int64
 }
@@ -83,3 +99,6 @@ func (Stateless) Restore(_, _ []byte) error { return nil }
 
 // Status is empty.
 func (Stateless) Status() Status { return Status{} }
+
+// Bytes is zero.
+func (Stateless) Bytes() int64 { return 0 }

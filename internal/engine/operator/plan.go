@@ -1,5 +1,7 @@
 package operator
 
+import "slices"
+
 // Plan describes a graph. Each node comes after its inputs, and the last gives the results.
 type Plan []Node
 
@@ -11,12 +13,24 @@ type Node struct {
 	// New makes the operator. An engine with a watermark for each source calls it for each.
 	New func(Context) Operator
 	// StateKey comes before the key of each entry that the operator stores, and is
-	// for ever once released. It is empty if the operator stores nothing.
+	// for ever once released. It is empty if the operator stores nothing, and
+	// is not the start of another node's.
 	StateKey string
 	// PassesThrough marks an operator that emits only from Process, and only the
 	// row that it was given, or that row changed. What becomes of such a row
 	// downstream is the event's outcome in the ledger.
 	PassesThrough bool
+	// Repeats marks one of those that may emit several rows for one.
+	Repeats bool
+
+	// The functions below may be nil.
+
+	// AppendJSON writes a row that the operator emitted, for when that row fails.
+	AppendJSON func(out []byte, row *Row) []byte
+	// InRange reports whether an event at this time can be taken at all.
+	InRange func(time int64) bool
+	// TotalHeld is Status.Held over every operator that New has made, at no cost.
+	TotalHeld func() int
 }
 
 // Input is a table of events, or an earlier node.
@@ -24,4 +38,16 @@ type Input struct {
 	IsTable bool
 	// Index is the table's or the node's. An event_window has one table.
 	Index int
+}
+
+// Tables lists the tables whose rows reach an input, in order.
+func (p Plan) Tables(input Input) (tables []int) {
+	if input.IsTable {
+		return []int{input.Index}
+	}
+	for _, upstream := range p[input.Index].Inputs {
+		tables = append(tables, p.Tables(upstream)...)
+	}
+	slices.Sort(tables)
+	return slices.Compact(tables)
 }

@@ -92,3 +92,12 @@ func (r *Reader) Finish() error {
 
 // More reports whether anything is unread.
 func (r *Reader) More() bool { return len(r.rest) > 0 }
+
+// Prefixed puts a prefix before each key that is visited. It takes over the prefix's bytes.
+func Prefixed(prefix []byte, visit func(key, value []byte)) func(key, value []byte) {
+	size := len(prefix)
+	return func(key, value []byte) {
+		prefix = append(prefix[:size], key...)
+		visit(prefix, value)
+	}
+}

@@ -33,7 +33,7 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 			}
 
 			for i := 0; i < len(run.Times()); i++ {
-				next := inRuns.ApplyRun(run, i)
+				next := inRuns.ApplyPacked(run, i)
 				if taken, i = taken+next-i, next; i < len(run.Times()) {
 					var event engine.Event
 					run.Load(i, &event.Event)

@@ -1,0 +1,34 @@
+package operator
+
+import (
+	"iter"
+
+	"example.com/tidemark/windowing"
+)
+
+// Lister is an operator whose open windows can be shown.
+type Lister interface {
+	Open() iter.Seq[windowing.OpenWindow]
+}
+
+// Retainer is an operator that keeps events after it has reported them, so that
+// it can correct its results. Dedupe keeps an event's id at least as long.
+type Retainer interface {
+	// HorizonAt is how far expiry will have come at a watermark.
+	HorizonAt(watermark int64) int64
+	// ExpiryOf is the horizon at which an event is dropped, and whether later events may put that off.
+	ExpiryOf(key []byte, time int64) (expiry int64, mayGrow bool)
+	// Unreported counts the results that Flush would emit.
+	Unreported() int
+	// Clear drops everything, without a result.
+	Clear()
+}
+
+// Packer is an operator that takes many events in one call. See engine/fastpath.go.
+type Packer interface {
+	// AddPacked takes events from an index on, while they are on time and no
+	// later than latest. It returns the index of the first that it left.
+	AddPacked(events *windowing.Run, from int, latest int64) (next int)
+	// Prefetch speeds up processing these events next, and changes nothing.
+	Prefetch(events []*windowing.Event)
+}
