@@ -16,6 +16,7 @@ import (
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"count": humanize.Comma, "countOf": countOf, "share": share, "millis": spellMillis,
+		"size": func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
 	}).ParseFS(web, "web/page.html"))
 })
 

@@ -33,6 +33,8 @@ type snapshot struct {
 	WindowsOmitted int    `json:"windows_omitted"`
 	WindowsSampled bool   `json:"windows_sampled"`
 
+	Operators []operator `json:"operators"`
+
 	Ledger      ledger      `json:"ledger"`
 	Undelivered undelivered `json:"undelivered"`
 	Lateness    *lateness   `json:"lateness_ms"`
@@ -68,6 +70,13 @@ type span struct {
 	// Keys and Events are zero when the windows were sampled.
 	Keys   int64 `json:"keys,omitempty"`
 	Events int64 `json:"events,omitempty"`
+}
+
+type operator struct {
+	Name      string  `json:"name"`
+	Watermark instant `json:"watermark"`
+	Held      int64   `json:"held"`
+	Bytes     int64   `json:"bytes"`
 }
 
 type ledger struct {
@@ -118,7 +127,7 @@ func takeSnapshot(label string, subject Subject) *snapshot {
 		Reason: printable.Escape(report.Reason.Text), Label: printable.Clip(label, longestName),
 		TakenAt: instant(time.Now().UnixNano()), Watermark: instant(report.Gauges.Watermark),
 		SourceCount: report.Gauges.Sources, IdleSources: report.Gauges.IdleSources, Sources: found.sources(),
-		OpenWindows: report.Gauges.OpenWindows, WindowsSampled: found.sampled,
+		OpenWindows: report.Gauges.OpenWindows, WindowsSampled: found.sampled, Operators: found.operators(),
 		Ledger: newLedger(&report.Ledger), Lateness: newLateness(&report.Ledger.Lateness),
 		Undelivered: undelivered{int64(waiting[emit.Result]), int64(waiting[emit.Late]), int64(waiting[emit.Rejected])},
 		Late:        []problem{}, Rejected: []problem{},

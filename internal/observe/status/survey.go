@@ -31,6 +31,7 @@ type survey struct {
 	slowest []watermark.Source
 	windows []windowing.OpenWindow
 	spent   time.Duration
+	graph   []engine.OperatorReport
 	// sampled is set when some windows were not read.
 	sampled bool
 }
@@ -49,6 +50,21 @@ func (s *survey) look(e *engine.Engine) {
 	if !s.sampled {
 		s.readWindows(e)
 	}
+	if s.graph == nil {
+		s.graph = e.Operators()
+		return
+	}
+	for i, report := range e.Operators() {
+		s.graph[i].Add(report)
+	}
+}
+
+func (s *survey) operators() []operator {
+	operators := make([]operator, len(s.graph))
+	for i, report := range s.graph {
+		operators[i] = operator{printable.Clip(report.Name, longestName), instant(report.Watermark), int64(report.Held), report.Bytes}
+	}
+	return operators
 }
 
 func (s *survey) readWindows(e *engine.Engine) {
