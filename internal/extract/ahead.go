@@ -11,25 +11,25 @@ func (x *Extractor) CanReadAhead(batch service.MessageBatch) bool {
 	}
 	text, _ := batch[0].AsBytes() // never fails
 	// The events of a larger one would take too much memory to hold at once.
-	return len(text) >= partBytes && len(text) <= maxAheadBytes
+	return len(text) >= taskBytes && len(text) <= maxAheadBytes
 }
 
 const (
 	maxAheadBytes = 1 << 20
-	// maxAheadParts bounds the memory that very short lines could take.
-	maxAheadParts = 32
+	// maxAheadTasks bounds the memory that very short lines could take.
+	maxAheadTasks = 32
 )
 
 // readEarly is the parts of a message that are read, and the rest of it.
 type readEarly struct {
-	parts []*part
-	rest  cutter
+	parts []*readTask
+	rest  splitter
 }
 
 // ReadAhead reads a batch that CanReadAhead now, for a later Each of it. Call forget after that.
 func (x *Extractor) ReadAhead(batch service.MessageBatch) (forget func()) {
-	early := &readEarly{rest: cutter{batch: batch, lines: true}}
-	for !early.rest.done() && len(early.parts) < maxAheadParts {
+	early := &readEarly{rest: splitter{batch: batch, lines: true}}
+	for !early.rest.done() && len(early.parts) < maxAheadTasks {
 		p := x.cut(&early.rest)
 		p.read()
 		early.parts = append(early.parts, p)
@@ -39,7 +39,7 @@ func (x *Extractor) ReadAhead(batch service.MessageBatch) (forget func()) {
 }
 
 // visitEarly visits what ReadAhead has read of a batch, and returns what is still to read.
-func (x *Extractor) visitEarly(batch service.MessageBatch, out *visitor) cutter {
+func (x *Extractor) visitEarly(batch service.MessageBatch, out *visitor) splitter {
 	if x.CanReadAhead(batch) {
 		if found, ok := x.ahead.LoadAndDelete(batch[0]); ok {
 			early := found.(*readEarly)
@@ -49,5 +49,5 @@ func (x *Extractor) visitEarly(batch service.MessageBatch, out *visitor) cutter 
 			return early.rest
 		}
 	}
-	return cutter{batch: batch, lines: x.plan.lines}
+	return splitter{batch: batch, lines: x.plan.lines}
 }

@@ -33,13 +33,13 @@ func purchaseLines(count int) service.MessageBatch {
 }
 
 func TestTheFastPathDoesNotAllocateForEachEvent(t *testing.T) {
-	read := func(s settings) *part {
+	read := func(s settings) *readTask {
 		x, batch := New(s.config(t), nil), purchaseLines(200)
 		collect(x, batch...)
-		p := newPart(x.plan, x.warnings)
+		p := newReadTask(x.plan, x.warnings)
 		assert.Zero(t, testing.AllocsPerRun(10, func() {
 			p.reset()
-			p.spans = (&cutter{batch: batch, lines: true}).next(p.spans)
+			p.spans = (&splitter{batch: batch, lines: true}).next(p.spans)
 			p.read()
 		}))
 		return p

@@ -15,8 +15,8 @@ const maxNameBytes = 16 << 10
 
 var errTooLong = errors.New("too long")
 
-// spelling writes values as JSON in which equal values have the same bytes.
-type spelling struct {
+// canonicalizer writes values as JSON in which equal values have the same bytes.
+type canonicalizer struct {
 	// keepZeros writes 59.70 as it came, and not as 59.7.
 	keepZeros bool
 	maxBytes  int
@@ -36,8 +36,8 @@ func (v *value) isCanonical() bool {
 }
 
 // append writes v to out, which holds nothing but the value so far. The arena is scratch space.
-func (s spelling) append(out []byte, v *value, scratch *arena, depth int) ([]byte, error) {
-	if v.kind != isNumber && len(out)+len(v.text) > s.maxBytes {
+func (c canonicalizer) append(out []byte, v *value, scratch *arena, depth int) ([]byte, error) {
+	if v.kind != isNumber && len(out)+len(v.text) > c.maxBytes {
 		return out, errTooLong
 	}
 	var err error
@@ -50,27 +50,27 @@ func (s spelling) append(out []byte, v *value, scratch *arena, depth int) ([]byt
 		out = jsonscan.AppendQuoted(out, v.text)
 	case isNumber:
 		var number windowing.Decimal
-		if number, err = windowing.ParseDecimal(v.text); !s.keepZeros {
+		if number, err = windowing.ParseDecimal(v.text); !c.keepZeros {
 			number = number.Trimmed()
 		}
 		out = number.AppendJSON(out)
 	case isTree:
-		out, err = s.appendTree(out, v.native, scratch, depth+1)
+		out, err = c.appendTree(out, v.native, scratch, depth+1)
 	}
-	if err == nil && len(out) > s.maxBytes {
+	if err == nil && len(out) > c.maxBytes {
 		err = errTooLong
 	}
 	return out, err
 }
 
-func (s spelling) appendTree(out []byte, tree any, scratch *arena, depth int) (_ []byte, err error) {
+func (c canonicalizer) appendTree(out []byte, tree any, scratch *arena, depth int) (_ []byte, err error) {
 	if depth > jsonscan.MaxDepth {
 		return out, jsonscan.ErrTooDeep
 	}
 	item := func(held any, after byte) {
 		if err == nil {
 			v := scratch.valueOf(held)
-			out, err = s.append(out, &v, scratch, depth)
+			out, err = c.append(out, &v, scratch, depth)
 			out = append(out, after)
 		}
 	}

@@ -55,97 +55,97 @@ func Failure(message *service.Message) error {
 	return nil
 }
 
-func (p *part) openMessage(s *span) {
-	p.message = message{Message: s.message}
-	p.message.cutFrom, _ = metaInteger(s.message, MetaCutLine)
+func (t *readTask) openMessage(s *span) {
+	t.message = message{Message: s.message}
+	t.message.cutFrom, _ = metaInteger(s.message, MetaCutLine)
 	if err := Failure(s.message); err != nil {
-		p.message.flagged = fmt.Errorf("the message came flagged with an error: %w: to count it all the same, put a catch processor before event_window", err)
+		t.message.flagged = fmt.Errorf("the message came flagged with an error: %w: to count it all the same, put a catch processor before event_window", err)
 	}
-	for i := range p.plan.metadata {
-		p.metadata[i] = p.lookUp(&p.plan.metadata[i])
+	for i := range t.plan.metadata {
+		t.metadata[i] = t.lookUp(&t.plan.metadata[i])
 	}
-	if p.plan.lines && p.plan.offset != nil {
+	if t.plan.lines && t.plan.offset != nil {
 		// An offset that needs neither content nor a line number is the message's.
-		p.doc = document{refusal: errNoContent}
-		offset, err := p.readOffset()
-		p.message.ownOffset, p.message.hasOwnOffset, s.hasOwnOffset = offset, err == nil, err == nil
+		t.doc = document{refusal: errNoContent}
+		offset, err := t.readOffset()
+		t.message.ownOffset, t.message.hasOwnOffset, s.hasOwnOffset = offset, err == nil, err == nil
 	}
 	if !s.continues {
-		p.warnings.checkMessage(s.message)
+		t.warnings.checkMessage(s.message)
 	}
 }
 
-func (p *part) lookUp(l *lookup) value {
+func (t *readTask) lookUp(l *lookup) value {
 	if l.way == byMetadataText {
-		if text, _ := p.message.MetaGet(l.name); text != "" {
-			return value{kind: isString, text: p.arena.keep(append(p.arena, text...))}
+		if text, _ := t.message.MetaGet(l.name); text != "" {
+			return value{kind: isString, text: t.arena.keep(append(t.arena, text...))}
 		}
-	} else if held, ok := p.message.MetaGetMut(l.name); ok {
-		return p.arena.valueOf(held)
+	} else if held, ok := t.message.MetaGetMut(l.name); ok {
+		return t.arena.valueOf(held)
 	}
 	return value{}
 }
 
 // openText reports false for a blank text, which is no event.
-func (p *part) openText(text []byte, line int64) bool {
+func (t *readTask) openText(text []byte, line int64) bool {
 	size := len(text)
 	if size == 0 || text[0] != '{' {
 		text = bytes.TrimPrefix(text, []byte(byteOrderMark))
-		if len(bytes.TrimSpace(text)) == 0 && p.message.cutFrom == 0 {
+		if len(bytes.TrimSpace(text)) == 0 && t.message.cutFrom == 0 {
 			return false
 		}
 	}
-	p.doc = document{text: text, line: line}
+	t.doc = document{text: text, line: line}
 	switch {
-	case p.message.cutFrom > 0:
-		p.doc.refusal = cutLine(text, p.message.cutFrom)
-	case p.message.flagged != nil:
-		p.doc.refusal = p.message.flagged
-	case !p.plan.lines && p.isChunk(text):
-		p.doc.refusal = errChunk
-	case size > p.plan.maxBytes:
-		p.doc.refusal = tooLarge(text, size, p.plan.maxBytes)
-	case p.plan.readsContent:
-		if err := p.scanner.Scan(text); err == nil {
-			p.doc.scanned = true
-			if p.scanner.Tokens[p.plan.revision].Kind != jsonscan.Missing {
-				p.checkRevision()
+	case t.message.cutFrom > 0:
+		t.doc.refusal = cutLine(text, t.message.cutFrom)
+	case t.message.flagged != nil:
+		t.doc.refusal = t.message.flagged
+	case !t.plan.lines && t.isChunk(text):
+		t.doc.refusal = errChunk
+	case size > t.plan.maxBytes:
+		t.doc.refusal = tooLarge(text, size, t.plan.maxBytes)
+	case t.plan.readsContent:
+		if err := t.scanner.Scan(text); err == nil {
+			t.doc.scanned = true
+			if t.scanner.Tokens[t.plan.revision].Kind != jsonscan.Missing {
+				t.checkRevision()
 			}
 		} else if errors.Is(err, jsonscan.ErrTooDeep) {
-			p.doc.refusal = fmt.Errorf("the event %s is %w", quote(text), err)
+			t.doc.refusal = fmt.Errorf("the event %s is %w", quote(text), err)
 		} else {
-			p.doc.notJSON = err
+			t.doc.notJSON = err
 		}
-	case p.isResult() && p.scanner.Scan(text) == nil:
-		p.checkRevision()
+	case t.isResult() && t.scanner.Scan(text) == nil:
+		t.checkRevision()
 	}
 	return true
 }
 
 // isChunk spots what line_chunks makes, which would otherwise count as one event.
-func (p *part) isChunk(text []byte) bool {
-	_, numbered := p.message.MetaGetMut(MetaLineNumber)
-	return numbered && bytes.IndexByte(bytes.TrimSpace(text), '\n') >= 0 && p.scanner.Scan(text) != nil
+func (t *readTask) isChunk(text []byte) bool {
+	_, numbered := t.message.MetaGetMut(MetaLineNumber)
+	return numbered && bytes.IndexByte(bytes.TrimSpace(text), '\n') >= 0 && t.scanner.Scan(text) != nil
 }
 
 // openTree reports false for an empty row, which is no event.
-func (p *part) openTree(line int64) bool {
-	tree, _ := p.message.AsStructured() // it is there, so this neither parses nor fails
-	p.doc = document{tree: tree, structured: true, line: line}
-	if isRow(p.message.Message) {
+func (t *readTask) openTree(line int64) bool {
+	tree, _ := t.message.AsStructured() // it is there, so this neither parses nor fails
+	t.doc = document{tree: tree, structured: true, line: line}
+	if isRow(t.message.Message) {
 		if isEmptyRow(tree) {
 			return false
 		}
-		p.doc.tree, p.doc.refusal = p.plan.tidyRow(tree), p.plan.checkHeader(tree)
+		t.doc.tree, t.doc.refusal = t.plan.tidyRow(tree), t.plan.checkHeader(tree)
 	}
-	if p.message.flagged != nil {
-		p.doc.refusal = cmp.Or(p.doc.refusal, p.message.flagged)
+	if t.message.flagged != nil {
+		t.doc.refusal = cmp.Or(t.doc.refusal, t.message.flagged)
 	} else if size, tooDeep := measure(tree, 1); tooDeep {
-		p.doc.refusal = fmt.Errorf("the event is %w", jsonscan.ErrTooDeep)
-	} else if size > p.plan.maxBytes {
-		p.doc.refusal = fmt.Errorf("the event has at least %d bytes, over limits.max_event_bytes (%d)", size, p.plan.maxBytes)
+		t.doc.refusal = fmt.Errorf("the event is %w", jsonscan.ErrTooDeep)
+	} else if size > t.plan.maxBytes {
+		t.doc.refusal = fmt.Errorf("the event has at least %d bytes, over limits.max_event_bytes (%d)", size, t.plan.maxBytes)
 	} else if walk(tree, "revision") != nil {
-		p.checkRevision()
+		t.checkRevision()
 	}
 	return true
 }

@@ -44,24 +44,24 @@ func advised(err error, advice string) error {
 }
 
 // unreadable says why a mapping has no this.
-func (p *part) unreadable(m *mapping) error {
-	if p.doc.refusal != nil {
-		return p.doc.refusal
+func (t *readTask) unreadable(m *mapping) error {
+	if t.doc.refusal != nil {
+		return t.doc.refusal
 	}
-	text := p.doc.text
+	text := t.doc.text
 	advice := encodingAdvice(text)
 	switch {
 	case advice != "":
 	case bytes.Contains(text, []byte("}\r{")):
 		advice = `its lines end in CR alone, so read it with the lines scanner and custom_delimiter: "\r"`
-	case errors.Is(p.doc.notJSON, jsonscan.ErrSeveral) && !p.plan.lines:
+	case errors.Is(t.doc.notJSON, jsonscan.ErrSeveral) && !t.plan.lines:
 		advice = "if each line is an event, set unarchive: lines"
-	case errors.Is(p.doc.notJSON, jsonscan.ErrSeveral), errors.Is(p.doc.notJSON, jsonscan.ErrUnfinished) && len(bytes.TrimSpace(text)) == 1:
+	case errors.Is(t.doc.notJSON, jsonscan.ErrSeveral), errors.Is(t.doc.notJSON, jsonscan.ErrUnfinished) && len(bytes.TrimSpace(text)) == 1:
 		advice = "if the file is not one event to a line, read it with the json_documents scanner"
 	case !bytes.ContainsAny(text, "{}[]:") && bytes.ContainsAny(text, ",;\t"):
 		advice = "if the file is CSV, read it with the csv scanner"
 	}
-	return advised(fmt.Errorf("%s: the event %s is not JSON (%w)", m.field, quote(text), p.doc.notJSON), advice)
+	return advised(fmt.Errorf("%s: the event %s is not JSON (%w)", m.field, quote(text), t.doc.notJSON), advice)
 }
 
 // encodingAdvice recognises files that are not UTF-8 text by their first bytes.
@@ -80,7 +80,7 @@ func encodingAdvice(text []byte) string {
 }
 
 // bloblangError clips and escapes the cause, which may repeat the user's text.
-func (p *part) bloblangError(m *mapping, err error) error {
+func (t *readTask) bloblangError(m *mapping, err error) error {
 	var cause strings.Builder
 	for _, char := range err.Error() {
 		if cause.Len() > 300 {
@@ -93,26 +93,26 @@ func (p *part) bloblangError(m *mapping, err error) error {
 			cause.WriteString(strings.Trim(strconv.QuoteRune(char), "'"))
 		}
 	}
-	event := value{kind: isString, text: p.doc.text}
-	if p.doc.structured {
-		event = value{kind: isTree, native: p.doc.tree}
+	event := value{kind: isString, text: t.doc.text}
+	if t.doc.structured {
+		event = value{kind: isTree, native: t.doc.tree}
 	}
-	return advised(fmt.Errorf("%s: cannot map the event %s: %s", m.field, event.String(), cause.String()), encodingAdvice(p.doc.text))
+	return advised(fmt.Errorf("%s: cannot map the event %s: %s", m.field, event.String(), cause.String()), encodingAdvice(t.doc.text))
 }
 
 // missing lists the fields that the event does have, since the usual cause is a misspelling.
-func (p *part) missing(m *mapping) error {
-	return fmt.Errorf("%s: %s is missing, null or empty%s", m.field, quote([]byte(strings.TrimSpace(m.text))), p.fieldsPresent())
+func (t *readTask) missing(m *mapping) error {
+	return fmt.Errorf("%s: %s is missing, null or empty%s", m.field, quote([]byte(strings.TrimSpace(m.text))), t.fieldsPresent())
 }
 
-func (p *part) fieldsPresent() string {
-	tree := p.doc.tree
-	if p.doc.scanned {
-		tree = jsonscan.Decode(p.doc.text)
+func (t *readTask) fieldsPresent() string {
+	tree := t.doc.tree
+	if t.doc.scanned {
+		tree = jsonscan.Decode(t.doc.text)
 	}
 	switch tree := tree.(type) {
 	case map[string]any:
-		if isRow(p.message.Message) {
+		if isRow(t.message.Message) {
 			return "; the first line of the CSV must be its header, and it names " + quote([]byte(strings.Join(sortedNames(tree), ", ")))
 		}
 		return "; the event's fields are " + quote([]byte(strings.Join(sortedNames(tree), ", ")))

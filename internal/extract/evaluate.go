@@ -10,47 +10,47 @@ import (
 )
 
 // evaluate sets v to what m gives for the open document.
-func (p *part) evaluate(m *mapping, v *value) error {
+func (t *readTask) evaluate(m *mapping, v *value) error {
 	switch m.way {
 	case byPath:
-		if p.doc.refusal != nil || p.doc.notJSON != nil {
-			return p.unreadable(m)
+		if t.doc.refusal != nil || t.doc.notJSON != nil {
+			return t.unreadable(m)
 		}
-		p.find(m.slot, m.path, v)
+		t.find(m.slot, m.path, v)
 	case byMetadata, byMetadataText:
-		*v = p.metadata[m.slot]
+		*v = t.metadata[m.slot]
 	case byLineNumber:
-		if *v = (value{}); p.doc.line > 0 {
-			*v = p.arena.integer(p.doc.line)
+		if *v = (value{}); t.doc.line > 0 {
+			*v = t.arena.integer(t.doc.line)
 		}
 	case byBloblang:
-		result, err := m.program.run(p.forBloblang())
+		result, err := m.program.run(t.forBloblang())
 		if err != nil {
-			return p.failed(m, err)
+			return t.failed(m, err)
 		}
-		*v = p.arena.valueOf(result)
+		*v = t.arena.valueOf(result)
 	}
 	return nil
 }
 
-func (p *part) find(slot int, path []string, v *value) {
-	if p.doc.structured {
-		*v = p.arena.valueOf(walk(p.doc.tree, path...))
+func (t *readTask) find(slot int, path []string, v *value) {
+	if t.doc.structured {
+		*v = t.arena.valueOf(walk(t.doc.tree, path...))
 		return
 	}
-	token := &p.scanner.Tokens[slot]
+	token := &t.scanner.Tokens[slot]
 	if token.Kind == jsonscan.Missing || token.Kind == jsonscan.Null {
 		*v = value{}
 		return
 	}
-	text := p.doc.text[token.Start:token.End:token.End]
+	text := t.doc.text[token.Start:token.End:token.End]
 	switch token.Kind {
 	case jsonscan.PlainString:
 		v.kind, v.text = isQuoted, text
 	case jsonscan.Number:
 		v.kind, v.text = isNumber, text
 	case jsonscan.String:
-		v.kind, v.text = isString, p.arena.keep(jsonscan.AppendUnquoted(p.arena, text))
+		v.kind, v.text = isString, t.arena.keep(jsonscan.AppendUnquoted(t.arena, text))
 	case jsonscan.True, jsonscan.False:
 		v.kind, v.text = isBool, text
 	default:
@@ -76,37 +76,37 @@ func walk(tree any, path ...string) any {
 	return tree
 }
 
-func (p *part) forBloblang() *service.Message {
-	if p.message.scratch == nil {
-		p.message.scratch = p.message.Copy()
+func (t *readTask) forBloblang() *service.Message {
+	if t.message.scratch == nil {
+		t.message.scratch = t.message.Copy()
 	}
-	scratch := p.message.scratch
-	if p.doc.inScratch {
+	scratch := t.message.scratch
+	if t.doc.inScratch {
 		return scratch
 	}
-	p.doc.inScratch = true
+	t.doc.inScratch = true
 	switch {
-	case p.doc.refusal != nil:
+	case t.doc.refusal != nil:
 		scratch.SetBytes(nil)
-	case p.doc.structured:
-		scratch.SetStructured(p.doc.tree)
-	case p.doc.scanned && p.plan.wantsTree && !p.plan.wantsText:
-		scratch.SetStructured(jsonscan.Decode(p.doc.text))
+	case t.doc.structured:
+		scratch.SetStructured(t.doc.tree)
+	case t.doc.scanned && t.plan.wantsTree && !t.plan.wantsText:
+		scratch.SetStructured(jsonscan.Decode(t.doc.text))
 	default:
-		scratch.SetBytes(p.doc.text)
+		scratch.SetBytes(t.doc.text)
 	}
-	if p.doc.line > 0 {
-		scratch.MetaSetMut(MetaLineNumber, p.doc.line)
-	} else if p.plan.lines {
+	if t.doc.line > 0 {
+		scratch.MetaSetMut(MetaLineNumber, t.doc.line)
+	} else if t.plan.lines {
 		scratch.MetaDelete(MetaLineNumber)
 	}
 	return scratch
 }
 
 // failed words a Bloblang error, as the fast path would if the cause is the content.
-func (p *part) failed(m *mapping, err error) error {
-	if p.doc.refusal != nil || p.doc.notJSON != nil && strings.Contains(err.Error(), "unable to reference message as structured") {
-		return p.unreadable(m)
+func (t *readTask) failed(m *mapping, err error) error {
+	if t.doc.refusal != nil || t.doc.notJSON != nil && strings.Contains(err.Error(), "unable to reference message as structured") {
+		return t.unreadable(m)
 	}
-	return p.bloblangError(m, err)
+	return t.bloblangError(m, err)
 }

@@ -32,7 +32,7 @@ const (
 type Extractor struct {
 	plan     *plan
 	warnings *warnings
-	parts    sync.Pool
+	tasks    sync.Pool
 	// ahead holds a *readEarly by its message.
 	ahead sync.Map
 }
@@ -44,7 +44,7 @@ func New(cfg *config.Config, log *service.Logger) *Extractor {
 
 func newExtractor(cfg *config.Config, log *service.Logger, recognise func(string) lookup) *Extractor {
 	x := &Extractor{plan: newPlan(cfg, recognise), warnings: newWarnings(cfg, log)}
-	x.parts.New = func() any { return newPart(x.plan, x.warnings) }
+	x.tasks.New = func() any { return newReadTask(x.plan, x.warnings) }
 	for _, m := range x.plan.mappings {
 		if m.way == byBloblang {
 			log.Debugf("%s runs Bloblang, since it is not a plain path or a metadata lookup", m.field)
@@ -85,12 +85,12 @@ func (x *Extractor) EachUntaken(batch service.MessageBatch, take ShortCut, visit
 
 // eachInParallel keeps a few parts ahead of the visitor. The caller's goroutine
 // reads one itself whenever the next to visit is not ready.
-func (x *Extractor) eachInParallel(first *part, parts *cutter, out *visitor) {
+func (x *Extractor) eachInParallel(first *readTask, parts *splitter, out *visitor) {
 	cores := runtime.GOMAXPROCS(0)
-	unread := make(chan *part, partsAheadPerCore*cores)
-	inOrder := make(chan *part, cap(unread))
+	unread := make(chan *readTask, tasksAheadPerCore*cores)
+	inOrder := make(chan *readTask, cap(unread))
 	defer close(unread)
-	read := func(p *part) {
+	read := func(p *readTask) {
 		p.read()
 		p.ready <- struct{}{}
 	}
@@ -127,15 +127,15 @@ func (x *Extractor) eachInParallel(first *part, parts *cutter, out *visitor) {
 	}
 }
 
-func (x *Extractor) cut(parts *cutter) *part {
-	p := x.parts.Get().(*part)
+func (x *Extractor) cut(parts *splitter) *readTask {
+	p := x.tasks.Get().(*readTask)
 	p.spans = parts.next(p.spans)
 	return p
 }
 
-func (x *Extractor) hand(p *part, out *visitor) {
+func (x *Extractor) hand(p *readTask, out *visitor) {
 	p.plain.hand(&p.spans[0], out)
-	events, size := p.events, cap(p.arena)+cap(p.spelt)
+	events, size := p.events, cap(p.arena)+cap(p.canonical)
 	for i := range p.spans {
 		s := &p.spans[i]
 		out.take(s, events[:s.events:s.events])
@@ -143,7 +143,7 @@ func (x *Extractor) hand(p *part, out *visitor) {
 	}
 	if size <= mostPooledBytes {
 		p.reset()
-		x.parts.Put(p)
+		x.tasks.Put(p)
 	}
 }
 

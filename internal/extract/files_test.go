@@ -59,18 +59,18 @@ func TestAChunkIsNeverOneEvent(t *testing.T) {
 }
 
 func TestOnlyAMessagesOffsetIsShared(t *testing.T) {
-	// The blank lines fill whole parts, so the first event is not in the first part.
-	content := strings.Repeat("\n", 3*partEvents) + strings.Repeat(`{"o":5}`+"\n", 3*partEvents)
+	// The blank lines fill whole tasks, so the first event is not in the first task.
+	content := strings.Repeat("\n", 3*taskEvents) + strings.Repeat(`{"o":5}`+"\n", 3*taskEvents)
 	for offset, shared := range map[string]bool{
 		"@offset": true, "@offset.number() + 1": true, "this.o": false, "this.o + 0": false, "this.o | @offset": false,
 		"@line_number": false, "@offset * 10000 + @line_number": false, "content().length()": false,
 	} {
 		s := settings{offset: offset, partition: "0", lines: true}
 		events := s.bothWays(t, text(content, "offset", 8, MetaLineNumber, 1), text(content, "offset", 9))
-		require.Len(t, events, 6*partEvents)
+		require.Len(t, events, 6*taskEvents)
 		for i, e := range events {
 			require.NotEmpty(t, e.position, e.err)
-			require.Equal(t, shared && i%(3*partEvents) > 0, e.shares, "%s, event %d", offset, i)
+			require.Equal(t, shared && i%(3*taskEvents) > 0, e.shares, "%s, event %d", offset, i)
 		}
 	}
 }
@@ -115,7 +115,7 @@ func TestOrderSurvivesParallelReading(t *testing.T) {
 		}
 		batch = append(batch, text(content.String(), MetaLineNumber, total-lines+1, "last", int64(total)))
 	}
-	for range 2 * partEvents {
+	for range 2 * taskEvents {
 		total++
 		batch = append(batch, tree(map[string]any{"n": total}, MetaLineNumber, total, "last", int64(total)))
 	}

@@ -38,25 +38,25 @@ func (p *plan) planNumbers() {
 
 // readPlainLines reads the first lines of a span into p.plain, straight from
 // their tokens. It stops at anything unusual, and fill then decides.
-func (p *part) readPlainLines(s *span) (taken int, rest []byte) {
+func (t *readTask) readPlainLines(s *span) (taken int, rest []byte) {
 	// Only fill notes that a mapping has found something.
 	isUnproven := func(m *mapping) bool { return m != nil && !m.found.Load() }
-	if p.message.cutFrom > 0 || p.message.flagged != nil || isUnproven(p.plan.key) || slices.ContainsFunc(p.plan.numbers, isUnproven) {
+	if t.message.cutFrom > 0 || t.message.flagged != nil || isUnproven(t.plan.key) || slices.ContainsFunc(t.plan.numbers, isUnproven) {
 		return 0, s.text
 	}
 	for rest = s.text; len(rest) > 0; {
-		line, after, isJSON := p.scanner.ScanLine(rest)
-		if !isJSON || len(line) > p.plan.maxBytes || !p.appendPlain(line) {
+		line, after, isJSON := t.scanner.ScanLine(rest)
+		if !isJSON || len(line) > t.plan.maxBytes || !t.appendPlain(line) {
 			break
 		}
-		p.plain.starts = append(p.plain.starts, len(s.text)-len(rest))
+		t.plain.starts = append(t.plain.starts, len(s.text)-len(rest))
 		rest = after
 	}
-	return len(p.plain.starts), rest
+	return len(t.plain.starts), rest
 }
 
-func (p *part) appendPlain(line []byte) bool {
-	plan, tokens := p.plan, p.scanner.Tokens
+func (t *readTask) appendPlain(line []byte) bool {
+	plan, tokens := t.plan, t.scanner.Tokens
 	stamp := &tokens[plan.timestamp.slot]
 	start, end := stamp.Start, stamp.End
 	if stamp.Kind == jsonscan.PlainString {
@@ -64,7 +64,7 @@ func (p *part) appendPlain(line []byte) bool {
 	} else if stamp.Kind != jsonscan.Number {
 		return false
 	}
-	at, err := p.plain.stamps.Parse(line[start:end])
+	at, err := t.plain.stamps.Parse(line[start:end])
 	if err != nil || plan.format.Suspects(at) || tokens[plan.revision].Kind != jsonscan.Missing {
 		return false
 	}
@@ -79,7 +79,7 @@ func (p *part) appendPlain(line []byte) bool {
 		}
 	}
 
-	numbers := p.plain.numbers
+	numbers := t.plain.numbers
 	for i, m := range plan.numbers {
 		token := &tokens[m.slot]
 		if token.Kind != jsonscan.Number {
@@ -89,5 +89,5 @@ func (p *part) appendPlain(line []byte) bool {
 			return false
 		}
 	}
-	return p.plain.run.Append(at, key, numbers)
+	return t.plain.run.Append(at, key, numbers)
 }

@@ -68,13 +68,13 @@ func (w *warnings) wrongUnit(m *mapping, v *value, format *timestamp.Format) {
 }
 
 // watch notes whether a field that may be absent ever has a value.
-func (p *part) watch(m *mapping, v *value) {
+func (t *readTask) watch(m *mapping, v *value) {
 	switch {
 	case m.found.Load():
 	case v.kind != isNull:
 		m.found.Store(true)
 	case m.misses.Add(1) == missesBeforeWarning:
-		p.warnings.missingField(m, p.fieldsPresent())
+		t.warnings.missingField(m, t.fieldsPresent())
 	}
 }
 
@@ -91,25 +91,25 @@ func (w *warnings) missingField(m *mapping, present string) {
 	}
 }
 
-func (p *part) isResult() bool {
-	kind, _ := p.message.MetaGet("event_window_kind")
+func (t *readTask) isResult() bool {
+	kind, _ := t.message.MetaGet("event_window_kind")
 	return kind == "result"
 }
 
 // checkRevision looks at a document that may be another window's result.
-func (p *part) checkRevision() {
-	if !p.warnings.revisions.Load() {
+func (t *readTask) checkRevision() {
+	if !t.warnings.revisions.Load() {
 		return
 	}
 	var revision, id value
-	p.find(p.plan.revision, []string{"revision"}, &revision)
+	t.find(t.plan.revision, []string{"revision"}, &revision)
 	if number, err := strconv.Atoi(string(revision.content())); err != nil || number <= 0 {
 		return
 	}
-	p.find(p.plan.windowID, []string{"window_id"}, &id)
-	mode, _ := p.message.MetaGet(MetaMode)
-	if (p.isResult() || id.isText()) && mode != "delta" && p.warnings.revisions.claim() {
-		p.warnings.log.Warnf("An event is revision %s of another window's result, and is counted as if it were new, on top of the "+
+	t.find(t.plan.windowID, []string{"window_id"}, &id)
+	mode, _ := t.message.MetaGet(MetaMode)
+	if (t.isResult() || id.isText()) && mode != "delta" && t.warnings.revisions.claim() {
+		t.warnings.log.Warnf("An event is revision %s of another window's result, and is counted as if it were new, on top of the "+
 			"total that it replaces. Set emit.mode: delta on the first window, and dedupe.id_mapping: root = [this.window_id, this.revision] here.",
 			revision.content())
 	}

@@ -9,11 +9,11 @@ import (
 	"example.com/tidemark/internal/extract/blocks"
 )
 
-// A part is large enough to be worth a hand-off, and small enough to stay in a core's cache.
+// A task is large enough to be worth a hand-off, and small enough to stay in a core's cache.
 const (
-	partBytes         = 32 << 10
-	partEvents        = 512
-	partsAheadPerCore = 4
+	taskBytes         = 32 << 10
+	taskEvents        = 512
+	tasksAheadPerCore = 4
 	// mostPooledBytes keeps one huge event's memory from being held for ever.
 	mostPooledBytes = 1 << 20
 )
@@ -36,27 +36,27 @@ type span struct {
 	hasOwnOffset bool
 }
 
-// cutter divides a batch among parts.
-type cutter struct {
+// splitter divides a batch among read tasks.
+type splitter struct {
 	batch service.MessageBatch
 	lines bool
-	// rest is what is left of a message that was too large for the last part.
+	// rest is what is left of a message that was too large for the last task.
 	rest span
 }
 
-func (c *cutter) done() bool { return len(c.batch) == 0 && len(c.rest.text) == 0 }
+func (sp *splitter) done() bool { return len(sp.batch) == 0 && len(sp.rest.text) == 0 }
 
-// next appends the spans of one part.
-func (c *cutter) next(spans []span) []span {
-	for size, events := 0, 0; size < partBytes && events < partEvents && !c.done(); {
-		s := c.rest
+// next appends the spans of one task.
+func (sp *splitter) next(spans []span) []span {
+	for size, events := 0, 0; size < taskBytes && events < taskEvents && !sp.done(); {
+		s := sp.rest
 		if len(s.text) == 0 {
-			s, c.batch = c.open(c.batch[0]), c.batch[1:]
+			s, sp.batch = sp.open(sp.batch[0]), sp.batch[1:]
 		}
 		events++
-		if c.lines && !s.structured {
+		if sp.lines && !s.structured {
 			end, lines := firstLines(s.text)
-			c.rest = span{message: s.message, text: s.text[end:], firstLine: s.firstLine + int64(lines), continues: true}
+			sp.rest = span{message: s.message, text: s.text[end:], firstLine: s.firstLine + int64(lines), continues: true}
 			s.text = s.text[:end]
 			s.lines = lines + 1
 			events += lines
@@ -67,12 +67,12 @@ func (c *cutter) next(spans []span) []span {
 	return spans
 }
 
-func (c *cutter) open(message *service.Message) span {
+func (sp *splitter) open(message *service.Message) span {
 	s := span{message: message, structured: message.HasStructured() && (!message.HasBytes() || isRow(message))}
 	if !s.structured && message.HasBytes() {
 		s.text, _ = message.AsBytes() // never fails
 	}
-	if c.lines {
+	if sp.lines {
 		blocks.UseUp(message) // Events only borrow from it.
 		s.firstLine = 1
 		if number, ok := metaInteger(message, MetaLineNumber); ok && number > 0 {
@@ -82,16 +82,16 @@ func (c *cutter) open(message *service.Message) span {
 	return s
 }
 
-// firstLines takes about a part's worth of whole lines, and counts their line ends.
+// firstLines takes about a task's worth of whole lines, and counts their line ends.
 func firstLines(text []byte) (end, lines int) {
-	for size := partBytes; ; size /= 2 {
+	for size := taskBytes; ; size /= 2 {
 		end = len(text)
 		if size < len(text) {
 			if i := bytes.IndexByte(text[size:], '\n'); i >= 0 {
 				end = size + i + 1
 			}
 		}
-		if lines = bytes.Count(text[:end], []byte{'\n'}); lines <= partEvents {
+		if lines = bytes.Count(text[:end], []byte{'\n'}); lines <= taskEvents {
 			return end, lines
 		}
 	}

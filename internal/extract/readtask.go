@@ -1,0 +1,107 @@
+package extract
+
+import (
+	"slices"
+
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/windowing"
+)
+
+// readTask is the work of one goroutine at a time: some spans, their events, and all the memory that those borrow.
+type readTask struct {
+	plan     *plan
+	warnings *warnings
+	ready    chan struct{}
+
+	spans  []span
+	events []engine.Event
+	values []windowing.Value
+	arena  arena
+	// plain comes before events, and holds the first lines of the first span.
+	plain plainLines
+
+	scanner   *jsonscan.Scanner
+	canonical []byte
+	// metadata has the current message's value for each of plan.metadata.
+	metadata []value
+	message  message
+	doc      document
+}
+
+func newReadTask(plan *plan, warnings *warnings) *readTask {
+	return &readTask{
+		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), plain: newPlainLines(plan),
+		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)),
+	}
+}
+
+func (t *readTask) reset() {
+	clear(t.spans)
+	t.spans, t.events, t.values, t.arena = t.spans[:0], t.events[:0], t.values[:0], t.arena[:0]
+	t.plain.reset()
+	t.message, t.doc = message{}, document{}
+}
+
+func (t *readTask) read() {
+	for i := range t.spans {
+		s := &t.spans[i]
+		before := len(t.events)
+		t.openMessage(s)
+		switch {
+		case s.structured:
+			if t.openTree(s.firstLine) {
+				t.addEvent(nil)
+			}
+		case !t.plan.lines:
+			if t.openText(s.text, 0) {
+				t.addEvent(nil)
+			}
+		default:
+			taken, rest := 0, s.text
+			if i == 0 && t.plan.plain {
+				taken, rest = t.readPlainLines(s)
+			}
+			if len(rest) > 0 {
+				t.reserve(s.lines - taken)
+				t.readLines(rest, s.firstLine+int64(taken))
+			}
+		}
+		s.events = len(t.events) - before
+	}
+}
+
+// reserve leaves less room to spare than append would, which adds up when many tasks are read ahead.
+func (t *readTask) reserve(events int) {
+	if len(t.events) == 0 && cap(t.events) < events {
+		events += events / 16
+		t.events, t.values = make([]engine.Event, 0, events), make([]windowing.Value, 0, events*len(t.plan.aggregates))
+	}
+}
+
+func (t *readTask) readLines(text []byte, number int64) {
+	for ; len(text) > 0; number++ {
+		var line []byte
+		if line, text = jsonscan.CutLine(text); t.openText(line, number) {
+			t.addEvent(line)
+		}
+	}
+}
+
+// addEvent reads the open document.
+func (t *readTask) addEvent(text []byte) {
+	t.events = append(t.events, engine.Event{})
+	e := &t.events[len(t.events)-1]
+	e.Text, e.Line = text, t.doc.line
+
+	first, end := len(t.values), len(t.values)+len(t.plan.aggregates)
+	t.values = slices.Grow(t.values, end-first)[:end]
+	e.Values = t.values[first:end:end]
+
+	if err := t.fill(e); err != nil {
+		*e = engine.Event{
+			Err: err, Text: e.Text, Line: e.Line,
+			Partition: e.Partition, Offset: e.Offset, HasOffset: e.HasOffset, SharesOffset: e.SharesOffset,
+		}
+	}
+}
