@@ -129,7 +129,8 @@ func (s *lineChunkScanner) makeRoom() {
 	if len(s.buffer) <= s.size/2 {
 		full := s.block
 		s.block = s.pool.Get(s.size)
-		if s.buffer = append(s.block.Bytes[:0], s.buffer...); full != nil {
+		s.buffer = append(s.block.Bytes[:0], s.buffer...)
+		if full != nil {
 			full.Release()
 		}
 		return

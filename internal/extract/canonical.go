@@ -50,7 +50,8 @@ func (c canonicalizer) append(out []byte, v *value, scratch *arena, depth int) (
 		out = jsonscan.AppendQuoted(out, v.text)
 	case isNumber:
 		var number windowing.Decimal
-		if number, err = windowing.ParseDecimal(v.text); !c.keepZeros {
+		number, err = windowing.ParseDecimal(v.text)
+		if !c.keepZeros {
 			number = number.Trimmed()
 		}
 		out = number.AppendJSON(out)

@@ -153,7 +153,8 @@ func (t *readTask) openTree(line int64) bool {
 // measure gives a lower bound on the size of a tree as JSON.
 func measure(tree any, depth int) (size int, tooDeep bool) {
 	add := func(child any) {
-		if tooDeep = tooDeep || depth > jsonscan.MaxDepth; !tooDeep {
+		tooDeep = tooDeep || depth > jsonscan.MaxDepth
+		if !tooDeep {
 			var more int
 			more, tooDeep = measure(child, depth+1)
 			size += more + 1

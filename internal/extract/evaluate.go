@@ -20,7 +20,8 @@ func (t *readTask) evaluate(m *mapping, v *value) error {
 	case byMetadata, byMetadataText:
 		*v = t.metadata[m.slot]
 	case byLineNumber:
-		if *v = (value{}); t.doc.line > 0 {
+		*v = (value{})
+		if t.doc.line > 0 {
 			*v = t.arena.integer(t.doc.line)
 		}
 	case byBloblang:

@@ -55,7 +55,8 @@ func (t *readTask) readPosition(e *engine.Event) error {
 	if err := t.evaluate(t.plan.partition, &v); err != nil {
 		return err
 	}
-	if e.Partition, err = t.canonicalize(t.plan.partition, &v, nameCanonicalizer); err != nil {
+	e.Partition, err = t.canonicalize(t.plan.partition, &v, nameCanonicalizer)
+	if err != nil {
 		return err
 	}
 	e.Offset, e.HasOffset = offset, true
@@ -91,12 +92,14 @@ func (t *readTask) readTimes(e *engine.Event) (err error) {
 		return fmt.Errorf("timestamp_format: %w", plan.formatErr)
 	}
 	if plan.timestamp != nil {
-		if e.Time, _, err = t.readStamp(plan.timestamp, plan.format, true); err != nil {
+		e.Time, _, err = t.readStamp(plan.timestamp, plan.format, true)
+		if err != nil {
 			return err
 		}
 	}
 	if plan.watermark != nil {
-		if e.Declared, e.HasDeclared, err = t.readStamp(plan.watermark, plan.format, false); err != nil {
+		e.Declared, e.HasDeclared, err = t.readStamp(plan.watermark, plan.format, false)
+		if err != nil {
 			return err
 		}
 	}
@@ -124,7 +127,8 @@ func (t *readTask) readStamp(m *mapping, format *timestamp.Format, required bool
 	case v.kind == isBool || v.kind == isTree:
 		err = errNotStamp
 	default:
-		if nanos, err = format.Parse(v.content()); err == nil && format.Suspects(nanos) && m == t.plan.timestamp {
+		nanos, err = format.Parse(v.content())
+		if err == nil && format.Suspects(nanos) && m == t.plan.timestamp {
 			t.warnings.wrongUnit(m, &v, format)
 		}
 	}
@@ -141,7 +145,8 @@ func (t *readTask) readNames(e *engine.Event) (err error) {
 			return err
 		}
 		t.watch(m, &v)
-		if e.Key, err = t.canonicalize(m, &v, nameCanonicalizer); err != nil {
+		e.Key, err = t.canonicalize(m, &v, nameCanonicalizer)
+		if err != nil {
 			return err
 		}
 	}
@@ -152,7 +157,8 @@ func (t *readTask) readNames(e *engine.Event) (err error) {
 		if v.kind == isNull {
 			return t.missing(m)
 		}
-		if e.Source, err = t.canonicalize(m, &v, nameCanonicalizer); err != nil {
+		e.Source, err = t.canonicalize(m, &v, nameCanonicalizer)
+		if err != nil {
 			return err
 		}
 	}
@@ -200,7 +206,8 @@ func (t *readTask) readAggregate(a *aggregate, out *windowing.Value) error {
 	case windowing.InputNumber:
 		text := v.content()
 		if v.isText() {
-			if text = bytes.TrimSpace(text); len(text) == 0 {
+			text = bytes.TrimSpace(text)
+			if len(text) == 0 {
 				return nil
 			}
 		}

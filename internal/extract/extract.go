@@ -102,7 +102,8 @@ func (x *Extractor) eachInParallel(first *readTask, parts *splitter, out *visito
 			p := x.cut(parts)
 			unread <- p
 			inOrder <- p
-			if helpers++; helpers < cores {
+			helpers++
+			if helpers < cores {
 				go func() {
 					for p := range unread {
 						read(p)

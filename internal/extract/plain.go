@@ -28,7 +28,8 @@ func (p *plan) planNumbers() {
 	for _, a := range p.aggregates {
 		index := -1
 		if a.value != nil {
-			if index = slices.IndexFunc(p.numbers, func(m *mapping) bool { return m.slot == a.value.slot }); index < 0 {
+			index = slices.IndexFunc(p.numbers, func(m *mapping) bool { return m.slot == a.value.slot })
+			if index < 0 {
 				index, p.numbers = len(p.numbers), append(p.numbers, a.value)
 			}
 		}
@@ -85,7 +86,8 @@ func (t *readTask) appendPlain(line []byte) bool {
 		if token.Kind != jsonscan.Number {
 			return false
 		}
-		if numbers[i], err = windowing.ParseDecimal(line[token.Start:token.End]); err != nil {
+		numbers[i], err = windowing.ParseDecimal(line[token.Start:token.End])
+		if err != nil {
 			return false
 		}
 	}

@@ -32,7 +32,8 @@ func (l *plainLines) reset() {
 func (l *plainLines) hand(s *span, out *visitor) {
 	for i := 0; i < len(l.starts); i++ {
 		if out.shortCut != nil {
-			if i = out.shortCut(l.run, i); i == len(l.starts) {
+			i = out.shortCut(l.run, i)
+			if i == len(l.starts) {
 				return
 			}
 		}

@@ -83,7 +83,8 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 		})
 	}
 	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
-	if p.plain = p.isPlain(); p.plain {
+	p.plain = p.isPlain()
+	if p.plain {
 		p.planNumbers()
 	}
 	return p

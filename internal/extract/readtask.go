@@ -82,7 +82,8 @@ func (t *readTask) reserve(events int) {
 func (t *readTask) readLines(text []byte, number int64) {
 	for ; len(text) > 0; number++ {
 		var line []byte
-		if line, text = jsonscan.CutLine(text); t.openText(line, number) {
+		line, text = jsonscan.CutLine(text)
+		if t.openText(line, number) {
 			t.addEvent(line)
 		}
 	}

@@ -91,7 +91,8 @@ func firstLines(text []byte) (end, lines int) {
 				end = size + i + 1
 			}
 		}
-		if lines = bytes.Count(text[:end], []byte{'\n'}); lines <= taskEvents {
+		lines = bytes.Count(text[:end], []byte{'\n'})
+		if lines <= taskEvents {
 			return end, lines
 		}
 	}

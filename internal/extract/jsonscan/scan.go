@@ -53,7 +53,8 @@ func (s *Scanner) Scan(doc []byte) error {
 		return s.err
 	}
 	// Learning allocates, so a stream of many shapes does it rarely.
-	if s.misses++; s.misses%256 == 1 {
+	s.misses++
+	if s.misses%256 == 1 {
 		s.shape.learn(doc, &s.paths.root)
 	}
 	return nil
@@ -86,7 +87,8 @@ func (s *Scanner) value(doc []byte, start int, wanted *node, depth int) int {
 	ok := true
 	switch byteAt(doc, start) {
 	case '"':
-		if kind, end = PlainString, skipPlain(doc, start+1); byteAt(doc, end) == '"' {
+		kind, end = PlainString, skipPlain(doc, start+1)
+		if byteAt(doc, end) == '"' {
 			end++
 		} else {
 			kind = String
@@ -123,21 +125,25 @@ func (s *Scanner) object(doc []byte, at int, wanted *node, depth int) int {
 		s.err = ErrTooDeep
 		return -1
 	}
-	if at = skipSpace(doc, at+1); byteAt(doc, at) == '}' {
+	at = skipSpace(doc, at+1)
+	if byteAt(doc, at) == '}' {
 		return at + 1
 	}
 	for {
 		var child *node
-		if child, at = s.name(doc, at, wanted); at < 0 {
+		child, at = s.name(doc, at, wanted)
+		if at < 0 {
 			return at
 		}
 		if child != nil && child.children != nil {
 			child.forget(s.Tokens)
 		}
-		if at = s.value(doc, skipSpace(doc, at), child, depth); at < 0 {
+		at = s.value(doc, skipSpace(doc, at), child, depth)
+		if at < 0 {
 			return at
 		}
-		switch at = skipSpace(doc, at); byteAt(doc, at) {
+		at = skipSpace(doc, at)
+		switch byteAt(doc, at) {
 		case ',':
 			at = skipSpace(doc, at+1)
 		case '}':
@@ -159,13 +165,15 @@ func (s *Scanner) name(doc []byte, start int, parent *node) (child *node, next i
 		end++
 	} else {
 		var ok bool
-		if end, ok = skipString(doc, end); !ok {
+		end, ok = skipString(doc, end)
+		if !ok {
 			return nil, s.fail(doc, end)
 		}
 		s.unescaped = AppendUnquoted(s.unescaped[:0], doc[start:end])
 		name = s.unescaped
 	}
-	if end = skipSpace(doc, end); byteAt(doc, end) != ':' {
+	end = skipSpace(doc, end)
+	if byteAt(doc, end) != ':' {
 		return nil, s.fail(doc, end)
 	}
 	if parent != nil {
@@ -179,7 +187,8 @@ func (s *Scanner) array(doc []byte, at int, wanted *node, depth int) int {
 		s.err = ErrTooDeep
 		return -1
 	}
-	if at = skipSpace(doc, at+1); byteAt(doc, at) == ']' {
+	at = skipSpace(doc, at+1)
+	if byteAt(doc, at) == ']' {
 		return at + 1
 	}
 	for index := 0; ; index++ {
@@ -187,10 +196,12 @@ func (s *Scanner) array(doc []byte, at int, wanted *node, depth int) int {
 		if wanted != nil {
 			child = wanted.element(index)
 		}
-		if at = s.value(doc, at, child, depth); at < 0 {
+		at = s.value(doc, at, child, depth)
+		if at < 0 {
 			return at
 		}
-		switch at = skipSpace(doc, at); byteAt(doc, at) {
+		at = skipSpace(doc, at)
+		switch byteAt(doc, at) {
 		case ',':
 			at = skipSpace(doc, at+1)
 		case ']':
@@ -245,17 +256,22 @@ func skipNumber(doc []byte, at int) (end int, ok bool) {
 	}
 	if byteAt(doc, at) == '0' {
 		end = at + 1
-	} else if end = skipDigits(doc, at); end == at {
+	} else {
+		end = skipDigits(doc, at)
+	}
+	if end == at {
 		return end, false
 	}
 	if byteAt(doc, end) == '.' {
 		at = end + 1
-		if end = skipDigits(doc, at); end == at {
+		end = skipDigits(doc, at)
+		if end == at {
 			return end, false
 		}
 	}
 	if byteAt(doc, end)|0x20 == 'e' {
-		if at = end + 1; byteAt(doc, at) == '+' || byteAt(doc, at) == '-' {
+		at = end + 1
+		if byteAt(doc, at) == '+' || byteAt(doc, at) == '-' {
 			at++
 		}
 		end = skipDigits(doc, at)

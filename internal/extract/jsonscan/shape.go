@@ -73,7 +73,8 @@ func (s *shape) match(text []byte, tokens []Token) (end int) {
 			}
 		case Number:
 			var ok bool
-			if at, ok = skipNumber(text, at); !ok {
+			at, ok = skipNumber(text, at)
+			if !ok {
 				return 0
 			}
 			if m.slot >= 0 {

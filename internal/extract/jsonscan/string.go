@@ -105,7 +105,8 @@ func unescape(text []byte) (char rune, size int) {
 	if text[1] != 'u' {
 		return rune(escapedBytes[strings.IndexByte(escapeLetters, text[1])]), 2
 	}
-	if char = unicodeEscape(text); !utf16.IsSurrogate(char) {
+	char = unicodeEscape(text)
+	if !utf16.IsSurrogate(char) {
 		return char, 6
 	}
 	if pair := utf16.DecodeRune(char, unicodeEscape(text[6:])); pair != utf8.RuneError {

@@ -35,7 +35,8 @@ func parseCommon(text []byte, bareIsUTC bool) (unixNanos int64, ok bool) {
 		if !c.atSign() {
 			return 0, false
 		}
-		if offset = c.offset(false); c.bad || !c.done() {
+		offset = c.offset(false)
+		if c.bad || !c.done() {
 			return 0, false
 		}
 	}

@@ -36,7 +36,8 @@ type epoch struct {
 
 func parseEpoch(text []byte) (number epoch, ok bool) {
 	c := cursor{text: text}
-	if number.negative = c.take('-'); !number.negative {
+	number.negative = c.take('-')
+	if !number.negative {
 		c.take('+')
 	}
 	number.whole = c.digits()
@@ -59,7 +60,8 @@ func (e *epoch) digit(i int) uint64 {
 	if i < len(e.whole) {
 		return uint64(e.whole[i] - '0')
 	}
-	if i -= len(e.whole); i < len(e.fraction) {
+	i -= len(e.whole)
+	if i < len(e.fraction) {
 		return uint64(e.fraction[i] - '0')
 	}
 	return 0

@@ -47,7 +47,8 @@ func (r *reading) instant(zone *time.Location) (int64, error) {
 	offset := r.offset
 	if !r.hasOffset {
 		var err error
-		if offset, err = offsetAt(wall, r.zoneName, zone); err != nil {
+		offset, err = offsetAt(wall, r.zoneName, zone)
+		if err != nil {
 			return 0, err
 		}
 	}

@@ -51,7 +51,8 @@ func parseUTCSeconds(text []byte) (nanos int64, ok bool) {
 		return 0, false
 	}
 	for i, digit := range fraction {
-		if digit -= '0'; digit > 9 {
+		digit -= '0'
+		if digit > 9 {
 			return 0, false
 		}
 		nanos += int64(digit) * int64(fractionScales[i])

@@ -58,12 +58,20 @@ func (c *cursor) yearFirst(r *reading) {
 func (c *cursor) isoClock(r *reading) {
 	if rest := c.rest(); len(rest) > 2 && (rest[1] == ':' || rest[2] == ':') {
 		c.clock(r)
-	} else if r.hour = c.number(2, 2); c.atDigit() {
-		if r.minute = c.number(2, 2); c.atDigit() {
-			c.seconds(r)
-		}
+	} else {
+		c.clockWithoutColons(r)
 	}
 	c.zone(r)
+}
+
+func (c *cursor) clockWithoutColons(r *reading) {
+	r.hour = c.number(2, 2)
+	if c.atDigit() {
+		r.minute = c.number(2, 2)
+	}
+	if c.atDigit() {
+		c.seconds(r)
+	}
 }
 
 // namedMonth reads RFC 1123, the common log format, ctime, and the dates of Java and JavaScript.
@@ -93,11 +101,14 @@ func (c *cursor) namedMonth(r *reading) {
 		c.zone(r)
 		c.spaces()
 		r.year = c.number(4, 4)
-	} else if r.year = c.number(4, 4); !c.done() {
-		c.take(',')
-		c.require(c.take(':') || c.spaces())
-		c.takeText("at ")
-		c.clock(r)
+	} else {
+		r.year = c.number(4, 4)
+		if !c.done() {
+			c.take(',')
+			c.require(c.take(':') || c.spaces())
+			c.takeText("at ")
+			c.clock(r)
+		}
 	}
 	if !r.hasOffset && r.zoneName == nil {
 		c.zone(r)
@@ -172,7 +183,8 @@ func (c *cursor) offset(afterName bool) int {
 	}
 	hours, minutes, seconds := c.number(fewest, 2), 0, 0
 	if c.take(':') || c.atDigit() {
-		if minutes = c.number(2, 2); c.take(':') {
+		minutes = c.number(2, 2)
+		if c.take(':') {
 			seconds = c.number(2, 2)
 		}
 	}
@@ -198,7 +210,8 @@ func (c *cursor) remarks(afterDigits bool) {
 		// An era or a half of the day would change the meaning.
 		c.require(len(c.letters()) >= 3)
 	}
-	if c.spaces(); c.takeText("m=") {
+	c.spaces()
+	if c.takeText("m=") {
 		_, ok := parseEpoch(c.rest())
 		c.require(ok)
 		c.at = len(c.text)
