@@ -121,7 +121,7 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 
 // applyAll takes events and signals in their order.
 func (d *Driver) applyAll(batch service.MessageBatch) {
-	var shortCut extract.ShortCut
+	var shortCut extract.FastPath
 	if d.run.Refusal == nil && d.run.Source == nil {
 		shortCut = d.engine.ApplyPacked
 	}

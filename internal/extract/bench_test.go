@@ -44,7 +44,7 @@ func TestTheFastPathDoesNotAllocateForEachEvent(t *testing.T) {
 		}))
 		return p
 	}
-	assert.Len(t, read(purchases).plain.run.Times(), 200)
+	assert.Len(t, read(purchases).packed.events.Times(), 200)
 
 	bySource := purchases
 	bySource.source = "root = this.region"

@@ -130,7 +130,7 @@ func (t *readTask) isChunk(text []byte) bool {
 
 // openTree reports false for an empty row, which is no event.
 func (t *readTask) openTree(line int64) bool {
-	tree, _ := t.message.AsStructured() // it is there, so this neither parses nor fails
+	tree, _ := t.message.AsStructured() // The tree exists, so this neither parses nor fails.
 	t.doc = document{tree: tree, structured: true, line: line}
 	if isRow(t.message.Message) {
 		if isEmptyRow(tree) {

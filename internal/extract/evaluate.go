@@ -104,7 +104,7 @@ func (t *readTask) forBloblang() *service.Message {
 	return scratch
 }
 
-// failed words a Bloblang error, as the fast path would if the cause is the content.
+// failed words a Bloblang error, as a path lookup would if the cause is the content.
 func (t *readTask) failed(m *mapping, err error) error {
 	if t.doc.refusal != nil || t.doc.notJSON != nil && strings.Contains(err.Error(), "unable to reference message as structured") {
 		return t.unreadable(m)

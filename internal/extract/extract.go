@@ -1,10 +1,12 @@
 // Package extract turns messages into events, as the mappings of a config say.
 //
-// A batch is cut into parts (part.go), each a run of whole messages or lines.
+// A batch is split (splitter.go) into read tasks (readtask.go), each some whole
+// messages or lines, which are read side by side (parallel.go).
 // One line or message at a time becomes a document (document.go), whose
 // mappings (mapping.go) give values (evaluate.go), which fill an event (event.go).
 // A plain path or metadata lookup reads the bytes, and anything else runs
 // Bloblang. From the value on the two share all code, so they give one answer.
+// The commonest configs skip all that for most lines (fastpath.go).
 package extract
 
 import (
@@ -15,7 +17,6 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/windowing"
 )
 
 // Metadata that the extractor reads and others set.
@@ -33,8 +34,8 @@ type Extractor struct {
 	plan     *plan
 	warnings *warnings
 	tasks    sync.Pool
-	// ahead holds a *readEarly by its message.
-	ahead sync.Map
+	// started holds a *parallelReader for each message that is being read ahead.
+	started sync.Map
 }
 
 // New returns an extractor for cfg. The logger may be nil.
@@ -65,86 +66,45 @@ func (x *Extractor) Each(batch service.MessageBatch, visit func(message *service
 	x.EachUntaken(batch, nil, visit)
 }
 
-// ShortCut takes some events of a run, from an index on, and returns the index of the first that it leaves.
-type ShortCut func(run *windowing.Run, from int) (next int)
-
-// EachUntaken is Each, but offers plain lines to a short cut in their turn, and visits only what that leaves.
-func (x *Extractor) EachUntaken(batch service.MessageBatch, take ShortCut, visit func(message *service.Message, events []engine.Event)) {
-	out := visitor{visit: visit, shortCut: take}
-	parts := x.visitEarly(batch, &out)
-	for !parts.done() {
-		p := x.cut(&parts)
-		if !parts.done() && !x.plan.ordered && runtime.GOMAXPROCS(0) > 1 {
-			x.eachInParallel(p, &parts, &out)
+// EachUntaken is Each, but offers packed lines to the fast path in their turn, and visits only what that leaves.
+func (x *Extractor) EachUntaken(batch service.MessageBatch, fastPath FastPath, visit func(message *service.Message, events []engine.Event)) {
+	out := visitor{visit: visit, fastPath: fastPath}
+	if r := x.takeStarted(batch); r != nil {
+		r.deliver(&out)
+		return
+	}
+	rest := splitter{batch: batch, lines: x.plan.lines}
+	for !rest.done() {
+		task := x.nextTask(&rest)
+		if !rest.done() && !x.plan.ordered && runtime.GOMAXPROCS(0) > 1 {
+			r := x.newParallelReader(rest)
+			r.enqueue(task)
+			r.deliver(&out)
 			return
 		}
-		p.read()
-		x.hand(p, &out)
+		task.read()
+		x.deliver(task, &out)
 	}
 }
 
-// eachInParallel keeps a few parts ahead of the visitor. The caller's goroutine
-// reads one itself whenever the next to visit is not ready.
-func (x *Extractor) eachInParallel(first *readTask, parts *splitter, out *visitor) {
-	cores := runtime.GOMAXPROCS(0)
-	unread := make(chan *readTask, tasksAheadPerCore*cores)
-	inOrder := make(chan *readTask, cap(unread))
-	defer close(unread)
-	read := func(p *readTask) {
-		p.read()
-		p.ready <- struct{}{}
-	}
-
-	unread <- first
-	inOrder <- first
-	for helpers := 0; len(inOrder) > 0; {
-		for len(inOrder) < cap(inOrder) && !parts.done() {
-			p := x.cut(parts)
-			unread <- p
-			inOrder <- p
-			helpers++
-			if helpers < cores {
-				go func() {
-					for p := range unread {
-						read(p)
-					}
-				}()
-			}
-		}
-		next := <-inOrder
-		for waiting := true; waiting; {
-			others := unread
-			if len(next.ready) > 0 {
-				others = nil
-			}
-			select {
-			case <-next.ready:
-				waiting = false
-			case p := <-others:
-				read(p)
-			}
-		}
-		x.hand(next, out)
-	}
+func (x *Extractor) nextTask(rest *splitter) *readTask {
+	task := x.tasks.Get().(*readTask)
+	task.spans = rest.next(task.spans)
+	return task
 }
 
-func (x *Extractor) cut(parts *splitter) *readTask {
-	p := x.tasks.Get().(*readTask)
-	p.spans = parts.next(p.spans)
-	return p
-}
-
-func (x *Extractor) hand(p *readTask, out *visitor) {
-	p.plain.hand(&p.spans[0], out)
-	events, size := p.events, cap(p.arena)+cap(p.canonical)
-	for i := range p.spans {
-		s := &p.spans[i]
+// deliver visits the events of a task that has been read, and frees the task.
+func (x *Extractor) deliver(task *readTask, out *visitor) {
+	task.packed.deliver(&task.spans[0], out)
+	events, size := task.events, cap(task.arena)+cap(task.canonical)
+	for i := range task.spans {
+		s := &task.spans[i]
 		out.take(s, events[:s.events:s.events])
 		events, size = events[s.events:], size+len(s.text)
 	}
 	if size <= mostPooledBytes {
-		p.reset()
-		x.tasks.Put(p)
+		task.reset()
+		x.tasks.Put(task)
 	}
 }
 
@@ -155,10 +115,11 @@ func (x *Extractor) Finish() {
 	}
 }
 
-// visitor hands runs over, and settles the one thing that depends on earlier runs.
+// visitor hands events over. It also finds the first line to use its message's offset,
+// which no task can know alone: that line claims the offset, and later ones share it.
 type visitor struct {
 	visit      func(*service.Message, []engine.Event)
-	shortCut   ShortCut
+	fastPath   FastPath
 	offsetUsed bool
 }
 

@@ -39,10 +39,8 @@ type plan struct {
 	// ordered is set when a mapping keeps a count, and so must see events in order.
 	ordered bool
 
-	// A plain plan has numbers and reads, as planNumbers describes.
-	plain   bool
-	numbers []*mapping
-	reads   []int
+	// packing is nil unless the fast path applies.
+	packing *packing
 }
 
 type aggregate struct {
@@ -52,7 +50,7 @@ type aggregate struct {
 	twin int
 }
 
-// A false match costs only speed. An import may hide anything.
+// These search a mapping's text. A false match costs only speed, and an imported file may hold anything.
 var (
 	mayKeepState = regexp.MustCompile(`\b(count|counter|random_int)\(|\b(import|from)\s+"`)
 	mayReadText  = regexp.MustCompile(`\b(content|bloblang)\(|\b(import|from)\s+"`)
@@ -83,10 +81,7 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 		})
 	}
 	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
-	p.plain = p.isPlain()
-	if p.plain {
-		p.planNumbers()
-	}
+	p.packing = p.planPacking(cfg)
 	return p
 }
 

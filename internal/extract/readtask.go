@@ -18,8 +18,8 @@ type readTask struct {
 	events []engine.Event
 	values []windowing.Value
 	arena  arena
-	// plain comes before events, and holds the first lines of the first span.
-	plain plainLines
+	// packed comes before events, and holds the first lines of the first span.
+	packed packedLines
 
 	scanner   *jsonscan.Scanner
 	canonical []byte
@@ -31,7 +31,7 @@ type readTask struct {
 
 func newReadTask(plan *plan, warnings *warnings) *readTask {
 	return &readTask{
-		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), plain: newPlainLines(plan),
+		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), packed: newPackedLines(plan),
 		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)),
 	}
 }
@@ -39,7 +39,7 @@ func newReadTask(plan *plan, warnings *warnings) *readTask {
 func (t *readTask) reset() {
 	clear(t.spans)
 	t.spans, t.events, t.values, t.arena = t.spans[:0], t.events[:0], t.values[:0], t.arena[:0]
-	t.plain.reset()
+	t.packed.reset()
 	t.message, t.doc = message{}, document{}
 }
 
@@ -59,8 +59,8 @@ func (t *readTask) read() {
 			}
 		default:
 			taken, rest := 0, s.text
-			if i == 0 && t.plan.plain {
-				taken, rest = t.readPlainLines(s)
+			if i == 0 && t.plan.packing != nil {
+				taken, rest = t.packLines(s)
 			}
 			if len(rest) > 0 {
 				t.reserve(s.lines - taken)

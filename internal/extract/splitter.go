@@ -11,9 +11,8 @@ import (
 
 // A task is large enough to be worth a hand-off, and small enough to stay in a core's cache.
 const (
-	taskBytes         = 32 << 10
-	taskEvents        = 512
-	tasksAheadPerCore = 4
+	taskBytes  = 32 << 10
+	taskEvents = 512
 	// mostPooledBytes keeps one huge event's memory from being held for ever.
 	mostPooledBytes = 1 << 20
 )
@@ -31,7 +30,7 @@ type span struct {
 	// continues marks a span that is not the first of its message.
 	continues bool
 
-	// Reading sets these two.
+	// The read task sets these two.
 	events       int
 	hasOwnOffset bool
 }
@@ -70,7 +69,7 @@ func (sp *splitter) next(spans []span) []span {
 func (sp *splitter) open(message *service.Message) span {
 	s := span{message: message, structured: message.HasStructured() && (!message.HasBytes() || isRow(message))}
 	if !s.structured && message.HasBytes() {
-		s.text, _ = message.AsBytes() // never fails
+		s.text, _ = message.AsBytes() // It fails only for a message that has no bytes yet.
 	}
 	if sp.lines {
 		blocks.UseUp(message) // Events only borrow from it.

@@ -52,7 +52,7 @@ func (v *value) String() string {
 	case isNull:
 		return "null"
 	case isTree:
-		text, _ := json.Marshal(v.native) // on failure, the error around it still names the field
+		text, _ := json.Marshal(v.native) // If this fails, the error around it still names the field.
 		return quote(text)
 	}
 	return quote(v.content())
