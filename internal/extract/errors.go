@@ -7,10 +7,10 @@ import (
 	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/windowing"
 )
 
@@ -81,23 +81,11 @@ func encodingAdvice(text []byte) string {
 
 // bloblangError clips and escapes the cause, which may repeat the user's text.
 func (t *readTask) bloblangError(m *mapping, err error) error {
-	var cause strings.Builder
-	for _, char := range err.Error() {
-		if cause.Len() > 300 {
-			cause.WriteString("...")
-			break
-		}
-		if strconv.IsPrint(char) {
-			cause.WriteRune(char)
-		} else {
-			cause.WriteString(strings.Trim(strconv.QuoteRune(char), "'"))
-		}
-	}
 	event := value{kind: isString, text: t.doc.text}
 	if t.doc.structured {
 		event = value{kind: isTree, native: t.doc.tree}
 	}
-	return advised(fmt.Errorf("%s: cannot map the event %s: %s", m.field, event.String(), cause.String()), encodingAdvice(t.doc.text))
+	return advised(fmt.Errorf("%s: cannot map the event %s: %s", m.field, event.String(), printable.Clip(err.Error(), 300)), encodingAdvice(t.doc.text))
 }
 
 // missing lists the fields that the event does have, since the usual cause is a misspelling.

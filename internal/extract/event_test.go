@@ -176,7 +176,7 @@ func TestRejectionsNameFieldValueAndCause(t *testing.T) {
 	}
 	got := settings{key: "throw(this.v)"}.one(t, text(`{"v":"\u001b`+strings.Repeat("x", 1000)+`"}`)).err
 	assert.Contains(t, got, `key_mapping: cannot map the event "{`)
-	assert.Contains(t, got, `(line 1): \x1bxxx`)
+	assert.Contains(t, got, `(line 1): \u001bxxx`)
 	assert.Less(t, len(got), 500)
 }
 
