@@ -7,8 +7,10 @@ import (
 )
 
 const (
-	// tasksAhead is how many tasks of a batch may be read and not yet visited. It bounds their events' memory.
-	tasksAhead = 16
+	// tasksAheadPerCore keeps every core busy, while the events that wait still fit in the CPU's cache.
+	tasksAheadPerCore = 4
+	// maxTasksAhead bounds the memory that the events of very short lines could take.
+	maxTasksAhead = 32
 	// maxReadAheadBytes keeps several huge messages from being held as events at once.
 	maxReadAheadBytes = 1 << 20
 )
@@ -22,7 +24,7 @@ type parallelReader struct {
 }
 
 func (x *Extractor) newParallelReader(rest splitter) *parallelReader {
-	return &parallelReader{extractor: x, rest: rest, unread: make(chan *readTask, tasksAhead), inOrder: make(chan *readTask, tasksAhead)}
+	return &parallelReader{extractor: x, rest: rest, unread: make(chan *readTask, maxTasksAhead), inOrder: make(chan *readTask, maxTasksAhead)}
 }
 
 func (r *parallelReader) enqueue(task *readTask) {
@@ -30,8 +32,8 @@ func (r *parallelReader) enqueue(task *readTask) {
 	r.inOrder <- task
 }
 
-func (r *parallelReader) fillQueue() {
-	for len(r.inOrder) < tasksAhead && !r.rest.done() {
+func (r *parallelReader) fillQueue(length int) {
+	for len(r.inOrder) < length && !r.rest.done() {
 		r.enqueue(r.extractor.nextTask(&r.rest))
 	}
 }
@@ -43,8 +45,10 @@ func (t *readTask) readAndSignal() {
 
 func (r *parallelReader) deliver(out *visitor) {
 	defer close(r.unread)
-	r.fillQueue()
-	for range min(runtime.GOMAXPROCS(0)-1, len(r.unread)) {
+	cores := runtime.GOMAXPROCS(0)
+	length := min(tasksAheadPerCore*cores, maxTasksAhead)
+	r.fillQueue(length)
+	for range min(cores-1, len(r.unread)) {
 		go func() {
 			for task := range r.unread {
 				task.readAndSignal()
@@ -55,7 +59,7 @@ func (r *parallelReader) deliver(out *visitor) {
 		next := <-r.inOrder
 		r.await(next)
 		r.extractor.deliver(next, out)
-		r.fillQueue()
+		r.fillQueue(length)
 	}
 }
 
@@ -84,7 +88,7 @@ func (x *Extractor) CanReadAhead(batch service.MessageBatch) bool {
 // ReadAhead starts the reading of a batch that CanReadAhead, for a later Each of it. Call forget after that.
 func (x *Extractor) ReadAhead(batch service.MessageBatch) (forget func()) {
 	r := x.newParallelReader(splitter{batch: batch, lines: true})
-	r.fillQueue()
+	r.fillQueue(maxTasksAhead)
 	for len(r.unread) > 0 {
 		(<-r.unread).readAndSignal()
 	}
