@@ -37,10 +37,10 @@ type changelog struct {
 	producer *kgo.Client
 	format   recordFormat
 
-	// Load sets stamped and parts, so it comes before any Commit.
-	stamped bool           // the log holds its stamp
-	parts   map[string]int // how many records each split entry has
-	running chan struct{}  // closed when the last transaction has ended
+	// Load sets hasHeader and parts, so it comes before any Commit.
+	hasHeader bool           // the log holds its header
+	parts     map[string]int // how many records each split entry has
+	running   chan struct{}  // closed when the last transaction has ended
 
 	// These belong to the running transaction.
 	mustAbort bool
@@ -109,7 +109,7 @@ func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) erro
 	if err != nil {
 		return fmt.Errorf("reading changelog %q: %w", c.topic, err)
 	}
-	stamped, err := checkStamp(records, c.stamp())
+	hasHeader, err := checkHeader(records, c.header())
 	if err != nil {
 		return fmt.Errorf("state.kafka.topic %q: %w", c.topic, err)
 	}
@@ -117,7 +117,7 @@ func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) erro
 	if err != nil {
 		return fmt.Errorf("changelog %q, partition %d, is damaged: %w", c.topic, c.input.Partition, err)
 	}
-	c.stamped, c.parts = stamped, parts
+	c.hasHeader, c.parts = hasHeader, parts
 	for _, e := range entries {
 		if err := visit(e.key, e.value); err != nil {
 			return err
@@ -126,8 +126,8 @@ func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) erro
 	return nil
 }
 
-func (c *changelog) stamp() stamp {
-	return stamp{Format: formatVersion, Group: c.group, Topic: c.input.Topic}
+func (c *changelog) header() changelogHeader {
+	return changelogHeader{Format: formatVersion, Group: c.group, Topic: c.input.Topic}
 }
 
 // readAll returns the latest value of each record key. The claim has settled
@@ -180,8 +180,8 @@ func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
 		return c.fenced
 	}
 	records, parts := c.format.encode(batch, c.parts)
-	if !c.stamped {
-		records = append(records, c.format.stampRecord(c.stamp()))
+	if !c.hasHeader {
+		records = append(records, c.format.headerRecord(c.header()))
 	}
 
 	// The client will not abandon records that it has sent, whatever ctx says.
@@ -204,7 +204,7 @@ func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
 	if outcome != nil {
 		return fmt.Errorf("committing to changelog %q: %w", c.topic, explain(outcome))
 	}
-	c.stamped = true
+	c.hasHeader = true
 	maps.Copy(c.parts, parts)
 	maps.DeleteFunc(c.parts, func(_ string, n int) bool { return n <= 1 })
 	return nil

@@ -21,19 +21,19 @@ import (
 //	'k' key                uvarint(parts), first part of: value
 //	'h' sha256(long key)   uvarint(parts), first part of: uvarint(len(key)), key, value
 //	'p' uint32(i) head     part i of the entry whose record key is head
-//	"stamp"                JSON: the format, and whose state this is
+//	"stamp"                the header, as JSON: the format, and whose state this is
 const (
 	formatVersion = 1
 
 	kindPlain  = 'k'
 	kindHashed = 'h'
 	kindPart   = 'p'
-	stampKey   = "stamp"
+	headerKey  = "stamp"
 
 	maxPlainKey = 512
 )
 
-type stamp struct {
+type changelogHeader struct {
 	Format int    `json:"format"`
 	Group  string `json:"consumer_group"`
 	Topic  string `json:"topic"`
@@ -48,9 +48,9 @@ func (f recordFormat) record(key, value []byte) *kgo.Record {
 	return &kgo.Record{Partition: f.partition, Key: key, Value: value}
 }
 
-func (f recordFormat) stampRecord(s stamp) *kgo.Record {
+func (f recordFormat) headerRecord(s changelogHeader) *kgo.Record {
 	value, _ := json.Marshal(s) // Strings and a number cannot fail.
-	return f.record([]byte(stampKey), value)
+	return f.record([]byte(headerKey), value)
 }
 
 // encode copies a batch into records. It takes the part counts of the entries
@@ -99,14 +99,14 @@ func partKey(head []byte, i int) []byte {
 	return append(binary.BigEndian.AppendUint32([]byte{kindPart}, uint32(i)), head...)
 }
 
-// checkStamp refuses records that are not ours to read, and reports whether there are any.
-func checkStamp(records map[string][]byte, want stamp) (stamped bool, err error) {
+// checkHeader refuses records that are not ours to read, and reports whether there are any.
+func checkHeader(records map[string][]byte, want changelogHeader) (hasHeader bool, err error) {
 	if len(records) == 0 {
 		return false, nil
 	}
-	var found stamp
+	var found changelogHeader
 	switch {
-	case json.Unmarshal(records[stampKey], &found) != nil:
+	case json.Unmarshal(records[headerKey], &found) != nil:
 		return false, errors.New("it holds records that are not window state: give state a topic of its own")
 	case found.Format != want.Format:
 		return false, fmt.Errorf("it is in format %d, and this version reads format %d", found.Format, want.Format)
@@ -124,7 +124,7 @@ func decodeEntries(records map[string][]byte) (entries []entry, split map[string
 	split = map[string]int{}
 	for name, value := range records {
 		head := []byte(name)
-		if name == stampKey || len(head) > 0 && head[0] == kindPart {
+		if name == headerKey || len(head) > 0 && head[0] == kindPart {
 			continue
 		}
 		parts, n := binary.Uvarint(value)

@@ -51,7 +51,7 @@ var changelogScenarios = []scenario{
 			live[string(r.Key)] = r.Value != nil
 		}
 		maps.DeleteFunc(live, func(_ string, isLive bool) bool { return !isLive })
-		assert.Equal(t, map[string]bool{"ka": true, stampKey: true}, live)
+		assert.Equal(t, map[string]bool{"ka": true, headerKey: true}, live)
 	}},
 	{"a new owner sees no half transaction, and the old one stays fenced", func(t *testing.T, s site) {
 		s.CreateTopic(t, s.topic, 1, nil)
@@ -164,7 +164,7 @@ func TestChangelogThatCannotBeCreatedSaysHowTo(t *testing.T) {
 func TestRecordFormatIsPinned(t *testing.T) {
 	format := recordFormat{partSize: 3}
 	records, parts := format.encode(changes("a", "12345", "b", "-"), map[string]int{"kb": 2})
-	records = append(records, format.stampRecord(stamp{formatVersion, "g", "t"}))
+	records = append(records, format.headerRecord(changelogHeader{formatVersion, "g", "t"}))
 	assert.Equal(t, []*kgo.Record{
 		{Key: []byte("ka"), Value: []byte("\x02123")},
 		{Key: []byte("p\x00\x00\x00\x01ka"), Value: []byte("45")},
@@ -185,8 +185,8 @@ func TestDamageIsRefused(t *testing.T) {
 		_, _, err := decodeEntries(records)
 		require.ErrorContains(t, err, want)
 	}
-	_, err := checkStamp(map[string][]byte{stampKey: []byte(`{"format":2}`)}, stamp{Format: formatVersion})
+	_, err := checkHeader(map[string][]byte{headerKey: []byte(`{"format":2}`)}, changelogHeader{Format: formatVersion})
 	require.ErrorContains(t, err, "it is in format 2")
-	_, err = checkStamp(map[string][]byte{"order-1": {}}, stamp{Format: formatVersion})
+	_, err = checkHeader(map[string][]byte{"order-1": {}}, changelogHeader{Format: formatVersion})
 	require.ErrorContains(t, err, "not window state")
 }

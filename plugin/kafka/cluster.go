@@ -14,7 +14,7 @@ import (
 	"example.com/tidemark/internal/partitions"
 )
 
-// cluster asks questions that are answered at once. All of an input's lanes
+// cluster asks questions that are answered at once. All of an input's readers
 // share it. They are about single partitions and are never cached, unlike kadm's.
 type cluster struct{ client *kgo.Client }
 

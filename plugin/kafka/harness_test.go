@@ -265,7 +265,7 @@ func openStore(t testing.TB, config changelogConfig) *changelog {
 
 func ignoreEntry(_, _ []byte) error { return nil }
 
-// claimStore retries, as a lane does, while a new broker sets up its coordinators.
+// claimStore retries, as a reader does, while a new broker sets up its coordinators.
 func claimStore(t testing.TB, config changelogConfig) (log *changelog) {
 	t.Helper()
 	require.EventuallyWithT(t, func(c *assert.CollectT) {

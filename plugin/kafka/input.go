@@ -19,7 +19,7 @@ func init() {
 
 // input is a member as Benthos and the link see it.
 type input struct {
-	*member
+	*groupMember
 	withdraw   func()
 	superseded sync.Once
 }
@@ -30,7 +30,7 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if err != nil {
 		return nil, err
 	}
-	in := &input{member: newMember(config, res.Logger(), problems)}
+	in := &input{groupMember: newGroupMember(config, res.Logger(), problems)}
 	in.withdraw = partitions.Offer(res, in)
 	return in, nil
 }
@@ -71,28 +71,28 @@ type delivery struct {
 	outcome chan error
 }
 
-func newDelivery(l *lane, c chunk) delivery {
-	l.deliveries++
+func newDelivery(r *partitionReader, c chunk) delivery {
+	r.deliveries++
 	batch := make(service.MessageBatch, len(c.records))
 	carriers := make([]partitions.Carrier, len(c.records))
 	// Boxed once for the batch, not once a record.
-	var topic, partition any = l.id.Topic, int(l.id.Partition)
-	for i, r := range c.records {
+	var topic, partition any = r.id.Topic, int(r.id.Partition)
+	for i, record := range c.records {
 		carriers[i] = partitions.Carrier{
 			Context: context.Background(),
-			Origin:  partitions.Origin{Assignment: l, Next: r.Offset + 1, From: l.next, Delivery: l.deliveries, Rewinds: l.rewinds},
+			Origin:  partitions.Origin{Assignment: r, Next: record.Offset + 1, From: r.next, Delivery: r.deliveries, Rewinds: r.rewinds},
 		}
-		msg := service.NewMessage(r.Value).WithContext(&carriers[i])
+		msg := service.NewMessage(record.Value).WithContext(&carriers[i])
 		// Headers go first: one forwarded from an earlier topic must not pass for this record's offset.
-		setHeaders(msg, r.Headers, l.member.config.multiHeader)
-		msg.MetaSetMut("kafka_key", string(r.Key))
+		setHeaders(msg, record.Headers, r.member.config.multiHeader)
+		msg.MetaSetMut("kafka_key", string(record.Key))
 		msg.MetaSetMut("kafka_topic", topic)
 		msg.MetaSetMut("kafka_partition", partition)
-		msg.MetaSetMut("kafka_offset", int(r.Offset))
-		msg.MetaSetMut("kafka_lag", max(0, c.end-r.Offset-1))
-		msg.MetaSetMut("kafka_timestamp_ms", r.Timestamp.UnixMilli())
-		msg.MetaSetMut("kafka_timestamp_unix", r.Timestamp.Unix())
-		msg.MetaSetMut("kafka_tombstone_message", r.Value == nil)
+		msg.MetaSetMut("kafka_offset", int(record.Offset))
+		msg.MetaSetMut("kafka_lag", max(0, c.end-record.Offset-1))
+		msg.MetaSetMut("kafka_timestamp_ms", record.Timestamp.UnixMilli())
+		msg.MetaSetMut("kafka_timestamp_unix", record.Timestamp.Unix())
+		msg.MetaSetMut("kafka_tombstone_message", record.Value == nil)
 		batch[i] = msg
 	}
 	return delivery{batch: batch, outcome: make(chan error, 1)}

@@ -143,7 +143,7 @@ func TestUnreachableBrokerLeavesNoPartitionAtItsEnd(t *testing.T) {
 }
 
 func TestWordOfTheEndGoesStale(t *testing.T) {
-	l := newLane(&member{}, partitions.ID{}, nil)
+	l := newPartitionReader(&groupMember{}, partitions.ID{}, nil)
 	l.setStatus(partitions.AtEnd, time.Now())
 	assert.Equal(t, partitions.AtEnd, l.Status())
 	l.setStatus(partitions.AtEnd, time.Now().Add(-2*staleAfter))
@@ -216,12 +216,12 @@ func TestBatchSizeIsTheSettingOrWhatListenersAskFor(t *testing.T) {
 	for _, c := range []struct{ setting, asked, partitions, want int }{
 		{0, 0, 1, 1024}, {0, 12_000, 3, 4000}, {0, 100_000, 1, 16384}, {0, 12_000, 100, 1024}, {10, 12_000, 1, 10},
 	} {
-		m := newMember(&inputConfig{batchLimit: c.setting}, nil, nil)
+		m := newGroupMember(&inputConfig{batchLimit: c.setting}, nil, nil)
 		for i := range c.partitions {
 			id := partitions.ID{Partition: int32(i)}
-			m.lanes[id] = newLane(m, id, []partitions.Subscriber{{InFlight: c.asked}, {}})
+			m.readers[id] = newPartitionReader(m, id, []partitions.Subscriber{{InFlight: c.asked}, {}})
 		}
-		assert.Equal(t, c.want, m.lanes[partitions.ID{}].batchLimit(), c)
+		assert.Equal(t, c.want, m.readers[partitions.ID{}].batchLimit(), c)
 	}
 }
 

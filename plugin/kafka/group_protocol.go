@@ -17,7 +17,7 @@ import (
 // farewellTimeout keeps a dead broker from using up the time allowed for shutdown.
 const farewellTimeout = 3 * time.Second
 
-func (m *member) joinGroup() (err error) {
+func (m *groupMember) joinGroup() (err error) {
 	m.group, err = m.config.membership.open(
 		kgo.WithContext(m.ctx),
 		kgo.OnPartitionsAssigned(m.onAssigned),
@@ -27,13 +27,13 @@ func (m *member) joinGroup() (err error) {
 	if err != nil {
 		return err
 	}
-	m.group.PauseFetchTopics(m.config.topics...) // Lanes do the fetching.
+	m.group.PauseFetchTopics(m.config.topics...) // Partition readers do the fetching.
 	m.background.Go(m.reportGroupErrors)
 	m.background.Go(m.commitPeriodically)
 	return nil
 }
 
-func (m *member) onAssigned(ctx context.Context, _ *kgo.Client, given map[string][]int32) {
+func (m *groupMember) onAssigned(ctx context.Context, _ *kgo.Client, given map[string][]int32) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	// A rebalance is how we learn that a topic has grown.
@@ -52,18 +52,18 @@ func (m *member) onAssigned(ctx context.Context, _ *kgo.Client, given map[string
 	m.start(ids)
 }
 
-func (m *member) onEnded(why partitions.Reason) func(context.Context, *kgo.Client, map[string][]int32) {
+func (m *groupMember) onEnded(why partitions.Reason) func(context.Context, *kgo.Client, map[string][]int32) {
 	return func(_ context.Context, _ *kgo.Client, ended map[string][]int32) {
 		m.changing.Lock()
 		defer m.changing.Unlock()
-		m.stop(m.lanesWhere(func(l *lane) bool {
-			return why == partitions.Lost || slices.Contains(ended[l.id.Topic], l.id.Partition)
+		m.stop(m.readersWhere(func(r *partitionReader) bool {
+			return why == partitions.Lost || slices.Contains(ended[r.id.Topic], r.id.Partition)
 		}), why)
 	}
 }
 
 // reportGroupErrors polls the group's client, which yields nothing but errors.
-func (m *member) reportGroupErrors() {
+func (m *groupMember) reportGroupErrors() {
 	defer m.group.Close()
 	for {
 		fetches := m.group.PollFetches(m.ctx)
@@ -76,7 +76,7 @@ func (m *member) reportGroupErrors() {
 	}
 }
 
-func (m *member) commitPeriodically() {
+func (m *groupMember) commitPeriodically() {
 	ticker := time.NewTicker(m.config.commitPeriod)
 	defer ticker.Stop()
 	for {
@@ -84,31 +84,31 @@ func (m *member) commitPeriodically() {
 		case <-m.ctx.Done():
 			return
 		case <-ticker.C:
-			m.commit(farewellTimeout, func() []*lane { return m.lanesWhere(func(*lane) bool { return true }) })
+			m.commit(farewellTimeout, func() []*partitionReader { return m.readersWhere(func(*partitionReader) bool { return true }) })
 		}
 	}
 }
 
-// commit tells the group what is acknowledged. It chooses the lanes under its
-// lock, so that nothing is committed for a lane after its last commit.
-func (m *member) commit(timeout time.Duration, choose func() []*lane) {
+// commit tells the group what is acknowledged. It chooses the readers under its
+// lock, so that nothing is committed for a reader after its last commit.
+func (m *groupMember) commit(timeout time.Duration, choose func() []*partitionReader) {
 	if m.config.group == "" {
 		return
 	}
 	m.committing.Lock()
 	defer m.committing.Unlock()
 	offsets := map[string]map[int32]kgo.EpochOffset{}
-	sent := map[*lane]int64{}
-	for _, l := range choose() {
-		acked := l.acked.Load()
-		if acked == partitions.NoOffset || acked == l.committed.Load() {
+	sent := map[*partitionReader]int64{}
+	for _, r := range choose() {
+		acked := r.acked.Load()
+		if acked == partitions.NoOffset || acked == r.committed.Load() {
 			continue
 		}
-		if offsets[l.id.Topic] == nil {
-			offsets[l.id.Topic] = map[int32]kgo.EpochOffset{}
+		if offsets[r.id.Topic] == nil {
+			offsets[r.id.Topic] = map[int32]kgo.EpochOffset{}
 		}
-		offsets[l.id.Topic][l.id.Partition] = kgo.EpochOffset{Epoch: -1, Offset: acked}
-		sent[l] = acked
+		offsets[r.id.Topic][r.id.Partition] = kgo.EpochOffset{Epoch: -1, Offset: acked}
+		sent[r] = acked
 	}
 	if len(sent) == 0 {
 		return
@@ -120,8 +120,8 @@ func (m *member) commit(timeout time.Duration, choose func() []*lane) {
 			m.problems.errorf("Cannot commit offsets, so another member may read some records again: %v", explain(err))
 			return
 		}
-		for l, offset := range sent {
-			l.committed.Store(offset)
+		for r, offset := range sent {
+			r.committed.Store(offset)
 		}
 	})
 }
@@ -142,7 +142,7 @@ func commitError(resp *kmsg.OffsetCommitResponse, err error) error {
 
 // confirmMembership asks the group's coordinator whether we still belong. A
 // process that was frozen believes so until its next heartbeat.
-func (m *member) confirmMembership(ctx context.Context) error {
+func (m *groupMember) confirmMembership(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
 	req := kmsg.NewPtrHeartbeatRequest()

@@ -15,8 +15,8 @@ import (
 	"example.com/tidemark/internal/partitions"
 )
 
-// member keeps one lane running for each partition that the input owns.
-type member struct {
+// groupMember keeps one reader running for each partition that the input owns.
+type groupMember struct {
 	config   *inputConfig
 	log      *service.Logger
 	problems *problemLog
@@ -28,8 +28,8 @@ type member struct {
 	renewals   chan struct{}
 	incomplete atomic.Bool // a listener needs partitions that we do not have
 
-	// changing is held while lanes start or stop. It guards the fields below,
-	// which join sets before there is any lane.
+	// changing is held while readers start or stop. It guards the fields below,
+	// which join sets before there is any reader.
 	changing sync.Mutex
 	cluster  cluster
 	group    *kgo.Client // nil without a consumer group
@@ -40,23 +40,23 @@ type member struct {
 
 	mu          sync.Mutex // never held while waiting
 	subscribers []partitions.Subscriber
-	lanes       map[partitions.ID]*lane
-	draining    []*lane                 // no longer ours, but with a batch in flight
-	positions   map[partitions.ID]int64 // stated in topics, or reached by a lane that has ended
+	readers     map[partitions.ID]*partitionReader
+	draining    []*partitionReader      // no longer ours, but with a batch in flight
+	positions   map[partitions.ID]int64 // stated in topics, or reached by a reader that has ended
 }
 
-func newMember(config *inputConfig, log *service.Logger, problems *problemLog) *member {
-	m := &member{
+func newGroupMember(config *inputConfig, log *service.Logger, problems *problemLog) *groupMember {
+	m := &groupMember{
 		config: config, log: log, problems: problems,
 		deliveries: make(chan delivery), renewals: make(chan struct{}, 1),
-		lanes: map[partitions.ID]*lane{}, positions: map[partitions.ID]int64{},
+		readers: map[partitions.ID]*partitionReader{}, positions: map[partitions.ID]int64{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	return m
 }
 
 // join returns once the topics are known to be readable. Partitions follow.
-func (m *member) join(ctx context.Context) (err error) {
+func (m *groupMember) join(ctx context.Context) (err error) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
 	if m.leaving || m.cluster.client != nil {
@@ -94,7 +94,7 @@ func (m *member) join(ctx context.Context) (err error) {
 	return nil
 }
 
-func (m *member) leave() {
+func (m *groupMember) leave() {
 	m.changing.Lock()
 	if m.leaving {
 		m.changing.Unlock()
@@ -102,7 +102,7 @@ func (m *member) leave() {
 		return
 	}
 	m.leaving = true
-	m.stop(m.lanesWhere(func(*lane) bool { return true }), partitions.Stopping)
+	m.stop(m.readersWhere(func(*partitionReader) bool { return true }), partitions.Stopping)
 	m.changing.Unlock()
 
 	if m.group != nil {
@@ -120,20 +120,20 @@ func (m *member) leave() {
 }
 
 // SetSubscribers implements partitions.Input.
-func (m *member) SetSubscribers(subscribers []partitions.Subscriber) {
+func (m *groupMember) SetSubscribers(subscribers []partitions.Subscriber) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.subscribers = subscribers
-	for _, l := range m.lanes {
-		l.Renew()
+	for _, r := range m.readers {
+		r.Renew()
 	}
-	for _, l := range m.draining {
-		l.stopCounting()
+	for _, r := range m.draining {
+		r.stopCounting()
 	}
 }
 
-// renew replaces the lanes that ended while their partitions were still ours.
-func (m *member) renew() {
+// renew replaces the readers that ended while their partitions were still ours.
+func (m *groupMember) renew() {
 	for {
 		select {
 		case <-m.ctx.Done():
@@ -141,11 +141,11 @@ func (m *member) renew() {
 		case <-m.renewals:
 		}
 		m.changing.Lock()
-		if ended := m.lanesWhere((*lane).Ended); len(ended) > 0 {
+		if ended := m.readersWhere((*partitionReader).Ended); len(ended) > 0 {
 			m.stop(ended, partitions.Lost)
 			ids := make([]partitions.ID, len(ended))
-			for i, l := range ended {
-				ids[i] = l.id
+			for i, r := range ended {
+				ids[i] = r.id
 			}
 			m.start(ids)
 		}
@@ -153,13 +153,13 @@ func (m *member) renew() {
 	}
 }
 
-func (m *member) lanesWhere(match func(*lane) bool) []*lane {
+func (m *groupMember) readersWhere(match func(*partitionReader) bool) []*partitionReader {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return slices.DeleteFunc(slices.Collect(maps.Values(m.lanes)), func(l *lane) bool { return !match(l) })
+	return slices.DeleteFunc(slices.Collect(maps.Values(m.readers)), func(r *partitionReader) bool { return !match(r) })
 }
 
-func (m *member) remembered(id partitions.ID) int64 {
+func (m *groupMember) remembered(id partitions.ID) int64 {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if position, ok := m.positions[id]; ok {
@@ -168,19 +168,19 @@ func (m *member) remembered(id partitions.ID) int64 {
 	return partitions.NoOffset
 }
 
-func (m *member) start(ids []partitions.ID) {
+func (m *groupMember) start(ids []partitions.ID) {
 	if m.leaving {
 		return
 	}
 	slices.SortFunc(ids, func(a, b partitions.ID) int {
 		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
 	})
-	var started []*lane
+	var started []*partitionReader
 	m.mu.Lock()
 	for _, id := range ids {
-		if m.lanes[id] == nil {
-			m.lanes[id] = newLane(m, id, m.subscribers)
-			started = append(started, m.lanes[id])
+		if m.readers[id] == nil {
+			m.readers[id] = newPartitionReader(m, id, m.subscribers)
+			started = append(started, m.readers[id])
 		}
 	}
 	subscribers := m.subscribers
@@ -198,34 +198,34 @@ func (m *member) start(ids []partitions.ID) {
 	if len(started) > 0 {
 		m.log.Infof("Assigned partitions %v", started)
 	}
-	for _, l := range started {
-		go l.run()
+	for _, r := range started {
+		go r.run()
 	}
 }
 
-func (m *member) checkComplete() (have int, incomplete bool) {
+func (m *groupMember) checkComplete() (have int, incomplete bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	incomplete = len(m.lanes) < m.total &&
+	incomplete = len(m.readers) < m.total &&
 		slices.ContainsFunc(m.subscribers, func(s partitions.Subscriber) bool { return s.NeedsAll })
 	m.incomplete.Store(incomplete)
-	for _, l := range m.lanes {
-		signal(l.wake)
+	for _, r := range m.readers {
+		signal(r.wake)
 	}
-	return len(m.lanes), incomplete
+	return len(m.readers), incomplete
 }
 
-// stop ends lanes. The batches in flight, the listeners and the last commit
+// stop ends readers. The batches in flight, the listeners and the last commit
 // each get a quarter of rebalance_timeout.
-func (m *member) stop(lanes []*lane, why partitions.Reason) {
-	if len(lanes) == 0 {
+func (m *groupMember) stop(readers []*partitionReader, why partitions.Reason) {
+	if len(readers) == 0 {
 		return
 	}
 	m.mu.Lock()
-	for _, l := range lanes {
-		delete(m.lanes, l.id)
-		m.draining = append(m.draining, l)
-		l.stopReading()
+	for _, r := range readers {
+		delete(m.readers, r.id)
+		m.draining = append(m.draining, r)
+		r.stopReading()
 	}
 	m.mu.Unlock()
 	m.checkComplete()
@@ -241,44 +241,44 @@ func (m *member) stop(lanes []*lane, why partitions.Reason) {
 		// Benthos has waited for acknowledgements, but may have dropped a last batch unsent.
 		drain = min(drain, quietInterval)
 	}
-	for _, l := range lanes {
-		defer time.AfterFunc(drain, l.stopCounting).Stop()
+	for _, r := range readers {
+		defer time.AfterFunc(drain, r.stopCounting).Stop()
 	}
-	for _, l := range lanes {
-		<-l.done
-		l.stopCounting()
+	for _, r := range readers {
+		<-r.done
+		r.stopCounting()
 		if why == partitions.Lost {
-			l.stopOwning()
+			r.stopOwning()
 		}
 		m.mu.Lock()
-		if acked := l.acked.Load(); acked != partitions.NoOffset {
-			m.positions[l.id] = acked
+		if acked := r.acked.Load(); acked != partitions.NoOffset {
+			m.positions[r.id] = acked
 		}
-		m.draining = slices.DeleteFunc(m.draining, func(other *lane) bool { return other == l })
+		m.draining = slices.DeleteFunc(m.draining, func(other *partitionReader) bool { return other == r })
 		m.mu.Unlock()
 	}
 
 	ctx, cancel := context.WithTimeout(m.ctx, patience)
 	defer cancel()
-	for listener, lost := range byListener(lanes) {
+	for listener, lost := range byListener(readers) {
 		listener.Revoked(ctx, lost, why)
 	}
-	for _, l := range lanes {
-		l.stopOwning()
+	for _, r := range readers {
+		r.stopOwning()
 	}
 	if why != partitions.Lost {
-		m.commit(min(patience, farewellTimeout), func() []*lane { return lanes })
+		m.commit(min(patience, farewellTimeout), func() []*partitionReader { return readers })
 	}
 	if why != partitions.Stopping {
-		m.log.Infof("Gave up partitions %v", lanes)
+		m.log.Infof("Gave up partitions %v", readers)
 	}
 }
 
-func byListener(lanes []*lane) map[partitions.Listener][]partitions.Assignment {
+func byListener(readers []*partitionReader) map[partitions.Listener][]partitions.Assignment {
 	grouped := map[partitions.Listener][]partitions.Assignment{}
-	for _, l := range lanes {
-		for _, s := range l.subscribers {
-			grouped[s.Listener] = append(grouped[s.Listener], l)
+	for _, r := range readers {
+		for _, s := range r.subscribers {
+			grouped[s.Listener] = append(grouped[s.Listener], r)
 		}
 	}
 	return grouped

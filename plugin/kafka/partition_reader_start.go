@@ -9,14 +9,14 @@ import (
 )
 
 // open restores the listeners, and returns a cursor at the earliest offset that
-// any of them needs, or nil if the lane stopped first.
-func (l *lane) open() *cursor {
+// any of them needs, or nil if the reader stopped first.
+func (r *partitionReader) open() *cursor {
 	var states []partitions.Restored
-	needsGroup := len(l.subscribers) == 0
-	for _, s := range l.subscribers {
+	needsGroup := len(r.subscribers) == 0
+	for _, s := range r.subscribers {
 		var restored *partitions.Restored
-		if !l.retry("Cannot restore %v: %v", func() (err error) {
-			restored, err = s.Listener.Restore(l.reading, l)
+		if !r.retry("Cannot restore %v: %v", func() (err error) {
+			restored, err = s.Listener.Restore(r.reading, r)
 			return err
 		}) {
 			return nil
@@ -28,13 +28,13 @@ func (l *lane) open() *cursor {
 		}
 	}
 	var c *cursor
-	if !l.retry("Cannot start to read %v: %v", func() error {
-		start, err := l.startOffset(states, needsGroup)
+	if !r.retry("Cannot start to read %v: %v", func() error {
+		start, err := r.startOffset(states, needsGroup)
 		if err != nil {
 			return err
 		}
-		l.advance(start)
-		c, err = openCursor(l.member.config.fetching, l.member.cluster, l.id, start)
+		r.advance(start)
+		c, err = openCursor(r.member.config.fetching, r.member.cluster, r.id, start)
 		return err
 	}) {
 		return nil
@@ -42,14 +42,14 @@ func (l *lane) open() *cursor {
 	return c
 }
 
-func (l *lane) startOffset(states []partitions.Restored, needsGroup bool) (int64, error) {
-	oldest, err := l.member.cluster.offset(l.reading, l.id, logStart)
+func (r *partitionReader) startOffset(states []partitions.Restored, needsGroup bool) (int64, error) {
+	oldest, err := r.member.cluster.offset(r.reading, r.id, logStart)
 	if err != nil {
 		return 0, err
 	}
 	var start, unread, end int64 = math.MaxInt64, math.MaxInt64, math.MaxInt64
 	if len(states) > 0 {
-		if end, err = l.member.cluster.offset(l.reading, l.id, logEnd); err != nil {
+		if end, err = r.member.cluster.offset(r.reading, r.id, logEnd); err != nil {
 			return 0, err
 		}
 	}
@@ -60,42 +60,42 @@ func (l *lane) startOffset(states []partitions.Restored, needsGroup bool) (int64
 		start, unread = min(start, state.From), min(unread, state.Last+1)
 	}
 	if needsGroup {
-		position, err := l.groupPosition(oldest)
+		position, err := r.groupPosition(oldest)
 		if err != nil {
 			return 0, err
 		}
 		if position > end { // It is from an earlier topic of this name.
 			position = oldest
 		}
-		l.groupOffset.Store(max(position, oldest))
+		r.groupOffset.Store(max(position, oldest))
 		start, unread = min(start, position), min(unread, position)
 	}
 	if unread < oldest {
-		l.member.log.Warnf("Offsets %d to %d of %v were deleted before they were read. Reading on from %d.", unread, oldest-1, l, oldest)
+		r.member.log.Warnf("Offsets %d to %d of %v were deleted before they were read. Reading on from %d.", unread, oldest-1, r, oldest)
 	}
 	return max(start, oldest), nil
 }
 
-func (l *lane) groupPosition(oldest int64) (int64, error) {
-	m := l.member
-	// An earlier lane may have got further than it could commit.
-	position := m.remembered(l.id)
+func (r *partitionReader) groupPosition(oldest int64) (int64, error) {
+	m := r.member
+	// An earlier reader may have got further than it could commit.
+	position := m.remembered(r.id)
 	if m.config.group != "" {
-		committed, err := m.cluster.committed(l.reading, m.config.group, l.id)
+		committed, err := m.cluster.committed(r.reading, m.config.group, r.id)
 		if err != nil {
 			return 0, err
 		}
-		l.committed.Store(committed)
+		r.committed.Store(committed)
 		position = max(position, committed)
 	}
 	switch {
 	case position >= 0:
 		return position, nil
 	case m.config.start == startLatest:
-		return m.cluster.offset(l.reading, l.id, lastStable)
+		return m.cluster.offset(r.reading, r.id, lastStable)
 	case m.config.start == startCommitted:
 		return 0, errors.New("start_offset is committed, and the group has no offset for it")
 	}
-	l.committed.Store(oldest)
+	r.committed.Store(oldest)
 	return oldest, nil
 }
