@@ -15,19 +15,19 @@ const (
 	// count bounds state as a span of event time would not, and keeps several
 	// batches in flight however small the windows are.
 	maxLead = 4096
-	// paceEvery spares a stream of small batches a look at every partition.
-	paceEvery = 256
+	// alignEvery spares a stream of small batches a look at every partition.
+	alignEvery = 256
 	// caughtUpFor is how long a partition seen at its end is not waited for. One
 	// that keeps up with a live stream has a backlog of one batch again and again.
 	caughtUpFor = time.Second
 )
 
-// pacer pauses the partitions that are ahead in event time of one that is
+// watermarkAligner pauses the partitions that are ahead in event time of one that is
 // catching up. That one is never paused, so there is always progress.
-type pacer struct {
-	listener partitions.Listener
-	maxCells int
-	unpaced  atomic.Int64
+type watermarkAligner struct {
+	listener  partitions.Listener
+	maxCells  int
+	unaligned atomic.Int64
 }
 
 // lead is how far a partition has been read past the slowest.
@@ -46,13 +46,13 @@ type lead struct {
 type mark struct{ messages, watermark int64 }
 
 // isDue takes note of a batch.
-func (c *pacer) isDue(p *partition, messages int) bool {
+func (a *watermarkAligner) isDue(p *partition, messages int) bool {
 	p.lead.unmarked.Add(int64(messages))
-	return c.unpaced.Add(int64(messages)) >= paceEvery
+	return a.unaligned.Add(int64(messages)) >= alignEvery
 }
 
-func (c *pacer) pace(e *engine.Engine, held []*partition) {
-	c.unpaced.Store(0)
+func (a *watermarkAligner) align(e *engine.Engine, held []*partition) {
+	a.unaligned.Store(0)
 	watermarks := make(map[string]int64, len(held))
 	for source := range e.Sources() {
 		watermarks[source.Name] = source.Watermark
@@ -68,16 +68,16 @@ func (c *pacer) pace(e *engine.Engine, held []*partition) {
 			p.lead.atEndAt = now
 		}
 		// Two windows that tell time differently could each wait for a partition that the other has paused.
-		if now.Sub(p.lead.atEndAt) >= caughtUpFor && !p.PausedByOther(c.listener) {
+		if now.Sub(p.lead.atEndAt) >= caughtUpFor && !p.PausedByOther(a.listener) {
 			slowest = min(slowest, own)
 		}
 	}
 	allowed := int64(maxLead)
-	if c.maxCells != 0 && len(held) > 0 {
-		allowed = min(allowed, int64(max(c.maxCells/len(held)/2, 1)))
+	if a.maxCells != 0 && len(held) > 0 {
+		allowed = min(allowed, int64(max(a.maxCells/len(held)/2, 1)))
 	}
 	for _, p := range held {
-		p.SetPaused(c.listener, p.lead.past(slowest) >= allowed)
+		p.SetPaused(a.listener, p.lead.past(slowest) >= allowed)
 	}
 }
 

@@ -16,13 +16,13 @@ import (
 // Apply gives each run of one partition's messages to its driver, and calls
 // acknowledge when all are safe or discarded. It fails only when ctx ends, and
 // then never acknowledges.
-func (f *Follower) Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
-	all := &receipt{acknowledge: acknowledge}
+func (c *Consumer) Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
+	all := &ackCounter{acknowledge: acknowledge}
 	done := all.expect()
 	for len(batch) > 0 {
-		run, from := f.firstRun(batch)
+		run, from := c.firstRun(batch)
 		batch = batch[len(run):]
-		passed, err := f.applyRun(ctx, run, from, all)
+		passed, err := c.applyRun(ctx, run, from, all)
 		if err != nil {
 			return nil, err
 		}
@@ -32,13 +32,13 @@ func (f *Follower) Apply(ctx context.Context, batch service.MessageBatch, acknow
 	return unrouted, nil
 }
 
-// receipt acknowledges a batch once each of its parts is done.
-type receipt struct {
+// ackCounter acknowledges a batch once each of its parts is done.
+type ackCounter struct {
 	waiting     atomic.Int64
 	acknowledge func()
 }
 
-func (r *receipt) expect() (done func()) {
+func (r *ackCounter) expect() (done func()) {
 	r.waiting.Add(1)
 	return func() {
 		if r.waiting.Add(-1) == 0 {
@@ -49,14 +49,14 @@ func (r *receipt) expect() (done func()) {
 
 // firstRun takes the leading messages of one delivery. Its assignment is nil for those
 // with no origin. A signal that must reach other drivers is a run of its own.
-func (f *Follower) firstRun(batch service.MessageBatch) (service.MessageBatch, partitions.Assignment) {
+func (c *Consumer) firstRun(batch service.MessageBatch) (service.MessageBatch, partitions.Assignment) {
 	first, _ := partitions.OriginOf(batch[0])
-	apart := f.goesApart(batch[0])
+	apart := c.goesApart(batch[0])
 	for i, message := range batch {
-		if origin, _ := partitions.OriginOf(message); origin.Assignment != first.Assignment || origin.Delivery != first.Delivery || f.goesApart(message) != apart {
+		if origin, _ := partitions.OriginOf(message); origin.Assignment != first.Assignment || origin.Delivery != first.Delivery || c.goesApart(message) != apart {
 			return batch[:i], first.Assignment
 		}
-		if f.stateFollows() && driver.IsSignal(message) {
+		if c.stateFollows() && driver.IsSignal(message) {
 			return batch[:max(i, 1)], first.Assignment
 		}
 	}
@@ -64,62 +64,62 @@ func (f *Follower) firstRun(batch service.MessageBatch) (service.MessageBatch, p
 }
 
 // goesApart reports a message that is treated differently, and shares a run only with its like.
-func (f *Follower) goesApart(message *service.Message) bool {
-	if f.stateFollows() {
+func (c *Consumer) goesApart(message *service.Message) bool {
+	if c.stateFollows() {
 		return partitions.IsArchived(message)
 	}
 	return hasFailed(message)
 }
 
-func (f *Follower) applyRun(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (service.MessageBatch, error) {
+func (c *Consumer) applyRun(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *ackCounter) (service.MessageBatch, error) {
 	// Looked up first, since an assignment ends before it is dropped.
-	switch p := f.partitionOf(from); {
+	switch p := c.partitionOf(from); {
 	case from != nil && from.Ended():
-		return f.applyLeftovers(ctx, run, from, all)
+		return c.applyLeftovers(ctx, run, from, all)
 	case p == nil:
-		unrouted, err := f.common.ApplyFrom(ctx, driver.SourceBatch{Batch: run, Refusal: f.errAstray}, all.expect())
+		unrouted, err := c.common.ApplyFrom(ctx, driver.SourceBatch{Batch: run, Refusal: c.errNoPartition}, all.expect())
 		if err == nil {
-			err = f.relaySignal(ctx, run, nil, all)
+			err = c.relaySignal(ctx, run, nil, all)
 		}
 		return unrouted, err
-	case f.stateFollows():
+	case c.stateFollows():
 		applied, err := p.applyUnseen(ctx, run, all)
 		if applied {
-			err = f.relaySignal(ctx, run, p, all)
+			err = c.relaySignal(ctx, run, p, all)
 		}
 		return nil, err
 	default:
-		return f.applyToCommon(ctx, p, run, all)
+		return c.applyToCommon(ctx, p, run, all)
 	}
 }
 
 // applyLeftovers discards what will be read again. That is all, unless a buffer
 // on the way has acknowledged some, and the state does not keep its own offset.
-func (f *Follower) applyLeftovers(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *receipt) (service.MessageBatch, error) {
+func (c *Consumer) applyLeftovers(ctx context.Context, run service.MessageBatch, from partitions.Assignment, all *ackCounter) (service.MessageBatch, error) {
 	run = slices.DeleteFunc(slices.Clone(run), func(message *service.Message) bool {
 		origin, _ := partitions.OriginOf(message)
-		return f.stateFollows() || origin.Next > from.Acknowledged()
+		return c.stateFollows() || origin.Next > from.Acknowledged()
 	})
 	if len(run) == 0 {
 		return nil, nil
 	}
-	return f.common.ApplyFrom(ctx, driver.SourceBatch{Batch: run, Source: sourceOf(from)}, all.expect())
+	return c.common.ApplyFrom(ctx, driver.SourceBatch{Batch: run, Source: sourceOf(from)}, all.expect())
 }
 
-func (f *Follower) applyToCommon(ctx context.Context, p *partition, run service.MessageBatch, all *receipt) (service.MessageBatch, error) {
+func (c *Consumer) applyToCommon(ctx context.Context, p *partition, run service.MessageBatch, all *ackCounter) (service.MessageBatch, error) {
 	p.spoke.Store(true)
-	unrouted, applied, err := p.applyShared(ctx, f.common, run, all)
+	unrouted, applied, err := p.applyShared(ctx, c.common, run, all)
 	if !applied && err == nil {
-		return f.applyLeftovers(ctx, run, p.Assignment, all)
+		return c.applyLeftovers(ctx, run, p.Assignment, all)
 	}
-	if applied && f.pacer != nil && f.pacer.isDue(p, len(run)) {
-		f.common.Inspect(func(e *engine.Engine) { f.pacer.pace(e, f.partitions()) })
+	if applied && c.aligner != nil && c.aligner.isDue(p, len(run)) {
+		c.common.Inspect(func(e *engine.Engine) { c.aligner.align(e, c.partitions()) })
 	}
 	return unrouted, err
 }
 
 // applyShared skips what a driver that outlives the assignment has seen.
-func (p *partition) applyShared(ctx context.Context, d *driver.Driver, run service.MessageBatch, all *receipt) (unrouted service.MessageBatch, applied bool, err error) {
+func (p *partition) applyShared(ctx context.Context, d *driver.Driver, run service.MessageBatch, all *ackCounter) (unrouted service.MessageBatch, applied bool, err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.accepting.Err() != nil { // Its history may have been handed on.
@@ -139,7 +139,7 @@ var errArchived = errors.New("state.kafka: an archive processor has merged recor
 	"remove that processor")
 
 // applyUnseen skips what the partition's state has seen, and reports whether it applied anything.
-func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, all *receipt) (bool, error) {
+func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, all *ackCounter) (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.own == nil {
@@ -159,11 +159,11 @@ func (p *partition) applyUnseen(ctx context.Context, run service.MessageBatch, a
 }
 
 // relaySignal gives a run that is a signal to the drivers of the other partitions.
-func (f *Follower) relaySignal(ctx context.Context, run service.MessageBatch, from *partition, all *receipt) error {
-	if !f.stateFollows() || !driver.IsSignal(run[0]) {
+func (c *Consumer) relaySignal(ctx context.Context, run service.MessageBatch, from *partition, all *ackCounter) error {
+	if !c.stateFollows() || !driver.IsSignal(run[0]) {
 		return nil
 	}
-	for _, p := range f.partitions() {
+	for _, p := range c.partitions() {
 		if p != from {
 			if err := p.relay(ctx, run, all); err != nil {
 				return err
@@ -173,7 +173,7 @@ func (f *Follower) relaySignal(ctx context.Context, run service.MessageBatch, fr
 	return nil
 }
 
-func (p *partition) relay(ctx context.Context, signal service.MessageBatch, all *receipt) (err error) {
+func (p *partition) relay(ctx context.Context, signal service.MessageBatch, all *ackCounter) (err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.own != nil {

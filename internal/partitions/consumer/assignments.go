@@ -56,40 +56,40 @@ func endingWith(ctx, other context.Context) (joined context.Context, release fun
 }
 
 // Assigned implements partitions.Listener.
-func (f *Follower) Assigned(given []partitions.Assignment, total int) {
+func (c *Consumer) Assigned(given []partitions.Assignment, total int) {
 	added := make([]*partition, len(given))
-	f.mu.Lock()
+	c.mu.Lock()
 	for i, a := range given {
 		added[i] = newPartition(a)
-		added[i].spoke.Store(f.lost[a.ID()])
-		delete(f.lost, a.ID())
-		added[i].history = f.carried[a.ID()]
-		delete(f.carried, a.ID())
-		f.held[a] = added[i]
+		added[i].spoke.Store(c.lost[a.ID()])
+		delete(c.lost, a.ID())
+		added[i].history = c.carried[a.ID()]
+		delete(c.carried, a.ID())
+		c.held[a] = added[i]
 	}
-	gone := slices.Collect(maps.Keys(f.lost))
-	clear(f.lost)
-	f.total = total
-	f.mu.Unlock()
+	gone := slices.Collect(maps.Keys(c.lost))
+	clear(c.lost)
+	c.total = total
+	c.mu.Unlock()
 
-	if !f.stateFollows() {
-		sources := make([][]byte, len(added))
-		for i, p := range added {
-			sources[i] = p.source
-		}
-		f.common.Await(sources...)
-		f.leaveBehind(gone)
+	if !c.stateFollows() {
+		c.common.Inspect(func(e *engine.Engine) {
+			for _, p := range added {
+				e.Await(p.source)
+			}
+		})
+		c.leaveBehind(gone)
 	}
 }
 
 // Restore implements partitions.Listener.
-func (f *Follower) Restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error) {
-	if !f.stateFollows() {
+func (c *Consumer) Restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error) {
+	if !c.stateFollows() {
 		return nil, nil
 	}
-	f.mu.Lock()
-	p, routes, running := f.held[a], f.routes, f.running
-	f.mu.Unlock()
+	c.mu.Lock()
+	p, routes, running := c.held[a], c.routes, c.running
+	c.mu.Unlock()
 	if p == nil || !running {
 		<-ctx.Done() // Stop is about to unsubscribe, which ends the assignment.
 		return nil, ctx.Err()
@@ -103,82 +103,82 @@ func (f *Follower) Restore(ctx context.Context, a partitions.Assignment) (*parti
 	}
 
 	started := time.Now()
-	opened, err := a.OpenStore(ctx, f.config.StateTopic)
+	opened, err := a.OpenStore(ctx, c.config.StateTopic)
 	if err != nil {
 		return nil, err
 	}
-	stored := &changelog{Store: opened, fenced: func(err error) { f.giveUp(p, err) }}
-	d := f.common.Sibling()
+	stored := &changelog{Store: opened, fenced: func(err error) { c.giveUp(p, err) }}
+	d := c.common.Sibling()
 	d.Follow(p.watch)
 	if err := d.Start(ctx, routes, stored); err != nil {
 		_ = opened.Close() // It has written nothing.
-		return nil, fmt.Errorf("state.kafka.topic %q: %w", f.config.StateTopic, err)
+		return nil, fmt.Errorf("state.kafka.topic %q: %w", c.config.StateTopic, err)
 	}
 	p.own, p.progress = d, progress{position: stored.position, floor: stored.position.from}
-	f.openAccount(d)
+	c.openAccount(d)
 	if !stored.position.restored {
 		return nil, nil
 	}
 	next := stored.position.next()
-	f.log.Infof("Restored %s in %s: %d open windows, next offset %d", a.ID(), time.Since(started).Round(time.Millisecond), d.Report().Gauges.OpenWindows, next)
+	c.log.Infof("Restored %s in %s: %d open windows, next offset %d", a.ID(), time.Since(started).Round(time.Millisecond), d.Report().Gauges.OpenWindows, next)
 	return &partitions.Restored{From: stored.position.from, Last: next - 1}, nil
 }
 
 // giveUp ends an assignment whose state can never be written again.
-func (f *Follower) giveUp(p *partition, cause error) {
+func (c *Consumer) giveUp(p *partition, cause error) {
 	if !p.Ended() {
-		f.log.Warnf("Dropping the uncommitted work on %s, which its next owner does again: %v", p.ID(), cause)
+		c.log.Warnf("Dropping the uncommitted work on %s, which its next owner does again: %v", p.ID(), cause)
 	}
 	p.Renew()
 	p.stopCommitting()
 }
 
 // Revoked implements partitions.Listener.
-func (f *Follower) Revoked(ctx context.Context, lost []partitions.Assignment, why partitions.Reason) {
+func (c *Consumer) Revoked(ctx context.Context, lost []partitions.Assignment, why partitions.Reason) {
 	var ending []*partition
 	var heard []partitions.ID
 	for _, a := range lost {
-		if p := f.partitionOf(a); p != nil {
+		if p := c.partitionOf(a); p != nil {
 			ending = append(ending, p)
 			if p.spoke.Load() {
 				heard = append(heard, p.ID())
 			}
 		}
 	}
-	f.endAll(ctx, ending, why, why == partitions.Stopping && f.config.FlushOnShutdown)
+	c.endAll(ctx, ending, why, why == partitions.Stopping && c.config.FlushOnShutdown)
 
 	switch {
-	case f.stateFollows():
+	case c.stateFollows():
 	case why == partitions.Moved:
-		f.leaveBehind(heard)
+		c.leaveBehind(heard)
 	case why == partitions.Lost: // After a broker's restart they come back.
-		f.mu.Lock()
-		defer f.mu.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
 		for _, id := range heard {
-			f.lost[id] = true
+			c.lost[id] = true
 		}
 	}
 }
 
 // leaveBehind deals with partitions that another process reads on without their windows.
-func (f *Follower) leaveBehind(moved []partitions.ID) {
-	if len(moved) == 0 || !f.config.Engine.PerSource {
+func (c *Consumer) leaveBehind(moved []partitions.ID) {
+	if len(moved) == 0 || !c.config.Engine.PerSource {
 		return
 	}
-	f.log.Warnf("Partitions %v have moved to another process, and their open windows cannot follow. Open windows are flushed here, "+
+	c.log.Warnf("Partitions %v have moved to another process, and their open windows cannot follow. Open windows are flushed here, "+
 		"and each process then gives a partial result under the same window_id. Set state.kafka to hand windows over.", moved)
-	f.common.Flush()
+	c.common.Flush()
 }
 
-func (f *Follower) endAll(ctx context.Context, ending []*partition, why partitions.Reason, flush bool) {
+func (c *Consumer) endAll(ctx context.Context, ending []*partition, why partitions.Reason, flush bool) {
 	var all sync.WaitGroup
 	for _, p := range ending {
-		all.Go(func() { p.ending.Do(func() { f.end(ctx, p, why, flush) }) })
+		all.Go(func() { p.ending.Do(func() { c.end(ctx, p, why, flush) }) })
 	}
 	all.Wait()
 }
 
-func (f *Follower) end(ctx context.Context, p *partition, why partitions.Reason, flush bool) {
+func (c *Consumer) end(ctx context.Context, p *partition, why partitions.Reason, flush bool) {
 	p.stopAccepting()
 	if why == partitions.Lost {
 		p.stopCommitting()
@@ -189,17 +189,17 @@ func (f *Follower) end(ctx context.Context, p *partition, why partitions.Reason,
 		ctx, release := endingWith(p.committing, ctx)
 		defer release()
 		p.own.Stop(ctx, flush)
-		f.closeAccount(p.own, why)
+		c.closeAccount(p.own, why)
 		p.own = nil
 	}
 	if !p.Ended() {
 		p.Renew() // What stopHolding acknowledges must not count.
 	}
 	p.stopHolding()
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	delete(f.held, p.Assignment)
-	if !f.stateFollows() {
-		f.carried[p.ID()] = history{progress{position: p.progress.position, failed: p.progress.failed}, p.returned}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.held, p.Assignment)
+	if !c.stateFollows() {
+		c.carried[p.ID()] = history{progress{position: p.progress.position, failed: p.progress.failed}, p.returned}
 	}
 }

@@ -17,16 +17,16 @@ import (
 	"example.com/tidemark/internal/store"
 )
 
-// Follower has the methods of a driver, and is as safe for concurrent use.
-type Follower struct {
+// Consumer has the methods of a driver, and is as safe for concurrent use.
+type Consumer struct {
 	config *config.Config
 	res    *service.Resources
 	log    *service.Logger
 	// common takes every partition, or with state.kafka only the messages that are from none.
-	common    *driver.Driver
-	errAstray error
-	// pacer is nil unless partitions share a watermark. The lock of common guards it.
-	pacer *pacer
+	common         *driver.Driver
+	errNoPartition error
+	// aligner is nil unless partitions share a watermark. The lock of common guards it.
+	aligner *watermarkAligner
 
 	subscription *partitions.Subscription
 
@@ -48,73 +48,73 @@ type Follower struct {
 	unfinished error
 }
 
-// New makes a follower that has yet to be started.
-func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resources) *Follower {
-	f := &Follower{
+// New makes a consumer that has yet to be started.
+func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resources) *Consumer {
+	c := &Consumer{
 		config: cfg, res: res, log: res.Logger(), common: driver.New(cfg, extractor, res.Logger()),
-		errAstray: fmt.Errorf("watermark.partitions_from: the message was not read by the input %q, so it has no partition: "+
+		errNoPartition: fmt.Errorf("watermark.partitions_from: the message was not read by the input %q, so it has no partition: "+
 			"read it with that input, or use watermark.source_mapping", cfg.PartitionsFrom),
 		held: map[partitions.Assignment]*partition{}, lost: map[partitions.ID]bool{}, own: map[*driver.Driver]bool{},
 		carried: map[partitions.ID]history{},
 	}
 	if !cfg.Engine.PerSource {
-		f.pacer = &pacer{listener: f, maxCells: cfg.Engine.Windows.MaxCells}
+		c.aligner = &watermarkAligner{listener: c, maxCells: cfg.Engine.Windows.MaxCells}
 	}
-	if !f.stateFollows() {
-		f.common.Follow(f.watchAll)
+	if !c.stateFollows() {
+		c.common.Follow(c.watchAll)
 	}
-	return f
+	return c
 }
 
-func (f *Follower) stateFollows() bool { return f.config.StateTopic != "" }
+func (c *Consumer) stateFollows() bool { return c.config.StateTopic != "" }
 
 // Start begins, or goes on after Stop. The store is that of state.directory, or nil.
-func (f *Follower) Start(ctx context.Context, routes emit.Routes, stored store.Store) error {
-	if err := f.common.Start(ctx, routes, stored); err != nil {
+func (c *Consumer) Start(ctx context.Context, routes emit.Routes, stored store.Store) error {
+	if err := c.common.Start(ctx, routes, stored); err != nil {
 		return err
 	}
-	f.forgetUnfinished()
-	f.mu.Lock()
-	f.routes, f.running = routes, true
+	c.forgetUnfinished()
+	c.mu.Lock()
+	c.routes, c.running = routes, true
 	if stored != nil {
-		clear(f.carried) // The store may lack what was applied last.
+		clear(c.carried) // The store may lack what was applied last.
 	}
-	f.mu.Unlock()
-	f.subscription = partitions.Listen(f.res, f.config.PartitionsFrom, partitions.Subscriber{
-		Listener: f, NeedsAll: !f.config.Engine.PerSource, InFlight: f.inFlight(),
+	c.mu.Unlock()
+	c.subscription = partitions.Listen(c.res, c.config.PartitionsFrom, partitions.Subscriber{
+		Listener: c, NeedsAll: !c.config.Engine.PerSource, InFlight: c.inFlight(),
 	})
 	return nil
 }
 
 // inFlight trades about a kilobyte for each record against commits, which write every window that their batches touched.
-func (f *Follower) inFlight() int {
+func (c *Consumer) inFlight() int {
 	switch {
-	case f.stateFollows(): // Each batch is a commit.
+	case c.stateFollows(): // Each batch is a commit.
 		return 96 << 10
-	case f.config.HasState(): // Partitions share a commit, and a batch may overshoot the pacer.
-		return min(32<<10, f.config.Engine.Windows.MaxCells/8)
+	case c.config.HasState(): // Partitions share a commit, and a batch may overshoot the aligner.
+		return min(32<<10, c.config.Engine.Windows.MaxCells/8)
 	}
 	return 0
 }
 
 // Stop usually finds that the input has closed, and has revoked all that it gave.
-func (f *Follower) Stop(ctx context.Context, flush bool) {
-	f.mu.Lock()
-	f.running = false
-	f.mu.Unlock()
-	f.endAll(ctx, f.partitions(), partitions.Stopping, flush)
-	f.subscription.Close()
-	f.common.Stop(ctx, flush)
+func (c *Consumer) Stop(ctx context.Context, flush bool) {
+	c.mu.Lock()
+	c.running = false
+	c.mu.Unlock()
+	c.endAll(ctx, c.partitions(), partitions.Stopping, flush)
+	c.subscription.Close()
+	c.common.Stop(ctx, flush)
 }
 
-func (f *Follower) partitions() []*partition {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return slices.Collect(maps.Values(f.held))
+func (c *Consumer) partitions() []*partition {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return slices.Collect(maps.Values(c.held))
 }
 
-func (f *Follower) partitionOf(a partitions.Assignment) *partition {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	return f.held[a]
+func (c *Consumer) partitionOf(a partitions.Assignment) *partition {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.held[a]
 }

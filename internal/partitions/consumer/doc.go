@@ -6,6 +6,6 @@
 // partition's changelog, and whose commits hold its position (position.go).
 //
 // Either way what comes a second time is skipped (progress.go), and a partition
-// is awaited until the input knows it to be at its end (watch.go). Under one
-// watermark, one that runs ahead is paused (pace.go).
+// is awaited until the input knows it to be at its end (idle.go). Under one
+// watermark, one that runs ahead is paused (aligner.go).
 package consumer

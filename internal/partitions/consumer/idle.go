@@ -20,23 +20,23 @@ func (p *partition) watch(e *engine.Engine) (listening bool) {
 
 // watchAll stops the idle clock while no partition is read: before the first
 // assignment, after a loss, and while no broker answers.
-func (f *Follower) watchAll(e *engine.Engine) (listening bool) {
-	held := f.partitions()
+func (c *Consumer) watchAll(e *engine.Engine) (listening bool) {
+	held := c.partitions()
 	for _, p := range held {
 		listening = p.watch(e) || listening
 	}
-	if f.pacer != nil {
-		f.pacer.pace(e, held)
+	if c.aligner != nil {
+		c.aligner.align(e, held)
 	}
 	return listening
 }
 
 // whyUnread is empty while every partition is being read.
-func (f *Follower) whyUnread() string {
-	f.mu.Lock()
-	total, running := f.total, f.running
-	f.mu.Unlock()
-	held := f.partitions()
+func (c *Consumer) whyUnread() string {
+	c.mu.Lock()
+	total, running := c.total, c.running
+	c.mu.Unlock()
+	held := c.partitions()
 	var unread []string
 	for _, p := range held {
 		if p.Status() == partitions.Unknown {
@@ -47,8 +47,8 @@ func (f *Follower) whyUnread() string {
 	case !running:
 		return ""
 	case len(held) == 0:
-		return fmt.Sprintf("Nothing is read: the input %q has no partition. It is joining its consumer group, or other members have them all. The log has its error, if it gave one.", f.config.PartitionsFrom)
-	case len(held) < total && !f.config.Engine.PerSource:
+		return fmt.Sprintf("Nothing is read: the input %q has no partition. It is joining its consumer group, or other members have them all. The log has its error, if it gave one.", c.config.PartitionsFrom)
+	case len(held) < total && !c.config.Engine.PerSource:
 		return fmt.Sprintf("Nothing is read: this process has %d of %d partitions, and its totals would be partial. Run one process in the consumer group, or set watermark.scope: source.", len(held), total)
 	case len(unread) == 0:
 		return ""

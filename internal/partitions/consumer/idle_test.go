@@ -16,17 +16,17 @@ func TestOnlyAPartitionAtItsEndFallsIdle(t *testing.T) {
 	for _, timeout := range []string{"5s", "10ms"} {
 		synctest.Test(t, func(t *testing.T) {
 			r := start(t, "idle_timeout: "+timeout, "")
-			lanes := r.assign(nil, nil)
-			r.apply(lanes[0].batch(1, 25)...)
+			assigned := r.assign(nil, nil)
+			r.apply(assigned[0].batch(1, 25)...)
 			for _, status := range []partitions.Status{partitions.Backlog, partitions.Unknown} {
-				lanes[1].set(status)
+				assigned[1].set(status)
 				time.Sleep(time.Minute)
-				r.apply(lanes[0].batch(25)...)
+				r.apply(assigned[0].batch(25)...)
 				assert.Empty(t, r.take())
 			}
 			assert.Contains(t, r.Report().Reason.Text, "Not being read, and so not idle: orders/1.")
 
-			lanes[1].set(partitions.AtEnd)
+			assigned[1].set(partitions.AtEnd)
 			time.Sleep(6 * time.Second)
 			assert.Equal(t, []string{"00=1 on_time"}, r.take())
 		})
@@ -36,9 +36,9 @@ func TestOnlyAPartitionAtItsEndFallsIdle(t *testing.T) {
 func TestTimeWithoutPartitionsMovesNoWatermark(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, "idle_timeout: 1s, advance_when_idle: true", "")
-		lanes := r.assign(nil)
-		r.apply(lanes[0].batch(1)...)
-		r.revoke(partitions.Lost, lanes...)
+		assigned := r.assign(nil)
+		r.apply(assigned[0].batch(1)...)
+		r.revoke(partitions.Lost, assigned...)
 		time.Sleep(time.Hour)
 		assert.Contains(t, r.Report().Reason.Text, "has no partition")
 
@@ -53,18 +53,18 @@ func TestTimeWithoutPartitionsMovesNoWatermark(t *testing.T) {
 func TestWithoutStateOnlyAMoveFlushes(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := start(t, "scope: source", "")
-		lanes := r.assign(nil, nil)
-		r.apply(lanes[1].batch(1)...)
-		r.revoke(partitions.Lost, lanes...)
-		lanes = r.assign(nil, nil)
+		assigned := r.assign(nil, nil)
+		r.apply(assigned[1].batch(1)...)
+		r.revoke(partitions.Lost, assigned...)
+		assigned = r.assign(nil, nil)
 		assert.Empty(t, r.take(), "it came back")
 
-		r.revoke(partitions.Lost, lanes...)
-		lanes = r.assign(nil)
+		r.revoke(partitions.Lost, assigned...)
+		assigned = r.assign(nil)
 		assert.Equal(t, []string{"orders/1 00=1 flush"}, r.take(), "it did not come back")
 
-		r.apply(lanes[0].batch(2, 3)...)
-		r.revoke(partitions.Moved, lanes...)
+		r.apply(assigned[0].batch(2, 3)...)
+		r.revoke(partitions.Moved, assigned...)
 		assert.Equal(t, []string{"orders/0 00=2 flush"}, r.take())
 	})
 }
@@ -78,7 +78,7 @@ func TestMessagesFromElsewhere(t *testing.T) {
 			assert.True(t, r.apply(old.batch(1)...).Load())
 			assert.Zero(t, new(r.Report().Ledger).Received(), "an earlier assignment's batch is discarded")
 
-			otherInput := &lane{}
+			otherInput := &assignment{}
 			assert.True(t, r.apply(otherInput.message(0, 1), service.NewMessage([]byte(`{"at":1}`))).Load())
 			sent := r.take()
 			assert.Len(t, sent, 2)
@@ -105,21 +105,21 @@ func TestWhatABufferHasAcknowledgedOutlivesItsAssignment(t *testing.T) {
 func many(at int) []int { return slices.Repeat([]int{at}, 2500) }
 
 func TestAPartitionFarAheadIsPaused(t *testing.T) {
-	releases := map[string]func(r *rig, slow *lane){
-		"the slow one catches up": func(r *rig, slow *lane) { r.apply(slow.batch(many(100)...)...) },
-		"the slow one reaches its end": func(_ *rig, slow *lane) {
+	releases := map[string]func(r *rig, slow *assignment){
+		"the slow one catches up": func(r *rig, slow *assignment) { r.apply(slow.batch(many(100)...)...) },
+		"the slow one reaches its end": func(_ *rig, slow *assignment) {
 			slow.set(partitions.AtEnd)
 			time.Sleep(100 * time.Millisecond)
 			slow.set(partitions.Backlog) // It keeps up with a live stream.
 		},
-		"another window pauses the slow one": func(_ *rig, slow *lane) { slow.pausedByOther.Store(true) },
+		"another window pauses the slow one": func(_ *rig, slow *assignment) { slow.pausedByOther.Store(true) },
 	}
 	for name, release := range releases {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				r := start(t, "", "")
-				lanes := r.assign(nil, nil)
-				fast, slow := lanes[0], lanes[1]
+				assigned := r.assign(nil, nil)
+				fast, slow := assigned[0], assigned[1]
 				r.apply(slow.batch(slices.Concat(many(1), many(2))...)...)
 				r.apply(fast.batch(many(100)...)...)
 				r.apply(fast.batch(many(200)...)...)

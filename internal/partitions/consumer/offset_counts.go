@@ -5,39 +5,39 @@ import (
 	"sort"
 )
 
-// tally counts the messages made from each record. Its spans are in order of
+// offsetCounts counts the messages made from each record. Its spans are in order of
 // offset, and a batch that no processor has changed takes one.
-type tally []span
+type offsetCounts []span
 
 // span is the records from first up to end, which each made this many messages.
 type span struct{ first, end, messages int64 }
 
 // search finds the first span that ends after an offset.
-func (t tally) search(offset int64) int {
-	if offset >= t.end() {
-		return len(t)
+func (c offsetCounts) search(offset int64) int {
+	if offset >= c.end() {
+		return len(c)
 	}
-	return sort.Search(len(t), func(i int) bool { return t[i].end > offset })
+	return sort.Search(len(c), func(i int) bool { return c[i].end > offset })
 }
 
 // end is the offset after the furthest record, or 0.
-func (t tally) end() int64 {
-	if len(t) == 0 {
+func (c offsetCounts) end() int64 {
+	if len(c) == 0 {
 		return 0
 	}
-	return t[len(t)-1].end
+	return c[len(c)-1].end
 }
 
-func (t tally) count(offset int64) int64 {
-	if i := t.search(offset); i < len(t) && t[i].first <= offset {
-		return t[i].messages
+func (c offsetCounts) count(offset int64) int64 {
+	if i := c.search(offset); i < len(c) && c[i].first <= offset {
+		return c[i].messages
 	}
 	return 0
 }
 
 // add counts one more message of a record, and returns how many that makes.
-func (t *tally) add(offset int64) int64 {
-	spans := *t
+func (c *offsetCounts) add(offset int64) int64 {
+	spans := *c
 	if last := len(spans) - 1; last >= 0 && spans[last].end == offset && spans[last].messages == 1 {
 		spans[last].end++
 		return 1
@@ -59,13 +59,13 @@ func (t *tally) add(offset int64) int64 {
 		j++
 	}
 	pieces := slices.DeleteFunc([]span{before, record, after}, func(s span) bool { return s.first == s.end })
-	*t = slices.Replace(spans, i, j, pieces...)
+	*c = slices.Replace(spans, i, j, pieces...)
 	return record.messages
 }
 
 // forget drops the records before an offset.
-func (t *tally) forget(offset int64) {
-	if *t = (*t)[t.search(offset):]; len(*t) > 0 {
-		(*t)[0].first = max((*t)[0].first, offset)
+func (c *offsetCounts) forget(offset int64) {
+	if *c = (*c)[c.search(offset):]; len(*c) > 0 {
+		(*c)[0].first = max((*c)[0].first, offset)
 	}
 }

@@ -19,7 +19,7 @@ const positionKey = format.NotePrefix + "position"
 type position struct {
 	// from is where the latest batch starts, and applied is what came of the records since.
 	from    int64
-	applied tally
+	applied offsetCounts
 	// restored marks a position that was read from a changelog.
 	restored bool
 }

@@ -20,7 +20,7 @@ type progress struct {
 	// not those before from, which a buffer may have acknowledged and still hold.
 	floor             int64
 	delivery, rewinds uint32
-	delivered         tally
+	delivered         offsetCounts
 }
 
 // part names a message by its record, and its place among those made from it.

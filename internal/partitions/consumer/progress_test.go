@@ -19,7 +19,7 @@ import (
 func (r *rig) counted() int { return int(r.Report().Ledger.Events[engine.Counted]) }
 
 // reassign loses a partition and is given it again.
-func (r *rig) reassign(l *lane) *lane {
+func (r *rig) reassign(l *assignment) *assignment {
 	r.revoke(partitions.Lost, l)
 	return r.assign(l.log)[0]
 }

@@ -21,9 +21,9 @@ import (
 	"example.com/tidemark/internal/store"
 )
 
-// rig is a follower whose input is the test. Events are seconds, and windows are ten long.
+// rig is a consumer whose input is the test. Events are seconds, and windows are ten long.
 type rig struct {
-	*consumer.Follower
+	*consumer.Consumer
 	t *testing.T
 
 	mu   sync.Mutex
@@ -46,7 +46,7 @@ watermark: { max_out_of_orderness: 0s, partitions_from: orders, `+watermark+` }
 	cfg, err := config.Parse(parsed, config.Buffer)
 	require.NoError(t, err)
 
-	r := &rig{t: t, Follower: consumer.New(cfg, extract.New(cfg, nil), service.MockResources())}
+	r := &rig{t: t, Consumer: consumer.New(cfg, extract.New(cfg, nil), service.MockResources())}
 	out := &emit.Output{Name: "output", Write: r.write}
 	require.NoError(t, r.Start(t.Context(), route(out), nil))
 	t.Cleanup(func() { r.Stop(context.Background(), false) })
@@ -84,27 +84,27 @@ func (r *rig) take() []string {
 }
 
 // assign gives a partition for each changelog, which is nil without state.kafka.
-func (r *rig) assign(logs ...*changelog) (lanes []*lane) {
+func (r *rig) assign(logs ...*changelog) (assigned []*assignment) {
 	var given []partitions.Assignment
 	for i, log := range logs {
-		l := &lane{id: partitions.ID{Topic: "orders", Partition: int32(i)}, log: log}
+		l := &assignment{id: partitions.ID{Topic: "orders", Partition: int32(i)}, log: log}
 		l.set(partitions.Backlog)
-		lanes, given = append(lanes, l), append(given, l)
+		assigned, given = append(assigned, l), append(given, l)
 	}
 	r.Assigned(given, len(logs))
-	for _, l := range lanes {
+	for _, l := range assigned {
 		restored, err := r.Restore(r.t.Context(), l)
 		require.NoError(r.t, err)
 		if l.from = partitions.NoOffset; restored != nil {
 			l.from = restored.From
 		}
 	}
-	return lanes
+	return assigned
 }
 
-func (r *rig) revoke(why partitions.Reason, lanes ...*lane) {
+func (r *rig) revoke(why partitions.Reason, assigned ...*assignment) {
 	var lost []partitions.Assignment
-	for _, l := range lanes {
+	for _, l := range assigned {
 		l.ended.Store(true)
 		lost = append(lost, l)
 	}
@@ -120,8 +120,8 @@ func (r *rig) apply(batch ...*service.Message) *atomic.Bool {
 	return &acknowledged
 }
 
-// lane is an assignment that does what the test says.
-type lane struct {
+// assignment is an assignment that does what the test says.
+type assignment struct {
 	id  partitions.ID
 	log *changelog
 	// from is what Restore returned.
@@ -134,22 +134,22 @@ type lane struct {
 	ended, paused, pausedByOther atomic.Bool
 }
 
-func (l *lane) ID() partitions.ID                            { return l.id }
-func (l *lane) Status() partitions.Status                    { return partitions.Status(l.status.Load()) }
-func (l *lane) set(status partitions.Status)                 { l.status.Store(int64(status)) }
-func (l *lane) SetPaused(_ partitions.Listener, paused bool) { l.paused.Store(paused) }
-func (l *lane) PausedByOther(partitions.Listener) bool       { return l.pausedByOther.Load() }
-func (l *lane) Ended() bool                                  { return l.ended.Load() }
-func (l *lane) Acknowledged() int64                          { return l.acknowledged.Load() }
-func (l *lane) GroupOffset() int64                           { return l.group }
-func (l *lane) Renew()                                       { l.ended.Store(true) }
+func (l *assignment) ID() partitions.ID                            { return l.id }
+func (l *assignment) Status() partitions.Status                    { return partitions.Status(l.status.Load()) }
+func (l *assignment) set(status partitions.Status)                 { l.status.Store(int64(status)) }
+func (l *assignment) SetPaused(_ partitions.Listener, paused bool) { l.paused.Store(paused) }
+func (l *assignment) PausedByOther(partitions.Listener) bool       { return l.pausedByOther.Load() }
+func (l *assignment) Ended() bool                                  { return l.ended.Load() }
+func (l *assignment) Acknowledged() int64                          { return l.acknowledged.Load() }
+func (l *assignment) GroupOffset() int64                           { return l.group }
+func (l *assignment) Renew()                                       { l.ended.Store(true) }
 
-func (l *lane) OpenStore(context.Context, string) (store.Store, error) {
+func (l *assignment) OpenStore(context.Context, string) (store.Store, error) {
 	return &claim{l.log, l.log.epoch.Add(1)}, nil
 }
 
 // batch is a new delivery of the next records.
-func (l *lane) batch(seconds ...int) (batch service.MessageBatch) {
+func (l *assignment) batch(seconds ...int) (batch service.MessageBatch) {
 	l.delivery, l.start = l.delivery+1, l.next
 	for _, at := range seconds {
 		batch = append(batch, l.message(l.next, at))
@@ -159,7 +159,7 @@ func (l *lane) batch(seconds ...int) (batch service.MessageBatch) {
 }
 
 // message is one made from the record at an offset, in the current delivery.
-func (l *lane) message(offset int64, at int) *service.Message {
+func (l *assignment) message(offset int64, at int) *service.Message {
 	origin := partitions.Origin{Assignment: l, Next: offset + 1, From: l.start, Delivery: l.delivery, Rewinds: l.rewinds}
 	return service.NewMessage(fmt.Appendf(nil, `{"at":%d}`, at)).WithContext(&partitions.Carrier{Context: context.Background(), Origin: origin})
 }

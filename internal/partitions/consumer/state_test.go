@@ -45,7 +45,7 @@ func TestACommitBetweenThePartsOfARecordLosesNone(t *testing.T) {
 	for cut := 1; cut <= len(offsets); cut++ {
 		synctest.Test(t, func(t *testing.T) {
 			log, r := newChangelog(), startStateful(t)
-			deliver := func(l *lane, offsets []int64) {
+			deliver := func(l *assignment, offsets []int64) {
 				l.delivery++
 				for _, offset := range offsets {
 					if offset >= l.from {
@@ -70,9 +70,9 @@ func TestACommitBetweenThePartsOfARecordLosesNone(t *testing.T) {
 func TestAMixedBatchWaitsForEachPartition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, slow := startStateful(t), newChangelog()
-		lanes := r.assign(newChangelog(), slow)
+		assigned := r.assign(newChangelog(), slow)
 		slow.down.Store(true)
-		acknowledged := r.apply(slices.Concat(lanes[0].batch(1, 11), lanes[1].batch(1, 2, 11))...)
+		acknowledged := r.apply(slices.Concat(assigned[0].batch(1, 11), assigned[1].batch(1, 2, 11))...)
 		assert.Equal(t, []string{"orders/0 00=1 on_time"}, r.take())
 		assert.False(t, acknowledged.Load())
 		assert.Contains(t, r.Report().Reason.Text, "blocked until the state can be written")
@@ -108,8 +108,8 @@ func signal(name string) *service.Message {
 func TestSignalsReachEveryPartition(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := startStateful(t)
-		lanes := r.assign(newChangelog(), newChangelog())
-		acknowledged := r.apply(slices.Concat(lanes[0].batch(1), lanes[1].batch(1, 2), service.MessageBatch{signal("flush")})...)
+		assigned := r.assign(newChangelog(), newChangelog())
+		acknowledged := r.apply(slices.Concat(assigned[0].batch(1), assigned[1].batch(1, 2), service.MessageBatch{signal("flush")})...)
 		time.Sleep(time.Second)
 		assert.True(t, acknowledged.Load())
 		assert.ElementsMatch(t, []string{"orders/0 00=1 flush", "orders/1 00=2 flush"}, r.take())
