@@ -2,6 +2,7 @@ package consumer
 
 import (
 	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +29,8 @@ type watermarkAligner struct {
 	listener  partitions.Listener
 	maxCells  int
 	unaligned atomic.Int64
+	// mu guards each partition's lead.
+	mu sync.Mutex
 }
 
 // lead is how far a partition has been read past the slowest.
@@ -52,6 +55,8 @@ func (a *watermarkAligner) isDue(p *partition, messages int) bool {
 }
 
 func (a *watermarkAligner) align(e *engine.Engine, held []*partition) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
 	a.unaligned.Store(0)
 	watermarks := make(map[string]int64, len(held))
 	for source := range e.Sources() {

@@ -22,30 +22,44 @@ type Consumer struct {
 	config *config.Config
 	res    *service.Resources
 	log    *service.Logger
+	mode   mode
 	// common takes every partition, or with state.kafka only the messages that are from none.
-	common         *driver.Driver
+	common *driver.Driver
+	// drivers are those of single partitions.
+	drivers        driverSet
 	errNoPartition error
-	// aligner is nil unless partitions share a watermark. The lock of common guards it.
-	aligner *watermarkAligner
 
 	subscription *partitions.Subscription
 
-	// mu is never held while a driver is called, since common calls back.
 	mu      sync.Mutex
 	routes  emit.Routes
 	running bool
 	held    map[partitions.Assignment]*partition
 	total   int
-	// lost names the partitions that had events here, and have not come back since they were lost.
-	lost map[partitions.ID]bool
-	// carried is what common has had of each partition that is no longer assigned.
-	carried map[partitions.ID]history
+}
 
-	// accounts keeps a driver from being counted twice, or not at all, as it ends.
-	accounts   sync.Mutex
-	own        map[*driver.Driver]bool
-	ended      driver.Report
-	unfinished error
+// mode decides which driver a partition feeds, and what outlives its assignment.
+type mode interface {
+	// start starts the common driver.
+	start(ctx context.Context, routes emit.Routes, stored store.Store) error
+	// inFlight is how many records to ask for over all partitions. It trades about a
+	// kilobyte for each against commits, which write every window that their batches touched.
+	inFlight() int
+
+	// assigned sets new partitions up, and calls publish once other goroutines may reach them.
+	assigned(added []*partition, publish func())
+	restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error)
+	// end is called with the partition's lock held.
+	end(ctx context.Context, p *partition, why partitions.Reason, flush bool)
+	// revoked follows once all the partitions that leave together have ended.
+	revoked(ended []*partition, why partitions.Reason)
+
+	// splitsBetween reports neighbours of one delivery that cannot be applied together.
+	splitsBetween(previous, next *service.Message) bool
+	// apply takes messages of one delivery, whose partition is nil if they are from none of ours.
+	apply(ctx context.Context, p *partition, messages service.MessageBatch, acks *ackCounter) (unrouted service.MessageBatch, err error)
+	// applyEnded takes messages whose assignment has ended.
+	applyEnded(ctx context.Context, from partitions.Assignment, messages service.MessageBatch, acks *ackCounter) (unrouted service.MessageBatch, err error)
 }
 
 // New makes a consumer that has yet to be started.
@@ -54,47 +68,30 @@ func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resource
 		config: cfg, res: res, log: res.Logger(), common: driver.New(cfg, extractor, res.Logger()),
 		errNoPartition: fmt.Errorf("watermark.partitions_from: the message was not read by the input %q, so it has no partition: "+
 			"read it with that input, or use watermark.source_mapping", cfg.PartitionsFrom),
-		held: map[partitions.Assignment]*partition{}, lost: map[partitions.ID]bool{}, own: map[*driver.Driver]bool{},
-		carried: map[partitions.ID]history{},
+		held:    map[partitions.Assignment]*partition{},
+		drivers: driverSet{running: map[*driver.Driver]bool{}},
 	}
-	if !cfg.Engine.PerSource {
-		c.aligner = &watermarkAligner{listener: c, maxCells: cfg.Engine.Windows.MaxCells}
-	}
-	if !c.stateFollows() {
-		c.common.Follow(c.watchAll)
+	if cfg.StateTopic == "" {
+		c.mode = newSharedMode(c)
+	} else {
+		c.mode = changelogMode{c}
 	}
 	return c
 }
 
-func (c *Consumer) stateFollows() bool { return c.config.StateTopic != "" }
-
 // Start begins, or goes on after Stop. The store is that of state.directory, or nil.
 func (c *Consumer) Start(ctx context.Context, routes emit.Routes, stored store.Store) error {
-	if err := c.common.Start(ctx, routes, stored); err != nil {
+	if err := c.mode.start(ctx, routes, stored); err != nil {
 		return err
 	}
-	c.forgetUnfinished()
+	c.drivers.forgetUnfinished()
 	c.mu.Lock()
 	c.routes, c.running = routes, true
-	if stored != nil {
-		clear(c.carried) // The store may lack what was applied last.
-	}
 	c.mu.Unlock()
 	c.subscription = partitions.Listen(c.res, c.config.PartitionsFrom, partitions.Subscriber{
-		Listener: c, NeedsAll: !c.config.Engine.PerSource, InFlight: c.inFlight(),
+		Listener: c, NeedsAll: !c.config.Engine.PerSource, InFlight: c.mode.inFlight(),
 	})
 	return nil
-}
-
-// inFlight trades about a kilobyte for each record against commits, which write every window that their batches touched.
-func (c *Consumer) inFlight() int {
-	switch {
-	case c.stateFollows(): // Each batch is a commit.
-		return 96 << 10
-	case c.config.HasState(): // Partitions share a commit, and a batch may overshoot the aligner.
-		return min(32<<10, c.config.Engine.Windows.MaxCells/8)
-	}
-	return 0
 }
 
 // Stop usually finds that the input has closed, and has revoked all that it gave.

@@ -20,13 +20,13 @@ func (p *partition) watch(e *engine.Engine) (listening bool) {
 
 // watchAll stops the idle clock while no partition is read: before the first
 // assignment, after a loss, and while no broker answers.
-func (c *Consumer) watchAll(e *engine.Engine) (listening bool) {
-	held := c.partitions()
+func (m *sharedMode) watchAll(e *engine.Engine) (listening bool) {
+	held := m.partitions()
 	for _, p := range held {
 		listening = p.watch(e) || listening
 	}
-	if c.aligner != nil {
-		c.aligner.align(e, held)
+	if m.aligner != nil {
+		m.aligner.align(e, held)
 	}
 	return listening
 }

@@ -65,7 +65,8 @@ func (c *offsetCounts) add(offset int64) int64 {
 
 // forget drops the records before an offset.
 func (c *offsetCounts) forget(offset int64) {
-	if *c = (*c)[c.search(offset):]; len(*c) > 0 {
+	*c = (*c)[c.search(offset):]
+	if len(*c) > 0 {
 		(*c)[0].first = max((*c)[0].first, offset)
 	}
 }

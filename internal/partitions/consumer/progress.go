@@ -26,21 +26,15 @@ type progress struct {
 // part names a message by its record, and its place among those made from it.
 type part struct{ offset, number int64 }
 
-// history is what a driver has had of a partition.
-type history struct {
-	progress progress
-	returned returned
-}
-
-// unseen returns the messages of a run that are new, and the progress once they are applied.
-func (p progress) unseen(run service.MessageBatch) (kept service.MessageBatch, after progress) {
+// unseen returns the messages that are new, and the progress once they are applied.
+func (p progress) unseen(messages service.MessageBatch) (kept service.MessageBatch, after progress) {
 	p.applied, p.delivered, p.failed = slices.Clone(p.applied), slices.Clone(p.delivered), maps.Clone(p.failed)
-	for i, message := range run {
+	for i, message := range messages {
 		origin, _ := partitions.OriginOf(message)
 		// An archive may hold other records than the one before it of the same origin.
 		switch isNew := p.advance(origin, hasFailed(message)) || partitions.IsArchived(message); {
 		case isNew && len(kept) == i:
-			kept = run[: i+1 : i+1]
+			kept = messages[: i+1 : i+1]
 		case isNew:
 			kept = append(kept, message)
 		}
@@ -65,7 +59,8 @@ func (p *progress) advance(origin partitions.Origin, failed bool) (isNew bool) {
 	} else if !p.failed[this] {
 		return false
 	}
-	if delete(p.failed, this); failed {
+	delete(p.failed, this)
+	if failed {
 		if p.failed == nil {
 			p.failed = map[part]bool{}
 		}
@@ -100,16 +95,16 @@ type returned struct {
 	delivery uint32
 }
 
-// along returns all that must leave with a run, and keeps copies of it. Messages
+// along returns all that must leave with a part of a batch, and keeps copies of it. Messages
 // that had failed before the window are not kept, since they are tried again.
-func (r *returned) along(run partitions.Origin, floor int64, failed bool, fresh service.MessageBatch) service.MessageBatch {
+func (r *returned) along(origin partitions.Origin, floor int64, failed bool, fresh service.MessageBatch) service.MessageBatch {
 	var again service.MessageBatch
-	if r.with != run.Assignment || r.delivery < run.Delivery {
+	if r.with != origin.Assignment || r.delivery < origin.Delivery {
 		if r.with != nil && r.with.Acknowledged() < r.next {
 			again = r.messages
 		}
 		// What lies before the floor is acknowledged from the start.
-		*r = returned{messages: again.DeepCopy(), with: run.Assignment, next: max(run.Next, floor+1), delivery: run.Delivery}
+		*r = returned{messages: again.DeepCopy(), with: origin.Assignment, next: max(origin.Next, floor+1), delivery: origin.Delivery}
 	}
 	for _, message := range fresh {
 		if !failed || !hasFailed(message) {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 	"slices"
+	"sync"
 
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/emit"
@@ -14,69 +15,90 @@ import (
 // Report adds up the drivers. Its counts include those that have ended.
 func (c *Consumer) Report() driver.Report {
 	report := c.common.Report()
-	c.accounts.Lock()
-	report.AddCounts(&c.ended)
-	report.Undelivered.Add(c.ended.Undelivered)
-	for d := range c.own {
-		other := d.Report()
-		report.Add(&other)
-	}
-	c.accounts.Unlock()
+	c.drivers.addTo(&report)
 	if why := c.whyUnread(); why != "" {
 		report.Reason = engine.Reason{Window: report.Reason.Window, Text: why}
 	}
 	return report
 }
 
-// Inspect lends each engine in turn.
+// Inspect lends each engine in turn, to look at.
 func (c *Consumer) Inspect(look func(*engine.Engine)) {
 	c.common.Inspect(look)
-	c.accounts.Lock()
-	own := slices.Collect(maps.Keys(c.own))
-	c.accounts.Unlock()
-	for _, d := range own {
+	for _, d := range c.drivers.list() {
 		d.Inspect(look)
 	}
 }
 
 // Unfinished says what would be lost if the process ended now, and is nil if nothing would.
 func (c *Consumer) Unfinished() error {
-	c.accounts.Lock()
-	defer c.accounts.Unlock()
-	err := c.unfinished
-	for d := range c.own {
-		if err == nil { // They share a broker, so one speaks for all.
-			err = d.Unfinished()
-		}
-	}
-	return errors.Join(c.common.Unfinished(), err)
+	return errors.Join(c.common.Unfinished(), c.drivers.firstUnfinished())
 }
 
-func (c *Consumer) openAccount(d *driver.Driver) {
-	c.accounts.Lock()
-	defer c.accounts.Unlock()
-	c.own[d] = true
+// driverSet is the running drivers, and the sum of those that have ended. Its
+// lock keeps one that is ending from being counted twice, or not at all.
+type driverSet struct {
+	mu         sync.Mutex
+	running    map[*driver.Driver]bool
+	ended      driver.Report
+	unfinished error
 }
 
-// closeAccount keeps what a driver left undone only at shutdown. Otherwise the next owner does it.
-func (c *Consumer) closeAccount(d *driver.Driver, why partitions.Reason) {
-	c.accounts.Lock()
-	defer c.accounts.Unlock()
-	delete(c.own, d)
+func (s *driverSet) add(d *driver.Driver) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.running[d] = true
+}
+
+// remove keeps what a driver left undone only at shutdown. Otherwise the next owner does it.
+func (s *driverSet) remove(d *driver.Driver, why partitions.Reason) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.running, d)
 	report := d.Report()
-	c.ended.AddCounts(&report)
+	s.ended.AddCounts(&report)
 	if why != partitions.Stopping {
 		return
 	}
-	c.ended.Undelivered.Add(report.Undelivered)
-	if c.unfinished == nil {
-		c.unfinished = d.Unfinished()
+	s.ended.Undelivered.Add(report.Undelivered)
+	if s.unfinished == nil {
+		s.unfinished = d.Unfinished()
 	}
 }
 
+func (s *driverSet) list() []*driver.Driver {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Keys(s.running))
+}
+
+func (s *driverSet) addTo(report *driver.Report) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	report.AddCounts(&s.ended)
+	report.Undelivered.Add(s.ended.Undelivered)
+	for d := range s.running {
+		other := d.Report()
+		report.Add(&other)
+	}
+}
+
+// firstUnfinished lets one driver speak for all, since they share a broker.
+func (s *driverSet) firstUnfinished() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	err := s.unfinished
+	for d := range s.running {
+		if err == nil {
+			err = d.Unfinished()
+		}
+	}
+	return err
+}
+
 // forgetUnfinished is for a new start, which does what the last stop left undone.
-func (c *Consumer) forgetUnfinished() {
-	c.accounts.Lock()
-	defer c.accounts.Unlock()
-	c.ended.Undelivered, c.unfinished = emit.Counts{}, nil
+func (s *driverSet) forgetUnfinished() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended.Undelivered, s.unfinished = emit.Counts{}, nil
 }

@@ -95,7 +95,8 @@ func (r *rig) assign(logs ...*changelog) (assigned []*assignment) {
 	for _, l := range assigned {
 		restored, err := r.Restore(r.t.Context(), l)
 		require.NoError(r.t, err)
-		if l.from = partitions.NoOffset; restored != nil {
+		l.from = partitions.NoOffset
+		if restored != nil {
 			l.from = restored.From
 		}
 	}
@@ -200,7 +201,8 @@ func (c *claim) Commit(_ context.Context, batch *store.Batch) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for key, value := range batch.All() {
-		if c.entries[string(key)] = slices.Clone(value); value == nil {
+		c.entries[string(key)] = slices.Clone(value)
+		if value == nil {
 			delete(c.entries, string(key))
 		}
 	}
