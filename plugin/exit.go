@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-)
 
-var watcherFlag = regexp.MustCompile(`^--?w(atcher)?(=[1tT].*)?$`)
+	"example.com/tidemark/internal/host"
+)
 
 // RunCLI runs the Benthos command line, and returns the code to exit with. That
 // is not 0 if Unfinished has something to say, which it prints.
@@ -21,20 +21,22 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 		code int
 		err  error
 	}
+	var watcher atomic.Bool
+	options = append(slices.Clone(options), host.OnCommand(func(command host.Command) { watcher.Store(command.Watcher) }))
 	ended := make(chan outcome, 1)
 	go func() {
 		code, err := service.RunCLIToCode(ctx, options...)
 		ended <- outcome{code, err}
 	}()
 
-	gaveUp := running.gaveUp
-	if slices.ContainsFunc(os.Args, watcherFlag.MatchString) {
-		gaveUp = nil // It may have been a reload, after which the process goes on.
-	}
 	var result outcome
 	select {
 	case result = <-ended:
-	case <-gaveUp:
+	case <-running.gaveUp:
+		if watcher.Load() { // It may have been a reload, after which the process goes on.
+			result = <-ended
+			break
+		}
 		// Benthos waits for ever for a batch that its output neither confirms nor refuses.
 		select {
 		case result = <-ended:

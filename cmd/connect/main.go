@@ -13,6 +13,7 @@ import (
 	"example.com/tidemark/internal/cli/reconcile"
 	"example.com/tidemark/internal/cli/stateshow"
 	"example.com/tidemark/internal/cli/tune"
+	"example.com/tidemark/internal/host"
 	"example.com/tidemark/plugin"
 	_ "example.com/tidemark/plugin/kafka"
 	_ "example.com/tidemark/plugin/postgres"
@@ -27,7 +28,7 @@ var (
 
 func main() {
 	os.Exit(plugin.RunCLI(context.Background(),
-		logToStderr(),
+		host.LogToStderr(),
 		service.CLIOptSetBinaryName("connect"),
 		service.CLIOptSetProductName("Tidemark"),
 		service.CLIOptSetVersion(version, built),

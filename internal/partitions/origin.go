@@ -2,10 +2,10 @@ package partitions
 
 import (
 	"context"
-	"reflect"
-	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/host"
 )
 
 // Origin is where a message was read. It rides in the message's context, which
@@ -38,24 +38,13 @@ func (c *Carrier) Value(key any) any {
 	if key == (originKey{}) {
 		return &c.Origin
 	}
-	if archiveKey.Load() == nil && key != nil && reflect.TypeOf(key).String() == archiveKeyType {
-		archiveKey.Store(key)
-	}
+	host.NoteContextKey(key)
 	return c.Context.Value(key)
 }
 
-// The archive processor marks a message's context under a key that Benthos does
-// not export. It first asks the context for that key, which is how a Carrier learns it.
-const archiveKeyType = "batch.batchedCountKeyType"
-
-var archiveKey atomic.Value
-
 // IsArchived reports a message that the archive processor made, or a part of one.
 // It may hold more records than its Origin names.
-func IsArchived(msg *service.Message) bool {
-	key := archiveKey.Load()
-	return key != nil && msg.Context().Value(key) != nil
-}
+func IsArchived(msg *service.Message) bool { return host.IsArchived(msg) }
 
 // OriginOf returns false for a message that no partitioned input read. It does not allocate.
 func OriginOf(msg *service.Message) (Origin, bool) {

@@ -2,9 +2,10 @@ package host_test
 
 import (
 	"context"
+	"os"
+	"path/filepath"
 	"testing"
 
-	_ "github.com/redpanda-data/benthos/v4/public/components/pure"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -51,4 +52,20 @@ logger: {level: none}`))
 
 func TestOutsideAConfigThePathIsEmpty(t *testing.T) {
 	assert.Equal(t, host.Place{Known: true}, host.Locate(service.MockResources()))
+}
+
+func TestLocateFindsTheStream(t *testing.T) {
+	var place host.Place
+	env := service.NewEnvironment()
+	require.NoError(t, env.RegisterProcessor("probe", service.NewConfigSpec(),
+		func(_ *service.ParsedConfig, res *service.Resources) (service.Processor, error) {
+			place = host.Locate(res)
+			return nil, assert.AnError
+		}))
+	path := filepath.Join(t.TempDir(), "orders.yaml")
+	require.NoError(t, os.WriteFile(path, []byte("input: {generate: {mapping: root = 1}, processors: [{probe: {}}]}"), 0o600))
+	_, err := service.RunCLIToCode(t.Context(), service.CLIOptSetEnvironment(env),
+		service.CLIOptSetArgs("connect", "streams", "--set", "http.enabled=false", "--log.level", "off", path))
+	require.ErrorContains(t, err, assert.AnError.Error())
+	assert.Equal(t, host.Place{Stream: "orders", Path: "input.processors.0", Known: true}, place, upgradeBrokeIt)
 }

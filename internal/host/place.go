@@ -1,4 +1,3 @@
-// Package host asks Benthos what its public API does not tell.
 package host
 
 import (
