@@ -77,12 +77,19 @@ func (t *Tracker) Source(name []byte) (Source, bool) {
 	return Source{}, false
 }
 
-// Slowest is the source that holds the watermark, unless all are idle.
+// Slowest is the source that holds the watermark, unless all are idle. Of several, it is the first by name.
 func (t *Tracker) Slowest() (Source, bool) {
 	if len(t.active) == 0 {
 		return Source{}, false
 	}
-	return t.describe(t.active[0]), true
+	// Among equals the heap's order is an accident of history, and two reports would name different sources.
+	slowest := t.active[0]
+	for _, s := range t.active {
+		if s.watermark == slowest.watermark && s.name < slowest.name {
+			slowest = s
+		}
+	}
+	return t.describe(slowest), true
 }
 
 // Count is the number of sources, and how many of them are idle.

@@ -101,6 +101,15 @@ func TestKeepsTheSlowestOfManySources(t *testing.T) {
 	}
 }
 
+func TestTheSentenceAndTheTimelineNameTheSameOfTiedSources(t *testing.T) {
+	p := newPipeline(t, fiveMinutes())
+	for _, name := range []string{"west", "east", "north"} {
+		p.send(name, 0, time.Minute)
+	}
+	assert.Equal(t, "east", takeSnapshot("", p).Sources[0].Name)
+	assert.Contains(t, p.Report().Reason.Text, "from east,")
+}
+
 func TestIdleSourcesComeLast(t *testing.T) {
 	config := fiveMinutes()
 	config.Watermark.IdleTimeout = time.Minute
