@@ -11,6 +11,7 @@ import (
 
 	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/observe/printable"
 )
 
 // recentProblems is how many of each outcome are kept.
@@ -42,7 +43,7 @@ func (p *Problem) Cause() string {
 	if p.lateBy == 0 {
 		return cause + "before the end of a window that watermark.forget_after dropped"
 	}
-	return cause + p.lateBy.String() + " behind the watermark"
+	return cause + printable.Duration(p.lateBy) + " behind the watermark"
 }
 
 // latestProblems puts problems in the order of a Report, and keeps as many as it does.

@@ -8,6 +8,7 @@ import (
 
 	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/windowing"
 )
 
@@ -78,7 +79,7 @@ func (d *Driver) Report() Report {
 	case status.ResultsStuck > 5*time.Second:
 		r.blocked = true
 		r.Reason = engine.Reason{Window: r.Reason.Window, Text: fmt.Sprintf("%d results wait for their output, which has confirmed nothing for %s. The log has its error, if it gave one.",
-			status.Undelivered[emit.Result], status.ResultsStuck.Truncate(time.Second))}
+			status.Undelivered[emit.Result], printable.Duration(status.ResultsStuck.Truncate(time.Second)))}
 	}
 	return r
 }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -176,7 +177,7 @@ func (e *Engine) isInRange(t int64) bool {
 
 func tooFarAhead(field string, stamp, arrival int64, skew time.Duration) error {
 	return fmt.Errorf("%s: %s is ahead of its arrival at %s by more than watermark.max_future_skew (%s): fix the sender's clock or the timestamp_format, or raise that setting",
-		field, FormatTime(stamp), FormatTime(arrival), skew)
+		field, FormatTime(stamp), FormatTime(arrival), printable.Duration(skew))
 }
 
 func (e *Engine) isOneSourceTooMany(source []byte) bool {

@@ -151,12 +151,12 @@ func (e *Engine) spell(t, beside int64) string {
 
 func spellSilence(d time.Duration) string {
 	switch {
+	case d < time.Second:
+		return "0 s"
 	case d < time.Minute:
-		return fmt.Sprintf("%d s", d/time.Second)
-	case d < 2*time.Hour:
-		return fmt.Sprintf("%d min", d/time.Minute)
+		return printable.Brief(d.Truncate(time.Second))
 	}
-	return fmt.Sprintf("%d h", d/time.Hour)
+	return printable.Brief(d.Truncate(time.Minute))
 }
 
 // SourceText writes a source's name for a sentence: short, and with nothing in it that a terminal would act on.

@@ -7,13 +7,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/urfave/cli/v2"
-
-	"example.com/tidemark/internal/config"
 )
 
 // invoke runs a command whose two outputs write "new", the second of them then ending with failure.
@@ -94,13 +91,4 @@ func TestProgressOverwritesItsLine(t *testing.T) {
 	p.Clear()
 	p.Clear()
 	assert.Equal(t, eraseLine+"reading events: 0 MB (25%)"+eraseLine, screen.String())
-}
-
-func TestDurationsCanBePastedIntoAConfig(t *testing.T) {
-	for _, text := range []string{"0s", "990us", "4.1ms", "10s", "2m", "2m10s", "1h", "1h10m", "1h0m10s", "17d", "1d3h46m40s"} {
-		d, err := config.ParseDuration(text)
-		require.NoError(t, err)
-		assert.Equal(t, text, Duration(d))
-	}
-	assert.Equal(t, "-1.23s", Roughly(-1234*time.Millisecond))
 }

@@ -5,7 +5,6 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
-	"time"
 
 	"example.com/tidemark/internal/observe/printable"
 	"github.com/dustin/go-humanize"
@@ -35,43 +34,4 @@ func Count(n int64, noun string) string {
 		noun += "s"
 	}
 	return humanize.Comma(n) + " " + noun
-}
-
-// Duration writes a length of time exactly, as a config does.
-func Duration(d time.Duration) string {
-	const day = 24 * time.Hour
-	switch {
-	case d < 0:
-		return "-" + Duration(-max(d, -1<<63+1))
-	case d >= day && d%day == 0:
-		return fmt.Sprintf("%dd", d/day)
-	case d >= day:
-		return fmt.Sprintf("%dd%s", d/day, Duration(d%day))
-	}
-	text := strings.Replace(d.String(), "µ", "u", 1)
-	if strings.HasSuffix(text, "m0s") {
-		text = strings.TrimSuffix(text, "0s")
-	}
-	if strings.HasSuffix(text, "h0m") {
-		text = strings.TrimSuffix(text, "0m")
-	}
-	return text
-}
-
-// Roughly writes a length of time to about three figures.
-func Roughly(d time.Duration) string {
-	for _, scale := range []struct{ from, unit time.Duration }{
-		{24 * time.Hour, time.Hour},
-		{time.Hour, time.Minute},
-		{time.Minute, time.Second},
-		{10 * time.Second, 100 * time.Millisecond},
-		{time.Second, 10 * time.Millisecond},
-		{100 * time.Millisecond, time.Millisecond},
-		{time.Millisecond, 100 * time.Microsecond},
-	} {
-		if d.Abs() >= scale.from {
-			return Duration(d.Round(scale.unit))
-		}
-	}
-	return Duration(d)
 }

@@ -9,6 +9,7 @@ import (
 	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/cli/subcommand"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/observe/printable"
 )
 
 const (
@@ -110,5 +111,5 @@ func (w *futureDetector) findings() []string {
 		remedy = "Such a stamp drags the watermark forward and makes others late. Set watermark.max_future_skew."
 	}
 	return []string{fmt.Sprintf("%s stamped far in the future. The worst is line %d: %s, which is %s ahead of %s. %s",
-		subcommand.Count(w.count, "event"), w.worst.line, engine.FormatTime(w.worst.time), subcommand.Roughly(w.lead), w.of, remedy)}
+		subcommand.Count(w.count, "event"), w.worst.line, engine.FormatTime(w.worst.time), printable.Roughly(w.lead), w.of, remedy)}
 }

@@ -9,6 +9,7 @@ import (
 	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/cli/subcommand"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/observe/printable"
 )
 
 const (
@@ -115,7 +116,7 @@ func (w *silenceDetector) findings() []string {
 	settings := &w.log.Settings
 	remedy := "Set watermark.idle_timeout to move on without it."
 	if timeout := settings.Watermark.IdleTimeout; timeout != 0 {
-		remedy = "watermark.idle_timeout moves on without it after " + subcommand.Duration(timeout) + "."
+		remedy = "watermark.idle_timeout moves on without it after " + printable.Duration(timeout) + "."
 	} else if !w.log.HasArrival {
 		remedy = "Its windows wait for it, unless watermark.idle_timeout is set."
 	}
@@ -127,7 +128,7 @@ func (w *silenceDetector) findings() []string {
 		// A source's events are this far apart, outside its longest silence.
 		usual := max((w.now.index-v.first.index-missed)/int64(w.log.Sources[i].Events), 1)
 		if length := replay.Between(v.from.time, v.to.time); missed > unusual*usual && length > time.Second {
-			until := "for " + subcommand.Roughly(length)
+			until := "for " + printable.Roughly(length)
 			if v.to == w.now {
 				until += ", to the end of the file"
 			}

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/cli/replay"
-	"example.com/tidemark/internal/cli/subcommand"
+	"example.com/tidemark/internal/observe/printable"
 )
 
 // millis is a length of time, which JSON has in milliseconds.
@@ -17,9 +17,9 @@ func (m millis) MarshalJSON() ([]byte, error) {
 	return strconv.AppendFloat(nil, float64(m)/float64(time.Millisecond), 'f', -1, 64), nil
 }
 
-func (m millis) String() string { return subcommand.Duration(time.Duration(m)) }
+func (m millis) String() string { return printable.Duration(time.Duration(m)) }
 
-func (m millis) roughly() string { return subcommand.Roughly(time.Duration(m)) }
+func (m millis) roughly() string { return printable.Roughly(time.Duration(m)) }
 
 // spread holds percentiles by nearest rank, so each is a value that was seen.
 type spread struct {

@@ -11,6 +11,7 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/observe/printable"
 )
 
 var pageTemplate = sync.OnceValue(func() *template.Template {
@@ -77,21 +78,4 @@ func share(part, whole int64) string {
 	}
 }
 
-func spellMillis(ms int64) string {
-	size, name := time.Millisecond, "ms"
-	switch d := time.Duration(ms) * time.Millisecond; {
-	case d >= 2*day:
-		size, name = day, "d"
-	case d >= time.Hour:
-		size, name = time.Hour, "h"
-	case d >= time.Minute:
-		size, name = time.Minute, "min"
-	case d >= time.Second:
-		size, name = time.Second, "s"
-	}
-	value := float64(ms) / float64(size.Milliseconds())
-	if value >= 10 {
-		return fmt.Sprintf("%.0f %s", value, name)
-	}
-	return humanize.FtoaWithDigits(value+0.05, 1) + " " + name // That truncates.
-}
+func spellMillis(ms int64) string { return printable.Brief(time.Duration(ms) * time.Millisecond) }
