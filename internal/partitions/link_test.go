@@ -62,7 +62,8 @@ output: { drop: {} }`), 0o600))
 			name, err := conf.FieldString()
 			mu.Lock()
 			defer mu.Unlock()
-			if found[name] = res; len(found) == 4 {
+			found[name] = res
+			if len(found) == 4 {
 				stop()
 			}
 			return passThrough{}, err

@@ -138,14 +138,16 @@ func parseStatements(conf *service.ParsedConfig) ([]statement, error) {
 func parseStatement(conf *service.ParsedConfig, pathPrefix string) (statement, error) {
 	s := statement{queryField: pathPrefix + fieldQuery, argsField: pathPrefix + fieldArgsMapping}
 	var err error
-	if s.sql, err = conf.FieldString(fieldQuery); err != nil {
+	s.sql, err = conf.FieldString(fieldQuery)
+	if err != nil {
 		return statement{}, err
 	}
 	if strings.TrimSpace(s.sql) == "" {
 		return statement{}, fmt.Errorf("%s is empty", s.queryField)
 	}
 	if conf.Contains(fieldArgsMapping) {
-		if s.args, err = conf.FieldBloblang(fieldArgsMapping); err != nil {
+		s.args, err = conf.FieldBloblang(fieldArgsMapping)
+		if err != nil {
 			return statement{}, fmt.Errorf("%s: %w", s.argsField, err)
 		}
 	}

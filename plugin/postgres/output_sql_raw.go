@@ -27,11 +27,13 @@ func newOutput(conf *service.ParsedConfig, log *service.Logger) (*output, error)
 		return nil, fmt.Errorf("driver %q is not supported: use postgres", driver)
 	}
 	o := &output{log: log}
-	if o.statements, err = parseStatements(conf); err != nil {
+	o.statements, err = parseStatements(conf)
+	if err != nil {
 		return nil, err
 	}
 	if conf.Contains(fieldInitStatement) {
-		if o.pendingInit, err = conf.FieldString(fieldInitStatement); err != nil {
+		o.pendingInit, err = conf.FieldString(fieldInitStatement)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -44,7 +46,8 @@ func newOutput(conf *service.ParsedConfig, log *service.Logger) (*output, error)
 		return nil, err
 	}
 	// The pool dials on first use.
-	if o.pool, err = pgxpool.NewWithConfig(context.Background(), poolConf); err != nil {
+	o.pool, err = pgxpool.NewWithConfig(context.Background(), poolConf)
+	if err != nil {
 		return nil, err
 	}
 	return o, nil
@@ -99,7 +102,8 @@ func (o *output) write(ctx context.Context, conn *pgx.Conn, batch service.Messag
 		if err != nil {
 			return fmt.Errorf("%s: %w", s.queryField, err)
 		}
-		if params[i], err = s.bind(batch, types); err != nil {
+		params[i], err = s.bind(batch, types)
+		if err != nil {
 			return err
 		}
 	}

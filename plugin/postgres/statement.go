@@ -57,7 +57,8 @@ func encodeParams(mapped *service.Message, types []paramType) ([]any, error) {
 		if value == nil {
 			continue
 		}
-		if params[i], err = types[i].encode(value); err != nil {
+		params[i], err = types[i].encode(value)
+		if err != nil {
 			return nil, fmt.Errorf("$%d: %w", i+1, err)
 		}
 	}
@@ -81,7 +82,8 @@ func (s statement) prepare(ctx context.Context, conn *pgx.Conn) ([]paramType, er
 	}
 	types := make([]paramType, len(described.ParamOIDs))
 	for i, oid := range described.ParamOIDs {
-		if types[i], err = lookUpType(ctx, conn, oid); err != nil {
+		types[i], err = lookUpType(ctx, conn, oid)
+		if err != nil {
 			return nil, err
 		}
 	}
