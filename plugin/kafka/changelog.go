@@ -153,7 +153,8 @@ func (c *changelog) readAll(ctx context.Context) (map[string][]byte, error) {
 	defer cur.close()
 	for cur.next < end {
 		got, err := cur.read(ctx, 0)
-		if err = errors.Join(err, ctx.Err()); err != nil {
+		err = errors.Join(err, ctx.Err())
+		if err != nil {
 			return nil, err
 		}
 		for _, r := range got.records {

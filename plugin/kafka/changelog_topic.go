@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"time"
 
-	"github.com/cenkalti/backoff/v4"
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"example.com/tidemark/internal/retry"
 )
 
 const (
@@ -48,9 +48,10 @@ func prepareTopic(ctx context.Context, cl cluster, topic, inputTopic string) (ba
 			return 0, fmt.Errorf("topic %q does not exist and could not be created: create it with %d partitions and cleanup.policy=compact: %w", topic, want, err)
 		}
 		// Brokers hear of a new topic a moment later.
-		counts, err = backoff.RetryWithData(
-			func() (map[string]int32, error) { return cl.partitionCounts(ctx, topic) },
-			backoff.WithContext(backoff.NewConstantBackOff(100*time.Millisecond), ctx))
+		err = retry.Do(ctx, func() (err error) {
+			counts, err = cl.partitionCounts(ctx, topic)
+			return err
+		}, func(error) {})
 	}
 	if err != nil {
 		return 0, err

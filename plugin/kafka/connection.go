@@ -19,6 +19,9 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+	"golang.org/x/time/rate"
+
+	"example.com/tidemark/internal/retry"
 )
 
 // requestTimeout bounds a request that its caller repeats anyway.
@@ -88,7 +91,8 @@ func (f *fields) list(name string) []string {
 	var items []string
 	for _, line := range field(f, f.conf.FieldStringList, name) {
 		for item := range strings.SplitSeq(line, ",") {
-			if item = strings.TrimSpace(item); item != "" {
+			item = strings.TrimSpace(item)
+			if item != "" {
 				items = append(items, item)
 			}
 		}
@@ -113,9 +117,11 @@ func parseConnection(f *fields, problems *problemLog) connection {
 		kgo.DisableClientMetrics(),
 		kgo.WithHooks(problems),
 	}
-	if config, enabled, err := f.conf.FieldTLSToggled("tls"); err != nil {
+	config, enabled, err := f.conf.FieldTLSToggled("tls")
+	if err != nil {
 		f.fail("tls", err)
-	} else if enabled {
+	}
+	if enabled {
 		c = append(c, kgo.DialTLSConfig(config))
 	}
 	if f.conf.Contains("sasl") {
@@ -180,25 +186,22 @@ func explain(err error) error {
 // problemLog logs each kind of lasting problem now and then, however many
 // partitions meet it and however often they retry.
 type problemLog struct {
-	log  *service.Logger
-	mu   sync.Mutex
-	last map[string]time.Time // by format
+	log       *service.Logger
+	mu        sync.Mutex
+	throttles map[string]*rate.Sometimes // by format
 }
 
-const problemInterval = 10 * time.Second
-
 func newProblemLog(log *service.Logger) *problemLog {
-	return &problemLog{log: log, last: map[string]time.Time{}}
+	return &problemLog{log: log, throttles: map[string]*rate.Sometimes{}}
 }
 
 func (p *problemLog) errorf(format string, args ...any) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if last, seen := p.last[format]; seen && time.Since(last) < problemInterval {
-		return
+	if p.throttles[format] == nil {
+		p.throttles[format] = &rate.Sometimes{Interval: retry.LogEvery}
 	}
-	p.last[format] = time.Now()
-	p.log.Errorf(format, args...)
+	p.throttles[format].Do(func() { p.log.Errorf(format, args...) })
 }
 
 // OnBrokerConnect reports what the client would otherwise retry in silence.

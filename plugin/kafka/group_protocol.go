@@ -116,7 +116,8 @@ func (m *groupMember) commit(timeout time.Duration, choose func() []*partitionRe
 	ctx, cancel := context.WithTimeout(m.ctx, timeout)
 	defer cancel()
 	m.group.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
-		if err = commitError(resp, err); err != nil {
+		err = commitError(resp, err)
+		if err != nil {
 			m.problems.errorf("Cannot commit offsets, so another member may read some records again: %v", explain(err))
 			return
 		}

@@ -117,7 +117,8 @@ func parseInput(conf *service.ParsedConfig, problems *problemLog) (*inputConfig,
 		c.start = startLatest
 	}
 	if conf.Contains("checkpoint_limit") {
-		if c.batchLimit = field(f, conf.FieldInt, "checkpoint_limit"); c.batchLimit < 1 {
+		c.batchLimit = field(f, conf.FieldInt, "checkpoint_limit")
+		if c.batchLimit < 1 {
 			f.fail("checkpoint_limit", errors.New("must be at least 1"))
 		}
 	}

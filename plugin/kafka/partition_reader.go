@@ -8,9 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
-
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/retry"
 	"example.com/tidemark/internal/store"
 )
 
@@ -260,11 +259,5 @@ func (r *partitionReader) send(d delivery) error {
 
 // retry reports whether try succeeded before the reader stopped reading.
 func (r *partitionReader) retry(complaint string, try func() error) bool {
-	pace := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(20*time.Millisecond),
-		backoff.WithMaxInterval(2*time.Second),
-		backoff.WithMaxElapsedTime(0))
-	return nil == backoff.RetryNotify(try, backoff.WithContext(pace, r.reading), func(err error, _ time.Duration) {
-		r.member.problems.errorf(complaint, r, err)
-	})
+	return nil == retry.Do(r.reading, try, func(err error) { r.member.problems.errorf(complaint, r, err) })
 }

@@ -49,7 +49,8 @@ func (r *partitionReader) startOffset(states []partitions.Restored, needsGroup b
 	}
 	var start, unread, end int64 = math.MaxInt64, math.MaxInt64, math.MaxInt64
 	if len(states) > 0 {
-		if end, err = r.member.cluster.offset(r.reading, r.id, logEnd); err != nil {
+		end, err = r.member.cluster.offset(r.reading, r.id, logEnd)
+		if err != nil {
 			return 0, err
 		}
 	}
