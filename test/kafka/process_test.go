@@ -42,6 +42,8 @@ type site struct {
 	topic      string
 	partitions int32
 	env        []string
+	// binary is empty for the one that is built from this source.
+	binary string
 }
 
 var sites atomic.Int64
@@ -90,7 +92,11 @@ func (s *site) startConfig(t testing.TB, path string, settings ...string) *proce
 	}
 	log, err := os.Create(p.logPath)
 	require.NoError(t, err)
-	p.command = exec.Command(connecttest.Binary(t), append(args, path)...)
+	binary := s.binary
+	if binary == "" {
+		binary = connecttest.Binary(t)
+	}
+	p.command = exec.Command(binary, append(args, path)...)
 	p.command.Env = append(append(os.Environ(), s.env...), "HTTP_ADDRESS="+p.address)
 	p.command.Stdout, p.command.Stderr = log, log
 	require.NoError(t, p.command.Start())
@@ -160,6 +166,17 @@ func (p *process) metric(pattern string) int {
 }
 
 func events(outcome string) string { return `event_window_events_total.*outcome="` + outcome + `"` }
+
+func (p *process) awaitReceived(t testing.TB, want int) {
+	t.Helper()
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		received := 0
+		for _, outcome := range []string{"counted", "late", "rejected", "duplicate"} {
+			received += p.metric(events(outcome))
+		}
+		assert.Equal(c, want, received)
+	}, patience, 2*glance)
+}
 
 func (p *process) awaitMetric(t testing.TB, pattern string, want int) {
 	t.Helper()
