@@ -28,9 +28,5 @@ func lintRule(mounting Mounting) string {
 func lint(tree any, mounting Mounting) []any {
 	f := newFields(tree)
 	f.config(mounting)
-	problems := make([]any, len(f.problems))
-	for i, problem := range f.problems {
-		problems[i] = problem
-	}
-	return problems
+	return f.lints()
 }

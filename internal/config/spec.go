@@ -94,7 +94,7 @@ buffer:
 `
 
 func textField(name, fallback, description string) *service.ConfigField {
-	return service.NewStringField(name).Default(fallback).Description(prose(description))
+	return service.NewStringField(name).Default(fallback).Description(prose(description)).LintRule(fieldLintRule(name))
 }
 
 func mappingField(name, description string) *service.ConfigField {
@@ -104,18 +104,18 @@ func mappingField(name, description string) *service.ConfigField {
 // choiceField has the first option as its default. The host's own check of the
 // options is replaced, since its message does not list them.
 func choiceField(name string, options []string, description string) *service.ConfigField {
-	return service.NewStringEnumField(name, options...).Default(options[0]).Description(prose(description)).LintRule("")
+	return service.NewStringEnumField(name, options...).Default(options[0]).Description(prose(description)).LintRule(fieldLintRule(name))
 }
 
 // Numbers and booleans are declared as any value and checked here: given text where it
 // expects one of them, the host's lint reports nothing and skips our rules as well.
 
 func intField(name string, fallback int, description string) *service.ConfigField {
-	return service.NewAnyField(name).Default(fallback).Description(prose(description))
+	return service.NewAnyField(name).Default(fallback).Description(prose(description)).LintRule(fieldLintRule(name))
 }
 
 func boolField(name, description string) *service.ConfigField {
-	return service.NewAnyField(name).Default(false).Description(prose(description))
+	return service.NewAnyField(name).Default(false).Description(prose(description)).LintRule(fieldLintRule(name))
 }
 
 func outputField(description string) *service.ConfigField {

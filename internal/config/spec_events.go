@@ -37,7 +37,7 @@ func windowField() *service.ConfigField {
 	return service.NewObjectField("window",
 		choiceField("type", windowKinds, `
 ´tumbling´ windows of one ´size´ follow each other. ´sliding´ windows of one ´size´ start every ´slide´. ´cumulative´ windows share a start and grow by ´step´ up to ´size´. A ´session´ lasts until its key has been silent for ´gap´.`),
-		service.NewStringField("size").Optional().
+		service.NewStringField("size").Optional().LintRule(fieldLintRule("size")).
 			Description("The length of a window: a duration, or whole months such as `3mo`. Required except for sessions.").
 			Examples("5m", "1d", "1w", "1mo"),
 		textField("slide", "", `The distance between the starts of sliding windows, at most ´size´. It takes ´mo´ too.`).Examples("1m", "1d"),
@@ -48,12 +48,12 @@ func windowField() *service.ConfigField {
 		textField("timezone", "UTC", `
 The IANA zone whose clock the windows follow, and in which results give their times. A day lasts 23, 24 or 25 hours and starts at its first instant; a repeated hour is two hourly windows. The zone database is built in.`).
 			Examples("Europe/Berlin"),
-	).Description("Which windows an event joins.")
+	).Description("Which windows an event joins.").LintRule(fieldLintRule("window"))
 }
 
 func watermarkField() *service.ConfigField {
 	return service.NewObjectField("watermark",
-		service.NewStringField("max_out_of_orderness").Optional().Description(prose(`
+		service.NewStringField("max_out_of_orderness").Optional().LintRule(fieldLintRule("max_out_of_orderness")).Description(prose(`
 The delay: how far a source's watermark trails the highest time seen there. A longer one counts more stragglers and gives results later. Required for event time, unless ´mapping´ is set.`)).
 			Examples("30s", "72h", "0s"),
 		textField("adaptive_percentile", off, `
@@ -103,5 +103,6 @@ The value to aggregate, which every type but ´count´ needs. Null, a missing fi
 		service.NewAnyField("k").Optional().Description("How many values a `top` reports.").Examples(10),
 	).
 		Description("What each window computes. An aggregate of no values is null, and a count 0.").
+		LintRule(fieldLintRule("aggregates")).
 		Default([]any{map[string]any{"name": "count", "type": "count"}})
 }
