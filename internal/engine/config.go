@@ -25,6 +25,10 @@ type Config struct {
 	KeepIDsFor time.Duration
 	// MaxSources limits the sources, and the partitions of offset dedupe. Zero is no limit.
 	MaxSources int
+	// Tables are those of a query. An event_window has one without a name, and leaves this empty.
+	Tables []Table
+	// SourcesArePartitions says that sources are named as "topic/partition".
+	SourcesArePartitions bool
 	// Operators plans the graph of one engine. When nil, the graph is one window of Windows and Names.
 	Operators func() (operator.Plan, error)
 }

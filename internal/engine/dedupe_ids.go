@@ -43,19 +43,19 @@ func (ids *seenIDs) markChanged(seen *seenID) {
 	}
 }
 
-func (s *shard) rememberID(event *Event, late bool) {
+func (s *shard) rememberID(ids *seenIDs, event *Event, late bool) {
 	expiry, mayGrow := s.expiryOf(event.Key, event.Time)
 	seen := &seenID{id: string(event.ID), due: expiry}
 	switch {
 	case late: // Its windows are gone already, so its time starts now.
-		seen.due = s.keptUntil(max(seen.due, s.horizonAt(s.advanced)))
+		seen.due = s.keptUntil(max(seen.due, s.horizonAt(s.advanced[event.Table])))
 	case mayGrow:
 		seen.inSession, seen.key, seen.time = true, string(event.Key), event.Time
 	default:
 		seen.due = s.keptUntil(seen.due)
 	}
-	s.ids.add(seen)
-	s.ids.markChanged(seen)
+	ids.add(seen)
+	ids.markChanged(seen)
 }
 
 // expiryOf is the event's own time if no operator keeps events for corrections.
@@ -81,8 +81,7 @@ func (s *shard) keptUntil(expiry int64) int64 {
 }
 
 // expireIDs runs before the windows advance, while sessions can still tell their ends.
-func (s *shard) expireIDs(horizon int64) {
-	ids := &s.ids
+func (s *shard) expireIDs(ids *seenIDs, horizon int64) {
 	for len(ids.byDue) > 0 && ids.byDue[0].due <= horizon {
 		seen := ids.byDue[0]
 		if !seen.inSession {

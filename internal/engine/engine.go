@@ -63,6 +63,7 @@ type Result struct {
 type Engine struct {
 	config  Config
 	plan    operator.Plan
+	tables  []tablePolicy
 	emit    func(*Result)
 	clock   Clock
 	ledger  Ledger
@@ -101,7 +102,7 @@ func New(config Config, durable bool, emit func(*Result)) (*Engine, error) {
 	}
 	start := floors{watermark.None, watermark.None}
 	return &Engine{
-		config: config, plan: plan, emit: emit, durable: durable,
+		config: config, plan: plan, tables: config.tablePolicies(), emit: emit, durable: durable,
 		shards: map[string]*shard{}, floors: start, storedFloors: start,
 	}, nil
 }
@@ -141,7 +142,7 @@ func (e *Engine) classify(event *Event) {
 	s := e.shardOf(event.Source)
 	if e.config.ProcessingTime {
 		s.tick()
-		event.Time = s.tracker.Watermark()
+		event.Time = s.lowestWatermark()
 	}
 	s.apply(event, arrival, &e.verdict)
 }
@@ -152,18 +153,26 @@ func (e *Engine) check(event *Event, arrival int64) error {
 	switch {
 	case event.Err != nil:
 		return event.Err
-	case e.config.ProcessingTime:
+	case e.config.ProcessingTime || e.tables[event.Table].Untimed:
 		return nil
 	case guard.TooFarAhead(event.Time, arrival):
-		return tooFarAhead("timestamp_mapping", event.Time, arrival, guard.MaxFutureSkew)
+		return tooFarAhead(e.timeField(event), event.Time, arrival, guard.MaxFutureSkew)
 	case event.HasDeclared && guard.TooFarAhead(event.Declared, arrival):
 		return tooFarAhead("watermark.mapping", event.Declared, arrival, guard.MaxFutureSkew)
 	case !e.isInRange(event.Time):
-		return fmt.Errorf("timestamp_mapping: %s: %w", FormatTime(event.Time), windowing.ErrOutOfRange)
-	case len(event.Source) > 0 && e.isOneSourceTooMany(event.Source):
+		return fmt.Errorf("%s: %s: %w", e.timeField(event), FormatTime(event.Time), windowing.ErrOutOfRange)
+	case len(event.Source) > 0 && e.isOneSourceTooMany(event.Table, event.Source):
 		return fmt.Errorf("watermark.source_mapping: %s would be one source more than limits.max_sources (%d): raise it, or map fewer sources", event.Source, e.config.MaxSources)
 	}
 	return nil
+}
+
+// timeField names where an event's time came from.
+func (e *Engine) timeField(event *Event) string {
+	if name := e.tables[event.Table].Name; name != "" {
+		return "the time of table " + name
+	}
+	return "timestamp_mapping"
 }
 
 func (e *Engine) isInRange(t int64) bool {
@@ -180,15 +189,16 @@ func tooFarAhead(field string, stamp, arrival int64, skew time.Duration) error {
 		field, FormatTime(stamp), FormatTime(arrival), printable.Duration(skew))
 }
 
-func (e *Engine) isOneSourceTooMany(source []byte) bool {
+func (e *Engine) isOneSourceTooMany(table int, source []byte) bool {
 	limit := e.config.MaxSources
 	if e.config.PerSource || e.latest == nil {
 		return limit != 0 && len(e.shards) >= limit && e.shards[string(source)] == nil
 	}
-	if count, _ := e.latest.tracker.Count(); limit == 0 || count < limit {
+	tracker := e.latest.tables[table].tracker
+	if count, _ := tracker.Count(); limit == 0 || count < limit {
 		return false
 	}
-	_, known := e.latest.tracker.Source(source)
+	_, known := tracker.Source(source)
 	return !known
 }
 
@@ -205,7 +215,7 @@ func (e *Engine) shardName(source []byte) []byte {
 
 func (e *Engine) watermarkOf(event *Event) int64 {
 	if s := e.shards[string(e.shardName(event.Source))]; s != nil {
-		return s.tracker.Watermark()
+		return s.tables[event.Table].tracker.Watermark()
 	}
 	return watermark.None
 }
@@ -219,8 +229,7 @@ func (e *Engine) shardOf(source []byte) *shard {
 	if e.latest == nil {
 		e.latest = e.newShard(string(name))
 		e.latest.notBefore = e.floors.forgotten
-		e.latest.tracker.Raise(e.floors.cutoff)
-		e.latest.advance()
+		e.latest.raise(e.floors.cutoff)
 	}
 	return e.latest
 }

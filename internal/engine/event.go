@@ -9,6 +9,9 @@ type Event struct {
 	// Event.Time is left unset under processing time.
 	windowing.Event
 
+	// Table is an index into Config.Tables, and zero for an event_window.
+	Table int
+
 	// Source is canonical JSON, and empty when there is one source.
 	Source []byte
 	// ID is canonical JSON, and empty without dedupe by id.

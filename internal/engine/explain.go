@@ -2,12 +2,11 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"strings"
 	"time"
 
 	"example.com/tidemark/internal/engine/operator"
-	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -27,7 +26,7 @@ type Reason struct {
 // Explain looks at each shard once.
 func (e *Engine) Explain() Reason {
 	var oldest *shard
-	var waiting operator.Status
+	var waiting waiter
 	for _, s := range e.shards {
 		status := s.firstWaiting()
 		// An idle source that was flushed has nothing left to say.
@@ -38,41 +37,87 @@ func (e *Engine) Explain() Reason {
 			oldest, waiting = s, status
 		}
 	}
-	if oldest == nil && e.ledger.Received() == 0 && !e.restored {
+	switch {
+	case oldest != nil:
+		why, silence := oldest.explain(waiting)
+		return Reason{Text: e.subject(waiting) + why, Window: waiting.Next, Silence: silence}
+	case e.ledger.Received() == 0 && !e.restored:
 		return Reason{Text: "No window is open: no event has arrived."}
+	case len(e.config.Tables) > 0:
+		return Reason{Text: "No row is waiting for a watermark."}
 	}
-	if oldest == nil {
-		return Reason{Text: "No window is waiting for the watermark."}
-	}
-	window := waiting.Next
-	why, silence := oldest.explain(waiting)
-	return Reason{Text: e.spell(window.Start, window.Start) + "–" + e.spell(window.End, window.Start) + " waits for " + why, Window: window, Silence: silence}
+	return Reason{Text: "No window is waiting for the watermark."}
 }
 
-// firstWaiting is the status of the operator that waits for the earliest time.
-func (s *shard) firstWaiting() (first operator.Status) {
-	for _, running := range s.graph.Operators() {
+// waiter is an operator that waits, and its index in the plan.
+type waiter struct {
+	operator.Status
+	node int
+}
+
+// firstWaiting is the operator that waits for the earliest time.
+func (s *shard) firstWaiting() (first waiter) {
+	for i, running := range s.graph.Operators() {
 		status := running.Status()
 		if status.Waiting && (!first.Waiting || status.Next.End < first.Next.End) {
-			first = status
+			first = waiter{status, i}
 		}
 	}
 	return first
 }
 
-func (s *shard) explain(waiting operator.Status) (why string, silence time.Duration) {
+// subject starts the sentence: a window, or the rows of a table since some time.
+func (e *Engine) subject(waiting waiter) string {
+	next := waiting.Next
+	if next.Start != next.End {
+		return e.spell(next.Start, next.Start) + "–" + e.spell(next.End, next.Start) + " waits for "
+	}
+	rows := "Rows"
+	if tables := e.plan.Tables(e.plan[waiting.node].Inputs[waiting.Input]); len(tables) == 1 && e.tables[tables[0]].Name != "" {
+		name := []rune(e.tables[tables[0]].Name)
+		rows = strings.ToUpper(string(name[0])) + string(name[1:])
+	}
+	return rows + " since " + time.Unix(0, next.Start).UTC().Format(time.TimeOnly) + " wait for "
+}
+
+// slowestTable is the one that holds an operator back.
+func (s *shard) slowestTable(node int) (slowest *table) {
+	for _, index := range s.engine.plan.Tables(operator.Input{Index: node}) {
+		if t := &s.tables[index]; slowest == nil || t.tracker.Watermark() < slowest.tracker.Watermark() {
+			slowest = t
+		}
+	}
+	return slowest
+}
+
+// isAllSilent reports that no table has had an event of late.
+func (s *shard) isAllSilent() bool {
+	for i := range s.tables {
+		tracker := s.tables[i].tracker
+		if _, anyActive := tracker.Slowest(); anyActive && tracker.Silence() < noticedSilence {
+			return false
+		}
+	}
+	return true
+}
+
+func (s *shard) explain(waiting waiter) (why string, silence time.Duration) {
 	e, config, window := s.engine, &s.engine.config.Watermark, waiting.Next
 	if e.config.ProcessingTime {
 		return "the clock to reach its end.", 0
 	}
-	slowest, anyActive := s.tracker.Slowest()
-	sources, _ := s.tracker.Count()
-	switch missing := s.tracker.Missing(); {
+	t := s.slowestTable(waiting.node)
+	slowest, anyActive := t.tracker.Slowest()
+	slowest.Name = e.sourceName(t, slowest.Name)
+	sources, _ := t.tracker.Count()
+	switch missing := t.tracker.Missing(); {
+	case sources == 0 && len(s.tables) > 1:
+		return s.withRemedy(t.Name+", which has sent nothing. ", "it", s.waited())
 	case missing > 0:
 		why = fmt.Sprintf("%d of %d expected sources, never heard. ", missing, config.ExpectedSources)
-		return s.withRemedy(why, "them", s.tracker.Waited())
-	case !anyActive || s.tracker.Silence() >= noticedSilence:
-		return s.explainSilenceOfAll(window, sources)
+		return s.withRemedy(why, "them", t.tracker.Waited())
+	case !anyActive || s.isAllSilent() && (len(s.tables) == 1 || config.IdleTimeout != 0):
+		return s.explainSilenceOfAll(t, window)
 	case slowest.Silent >= noticedSilence && slowest.Newest == watermark.None:
 		return s.withRemedy(fmt.Sprintf("%s, not heard in %s. ", SourceText(slowest.Name), spellSilence(slowest.Silent)), "it", slowest.Silent)
 	case slowest.Silent >= noticedSilence:
@@ -80,12 +125,16 @@ func (s *shard) explain(waiting operator.Status) (why string, silence time.Durat
 		return s.withRemedy(why, "it", slowest.Silent)
 	}
 
-	what, needed, reached := "an event stamped", window.End+int64(s.tracker.Delay()), slowest.Newest
+	due, mustPass := window.End, waiting.Needs > window.End
+	if mustPass {
+		due = waiting.Needs - 1
+	}
+	what, needed, reached := "an event stamped", due+int64(t.tracker.Delay()), slowest.Newest
 	if config.DeclaredOnly {
-		what, needed, reached = "a watermark.mapping of", window.End, slowest.Watermark
+		what, needed, reached = "a watermark.mapping of", due, slowest.Watermark
 	}
 	when := e.spell(needed, window.Start) + " or later"
-	if waiting.Needs > window.End {
+	if mustPass {
 		when = "later than " + e.spell(needed, window.Start)
 	}
 	why = fmt.Sprintf("%s %s from %s, ", what, when, SourceText(slowest.Name))
@@ -108,18 +157,19 @@ func (s *shard) withRemedy(why, them string, silent time.Duration) (string, time
 	return why + "Set watermark.idle_timeout to move on without " + them + ".", silent
 }
 
-func (s *shard) explainSilenceOfAll(window windowing.Window, sources int) (string, time.Duration) {
-	e, config, silence := s.engine, &s.engine.config.Watermark, s.tracker.Silence()
-	why := "events: " + SourceText(s.name) + " has"
+func (s *shard) explainSilenceOfAll(t *table, window windowing.Window) (string, time.Duration) {
+	e, config, silence := s.engine, &s.engine.config.Watermark, t.tracker.Silence()
+	sources, _ := t.tracker.Count()
+	why := "events: " + SourceText(e.sourceName(t, s.name)) + " has"
 	if sources > 1 {
 		why = fmt.Sprintf("events: all %d sources have", sources)
 	}
 	why += " been silent for " + spellSilence(silence)
-	if now := s.tracker.Watermark(); now != watermark.None {
+	if now := t.tracker.Watermark(); now != watermark.None {
 		why += ", with the watermark at " + e.spell(now, window.Start)
 	}
-	if slowest, ok := s.tracker.Slowest(); ok && sources > 1 {
-		why += ", held by " + SourceText(slowest.Name)
+	if slowest, ok := t.tracker.Slowest(); ok && sources > 1 {
+		why += ", held by " + SourceText(e.sourceName(t, slowest.Name))
 	}
 	switch {
 	case config.AdvanceWhenIdle:
@@ -132,41 +182,4 @@ func (s *shard) explainSilenceOfAll(window windowing.Window, sources int) (strin
 		return why + ". Set watermark.idle_timeout and watermark.advance_when_idle to close it by the clock.", silence
 	}
 	return why + ". Set watermark.advance_when_idle to close it by the clock.", silence
-}
-
-// spell writes a time in the windows' zone, as briefly as is clear beside another.
-func (e *Engine) spell(t, beside int64) string {
-	zone := cmp.Or(e.config.Windows.Zone, time.UTC)
-	at, layout := time.Unix(0, t).In(zone), "15:04"
-	if at.Second() != 0 || at.Nanosecond() != 0 {
-		layout = "15:04:05.999"
-	}
-	size := e.config.Windows.Size
-	inDays := size.Months != 0 || size.Weeks != 0 || size.Duration >= 24*time.Hour
-	if inDays || at.Format(time.DateOnly) != time.Unix(0, beside).In(zone).Format(time.DateOnly) {
-		layout = time.DateOnly + " " + layout
-	}
-	return at.Format(layout)
-}
-
-func spellSilence(d time.Duration) string {
-	switch {
-	case d < time.Second:
-		return "0 s"
-	case d < time.Minute:
-		return printable.Brief(d.Truncate(time.Second))
-	}
-	return printable.Brief(d.Truncate(time.Minute))
-}
-
-// SourceText writes a source's name for a sentence: short, and with nothing in it that a terminal would act on.
-func SourceText(name string) string {
-	if name == "" {
-		return "the input"
-	}
-	var text string
-	if name[0] != '"' || json.Unmarshal([]byte(name), &text) != nil || text == "" {
-		text = "source " + name
-	}
-	return printable.Clip(text, 60)
 }

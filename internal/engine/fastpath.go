@@ -15,7 +15,7 @@ func (e *Engine) ApplyPacked(events *windowing.Run, from int) (next int) {
 	if s == nil || s.packer == nil || e.config.PerSource || e.config.ProcessingTime || s.ticked != e.clock.Idle || e.Busy() {
 		return from
 	}
-	highest := s.tracker.Settled(nil)
+	highest := s.tables[0].tracker.Settled(nil)
 	latest := highest
 	if e.config.Watermark.GuardFuture {
 		latest = min(highest, e.clock.Wall)

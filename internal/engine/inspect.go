@@ -21,8 +21,11 @@ type Gauges struct {
 func (e *Engine) Gauges() Gauges {
 	total := Gauges{Watermark: watermark.None, OpenWindows: e.OpenWindows()}
 	for _, s := range e.shards {
-		g := Gauges{Watermark: s.tracker.Watermark()}
-		g.Sources, g.IdleSources = s.tracker.Count()
+		g := Gauges{Watermark: s.lowestWatermark()}
+		for i := range s.tables {
+			sources, idle := s.tables[i].tracker.Count()
+			g.Sources, g.IdleSources = g.Sources+sources, g.IdleSources+idle
+		}
 		total.Add(g)
 	}
 	return total
@@ -95,16 +98,25 @@ func (r *OperatorReport) Add(other OperatorReport) {
 func (e *Engine) Sources() iter.Seq[watermark.Source] {
 	return func(yield func(watermark.Source) bool) {
 		for _, s := range e.shards {
-			for source := range s.tracker.Sources() {
-				if e.config.PerSource {
-					source.Watermark = s.tracker.Watermark()
-				}
-				if !yield(source) {
-					return
+			for i := range s.tables {
+				t := &s.tables[i]
+				for source := range t.tracker.Sources() {
+					source.Name = e.sourceName(t, source.Name)
+					if e.config.PerSource {
+						source.Watermark = t.tracker.Watermark()
+					}
+					if !yield(source) {
+						return
+					}
 				}
 			}
 		}
 	}
+}
+
+// TableWatermark is the watermark of a query's table, or watermark.None.
+func (e *Engine) TableWatermark(index int) int64 {
+	return e.watermarkOf(&Event{Table: index})
 }
 
 // Open yields every open window, in no order, with the source that owns it under PerSource.

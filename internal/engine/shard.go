@@ -9,20 +9,20 @@ import (
 	"example.com/tidemark/windowing"
 )
 
-// shard is one watermark, and everything that it closes.
+// shard is a watermark for each table, and everything that they close.
 type shard struct {
-	engine  *Engine
-	name    string
-	tracker *watermark.Tracker
-	graph   *operator.Graph
-	ids     seenIDs
+	engine *Engine
+	name   string
+	tables []table
+	graph  *operator.Graph
 	// retainer and packer are nil unless the graph has such an operator. A packer is its only one.
 	retainer operator.Retainer
 	packer   operator.Packer
 	row      operator.Row
+	result   Result
 
-	// advanced is the watermark that the graph was given, and ticked the idle clock that the tracker has.
-	advanced int64
+	// advanced is each table's watermark as the graph was given it, and ticked the idle clock that the trackers have.
+	advanced []int64
 	ticked   time.Duration
 	// idleFlushed is set once an idle source has been flushed.
 	idleFlushed bool
@@ -44,18 +44,14 @@ type bounds struct {
 
 func (e *Engine) newShard(name string) *shard {
 	start := bounds{watermark.None, watermark.None}
-	s := &shard{
-		engine: e, name: name, tracker: watermark.NewTracker(&e.config.Watermark),
-		ids: seenIDs{durable: e.durable}, advanced: watermark.None, bounds: start, storedBounds: start,
+	s := &shard{engine: e, name: name, bounds: start, storedBounds: start}
+	for i := range e.tables {
+		policy := &e.tables[i]
+		s.tables = append(s.tables, table{tablePolicy: policy, tracker: watermark.NewTracker(&policy.watermark), ids: seenIDs{durable: e.durable}})
+		s.advanced = append(s.advanced, watermark.None)
 	}
-	result := Result{Source: name}
-	emit := func(row *operator.Row) {
-		result.Result, result.Watermark = row.Result, s.tracker.Watermark()
-		s.reach = max(s.reach, result.End)
-		e.ledger.Results[result.Timing]++
-		e.emit(&result)
-	}
-	s.graph = operator.NewGraph(e.plan, 1, operator.Owner{Result: emit, Durable: e.durable, ShouldYield: e.shouldYield})
+	s.result.Source = name
+	s.graph = operator.NewGraph(e.plan, len(s.tables), operator.Owner{Result: s.emit, Durable: e.durable, ShouldYield: e.shouldYield})
 	for retainer := range operatorsThatAre[operator.Retainer](s) {
 		s.retainer = retainer
 	}
@@ -66,6 +62,13 @@ func (e *Engine) newShard(name string) *shard {
 	}
 	e.shards[name] = s
 	return s
+}
+
+func (s *shard) emit(row *operator.Row) {
+	s.result.Result, s.result.Watermark = row.Result, s.lowestWatermark()
+	s.reach = max(s.reach, s.result.End)
+	s.engine.ledger.Results[s.result.Timing]++
+	s.engine.emit(&s.result)
 }
 
 // operatorsThatAre yields the operators of a shard that have an optional interface.
@@ -81,29 +84,22 @@ func operatorsThatAre[T any](s *shard) iter.Seq[T] {
 
 // apply takes a readable event through dedupe, the graph and the watermark.
 func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
-	e := s.engine
+	e, t := s.engine, &s.tables[event.Table]
 	if s.ticked != e.clock.Idle {
 		s.tick()
 	}
 	if e.Busy() { // The event must meet the state that a whole firing leaves.
 		e.finish()
 	}
-	verdict.Watermark = s.tracker.Watermark()
-	if len(event.ID) > 0 && s.ids.has(event.ID) {
+	verdict.Watermark = t.tracker.Watermark()
+	if len(event.ID) > 0 && t.ids.has(event.ID) {
 		verdict.Outcome = Duplicate
 		return
 	}
 	s.markChanged()
 	s.idleFlushed = false
 
-	fate := operator.Fate{Outcome: windowing.Late}
-	if event.Time >= s.notBefore {
-		s.row.Event = &event.Event
-		fate = s.graph.Process(0, &s.row)
-		if s.graph.Yielded() {
-			s.schedule()
-		}
-	}
+	fate := s.process(t, event)
 	switch fate.Outcome {
 	case windowing.Refused:
 		verdict.Outcome, verdict.Err = Rejected, fate.Err
@@ -115,16 +111,16 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 	case windowing.Counted:
 	}
 	if len(event.ID) > 0 && fate.Err == nil {
-		s.rememberID(event, fate.Outcome == windowing.Late)
+		s.rememberID(&t.ids, event, fate.Outcome == windowing.Late)
 	}
-	if e.config.ProcessingTime || fate.Invalid {
+	if e.config.ProcessingTime || t.Untimed || fate.Invalid {
 		return
 	}
 
 	// Even an event refused for a limit moves the watermark, or a full engine would never drain.
-	verdict.Lateness = s.tracker.Observe(event.Source, event.Time, arrival)
+	verdict.Lateness = t.tracker.Observe(event.Source, event.Time, arrival)
 	if event.HasDeclared {
-		s.tracker.Declare(event.Source, event.Declared, arrival)
+		t.tracker.Declare(event.Source, event.Declared, arrival)
 	}
 	e.ledger.Lateness.add(verdict.Lateness)
 	if event.Time > arrival && e.config.Watermark.GuardFuture && verdict.Outcome == Counted {
@@ -133,42 +129,45 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 	s.advance()
 }
 
-// advance lets the graph catch up with the tracker.
+func (s *shard) process(t *table, event *Event) operator.Fate {
+	if event.Time < s.notBefore || t.LateBehindWatermark && event.Time < t.tracker.Watermark() {
+		return operator.Fate{Outcome: windowing.Late}
+	}
+	s.row.Event = &event.Event
+	fate := s.graph.Process(event.Table, &s.row)
+	if s.graph.Yielded() {
+		s.schedule()
+	}
+	return fate
+}
+
+// advance lets the graph catch up with the trackers.
 func (s *shard) advance() {
-	if now := s.tracker.Watermark(); now != s.advanced {
-		s.advanceTo(now)
+	if len(s.tables) > 1 && s.engine.config.Watermark.IdleTimeout != 0 {
+		s.raiseIdleTables()
+	}
+	moved := false
+	for i := range s.tables {
+		t := &s.tables[i]
+		now := t.tracker.Watermark()
+		if now == s.advanced[i] {
+			continue
+		}
+		s.advanced[i], moved = now, true
+		if len(t.ids.byID) > 0 {
+			s.expireIDs(&t.ids, s.horizonAt(now))
+		}
+	}
+	if moved {
+		s.schedule()
 	}
 }
 
-func (s *shard) advanceTo(now int64) {
-	s.advanced = now
-	if len(s.ids.byID) > 0 {
-		s.expireIDs(s.horizonAt(now))
-	}
-	s.schedule()
-}
-
-func (s *shard) tick() {
-	config, clock := &s.engine.config, s.engine.clock
-	s.ticked = clock.Idle
-	s.tracker.Tick(clock.Idle)
-	if config.ProcessingTime {
-		s.tracker.Raise(clock.Wall)
+func (s *shard) raise(watermark int64) {
+	for i := range s.tables {
+		s.tables[i].tracker.Raise(watermark)
 	}
 	s.advance()
-	// Nothing else will close the windows of an idle source that has its own watermark.
-	if _, idle := s.tracker.Count(); idle > 0 && config.PerSource && !config.Watermark.AdvanceWhenIdle && !s.idleFlushed {
-		s.idleFlushed = true
-		s.flush()
-	}
-}
-
-// silence is how long a source with its own shard has been silent of its own accord.
-func (s *shard) silence() time.Duration {
-	if source, heard := s.tracker.Source([]byte(s.name)); heard {
-		return source.Silent
-	}
-	return s.tracker.Silence()
 }
 
 func (s *shard) flush() {

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+
 	"example.com/tidemark/internal/store/wire"
 )
 
@@ -13,9 +15,15 @@ const (
 
 // The byte after a shard's name. Any other starts the StateKey of an operator.
 const (
-	boundsKey     = 'b'
-	flushingKey   = 'f'
+	boundsKey   = 'b'
+	flushingKey = 'f'
+	tablePrefix = 'T' // then a query's table's name after its length, then one of the bytes below
+)
+
+// The byte after a table's name. An event_window's one table has no prefix.
+const (
 	idsPrefix     = 'i'
+	rowsKey       = 'r'
 	trackerPrefix = 't'
 )
 
@@ -36,21 +44,40 @@ func (e *Engine) Changes(visit func(key, value []byte)) {
 }
 
 func (s *shard) changes(visit func(key, value []byte)) {
-	tracker := wire.Prefixed([]byte{trackerPrefix}, visit)
 	if s.forgotten {
 		visit([]byte{boundsKey}, nil)
-		s.tracker.Keys(func(key []byte) { tracker(key, nil) })
-		s.ids.dropAll()
-	} else {
-		s.tracker.Changes(tracker)
-		if s.bounds != s.storedBounds {
-			s.storedBounds = s.bounds
-			visit([]byte{boundsKey}, wire.AppendInts(nil, s.notBefore, s.reach))
-		}
+	} else if s.bounds != s.storedBounds {
+		s.storedBounds = s.bounds
+		visit([]byte{boundsKey}, wire.AppendInts(nil, s.notBefore, s.reach))
 	}
-	s.ids.changes(wire.Prefixed([]byte{idsPrefix}, visit))
+	for i := range s.tables {
+		t := &s.tables[i]
+		t.changes(wire.Prefixed(t.prefix(), visit), s.forgotten)
+	}
 	s.pending.changes(visit)
 	s.graph.Changes(visit)
+}
+
+func (t *table) prefix() []byte {
+	if t.Name == "" {
+		return nil
+	}
+	return wire.AppendBytes([]byte{tablePrefix}, t.Name)
+}
+
+func (t *table) changes(visit func(key, value []byte), forgotten bool) {
+	tracker := wire.Prefixed([]byte{trackerPrefix}, visit)
+	if forgotten {
+		t.tracker.Keys(func(key []byte) { tracker(key, nil) })
+		t.ids.dropAll()
+	} else {
+		t.tracker.Changes(tracker)
+	}
+	t.ids.changes(wire.Prefixed([]byte{idsPrefix}, visit))
+	if t.rows != t.storedRows {
+		t.storedRows = t.rows
+		visit([]byte{rowsKey}, wire.AppendInts(nil, t.rows))
+	}
 }
 
 // Restore takes back one entry that Changes gave. Call it for every entry, in
@@ -93,12 +120,30 @@ func (s *shard) restore(key, value []byte) error {
 		s.bounds = bounds{in.Int(), in.Int()}
 		s.storedBounds = s.bounds
 		return in.Finish()
-	case idsPrefix:
-		return s.ids.restore(key[1:], value)
-	case trackerPrefix:
-		err := s.tracker.Restore(key[1:], value)
-		s.advanced = s.tracker.Watermark()
-		return err
+	case idsPrefix, trackerPrefix, tablePrefix:
+		for i := range s.tables {
+			if rest, found := bytes.CutPrefix(key, s.tables[i].prefix()); found && len(rest) > 0 {
+				err := s.tables[i].restore(rest, value)
+				s.advanced[i] = s.tables[i].tracker.Watermark()
+				return err
+			}
+		}
+		return wire.ErrDamaged
 	}
 	return s.graph.Restore(key, value)
+}
+
+func (t *table) restore(key, value []byte) error {
+	switch key[0] {
+	case idsPrefix:
+		return t.ids.restore(key[1:], value)
+	case trackerPrefix:
+		return t.tracker.Restore(key[1:], value)
+	case rowsKey:
+		in := wire.NewReader(value)
+		t.rows = in.Int()
+		t.storedRows = t.rows
+		return in.Finish()
+	}
+	return wire.ErrDamaged
 }

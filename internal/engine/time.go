@@ -2,7 +2,9 @@ package engine
 
 import (
 	"maps"
+	"math"
 	"slices"
+	"time"
 
 	"example.com/tidemark/internal/engine/operator"
 )
@@ -25,6 +27,33 @@ func (e *Engine) Tick(clock Clock) {
 	}
 }
 
+func (s *shard) tick() {
+	config, clock := &s.engine.config, s.engine.clock
+	s.ticked = clock.Idle
+	for i := range s.tables {
+		s.tables[i].tracker.Tick(clock.Idle)
+	}
+	if config.ProcessingTime {
+		s.raise(clock.Wall)
+	} else {
+		s.advance()
+	}
+	// Nothing else will close the windows of an idle source that has its own watermark.
+	if _, idle := s.tables[0].tracker.Count(); idle > 0 && config.PerSource && !config.Watermark.AdvanceWhenIdle && !s.idleFlushed {
+		s.idleFlushed = true
+		s.flush()
+	}
+}
+
+// silence is how long a source with its own shard has been silent of its own accord.
+func (s *shard) silence() time.Duration {
+	tracker := s.tables[0].tracker
+	if source, heard := tracker.Source([]byte(s.name)); heard {
+		return source.Silent
+	}
+	return tracker.Silence()
+}
+
 func (e *Engine) forget(s *shard) {
 	s.flush()
 	e.finish()
@@ -37,14 +66,19 @@ func (e *Engine) forget(s *shard) {
 	e.latest = nil
 }
 
-// Await makes the watermark wait for a source, whether or not it has spoken,
+// Await makes the watermark wait for a Kafka partition, whether or not it has spoken,
 // and restarts its idle time.
 func (e *Engine) Await(source []byte) {
+	index, found := e.config.tableOfPartition(source)
+	if !found {
+		return
+	}
 	s := e.shardOf(source)
-	if sources, _ := s.tracker.Count(); sources == 0 {
+	tracker := s.tables[index].tracker
+	if sources, _ := tracker.Count(); sources == 0 {
 		s.tick() // Starts a new shard's clock.
 	}
-	s.tracker.Await(source)
+	tracker.Await(source)
 	s.idleFlushed = false
 }
 
@@ -64,9 +98,16 @@ func (e *Engine) RaiseWatermark(t int64) {
 	}
 	e.floors.cutoff = max(e.floors.cutoff, t)
 	for _, s := range e.sortedShards() {
-		s.tracker.Raise(t)
-		s.advance()
+		s.raise(t)
 	}
+}
+
+// EndTable says that a table of a query has no more rows, so that nothing waits for it.
+func (e *Engine) EndTable(index int) {
+	e.finish()
+	s := e.shardOf(nil)
+	s.tables[index].tracker.Raise(math.MaxInt64)
+	s.advance()
 }
 
 func (e *Engine) sortedShards() []*shard {
