@@ -27,7 +27,8 @@ func (a *adaptiveDelay) observe(lateness time.Duration, quantile float64) {
 	} else {
 		a.recent[a.seen%recentEvents] = lateness
 	}
-	if a.seen++; a.seen%adaptEvery == 0 {
+	a.seen++
+	if a.seen%adaptEvery == 0 {
 		a.sorted = append(a.sorted[:0], a.recent...)
 		slices.Sort(a.sorted)
 		rank := int(math.Ceil(quantile * float64(len(a.sorted))))

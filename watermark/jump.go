@@ -23,9 +23,15 @@ func (h *highWater) observe(stamp int64, maxJump time.Duration) {
 	near := func(other int64) bool { return distance(stamp, other) < maxJump }
 	if h.highest != None && (stamp <= h.highest || near(h.highest)) {
 		h.believe(stamp)
-	} else if i := slices.IndexFunc(h.doubted, near); h.highest == None && i >= 0 {
+		return
+	}
+	// A first stamp needs a second one near it, or one wild clock would make all that follows late.
+	if i := slices.IndexFunc(h.doubted, near); h.highest == None && i >= 0 {
 		h.believe(max(stamp, h.doubted[i]))
-	} else if h.doubted = append(h.doubted, stamp); len(h.doubted) >= jumpsToBelieve {
+		return
+	}
+	h.doubted = append(h.doubted, stamp)
+	if len(h.doubted) >= jumpsToBelieve {
 		// One of the ten may be wilder still, so follow those near the lowest.
 		lowest := slices.Min(h.doubted)
 		h.believe(slices.Max(slices.DeleteFunc(h.doubted, func(s int64) bool { return distance(lowest, s) >= maxJump })))

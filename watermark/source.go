@@ -12,13 +12,13 @@ type source struct {
 	watermark        int64
 	// heard is the idle clock's reading when the source last showed life.
 	heard time.Duration
-	// place is the index in Tracker.active, and turn the element of Tracker.byHeard, which is nil while idle.
-	place   int
-	turn    *list.Element
-	changed bool
+	// place is the index in Tracker.active, and heardPlace the element of Tracker.byHeard, which is nil while idle.
+	place      int
+	heardPlace *list.Element
+	changed    bool
 }
 
-func (s *source) idle() bool { return s.turn == nil }
+func (s *source) idle() bool { return s.heardPlace == nil }
 
 // slowestFirst is a heap of sources by watermark.
 type slowestFirst []*source
@@ -99,4 +99,6 @@ func (t *Tracker) Count() (sources, idle int) { return len(t.sources), len(t.sou
 func (t *Tracker) Silence() time.Duration { return t.now - t.lastEvent }
 
 // Waited is the time on the idle clock since the first source was heard.
+//
+// Deprecated: It serves only Tidemark's own packages.
 func (t *Tracker) Waited() time.Duration { return t.now - t.firstHeard }

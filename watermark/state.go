@@ -69,7 +69,7 @@ func (t *Tracker) Restore(key, value []byte) error {
 	} else {
 		in.Fail()
 	}
-	t.resting = max(t.watermark, t.fastest)
+	t.idleBase = max(t.watermark, t.fastest)
 	return in.Finish()
 }
 

@@ -24,8 +24,8 @@ type Tracker struct {
 
 	// These are readings of the idle clock.
 	now, firstHeard, lastEvent time.Duration
-	// resting is where the watermark stands at lastEvent once every source is idle.
-	resting int64
+	// idleBase is where the watermark stands at lastEvent once every source is idle.
+	idleBase int64
 
 	changed []*source
 	stored  storedHeader
@@ -35,7 +35,7 @@ type Tracker struct {
 func NewTracker(config *Config) *Tracker {
 	return &Tracker{
 		config: config, sources: map[string]*source{}, adaptive: adaptiveDelay{delay: math.MaxInt64},
-		watermark: None, fastest: None, resting: None, stored: storedHeader{watermark: None},
+		watermark: None, fastest: None, idleBase: None, stored: storedHeader{watermark: None},
 	}
 }
 
@@ -74,14 +74,16 @@ func (t *Tracker) Observe(name []byte, stamp, arrival int64) (lateness time.Dura
 
 // Settled is the highest stamp of a source, if observing one that is no higher
 // would now change nothing, and None otherwise.
+//
+// Deprecated: It serves only Tidemark's own packages.
 func (t *Tracker) Settled(name []byte) (highest int64) {
-	if s := t.latest; s != nil && s.name == string(name) && t.isSettled(s) {
+	if s := t.latest; s != nil && s.name == string(name) && t.isUpToDate(s) {
 		return s.stamps.highest
 	}
 	return None
 }
 
-func (t *Tracker) isSettled(s *source) bool {
+func (t *Tracker) isUpToDate(s *source) bool {
 	return s.changed && s.heard == t.now && t.lastEvent == t.now && len(s.stamps.doubted) == 0 && t.config.AdaptiveQuantile == 0
 }
 
@@ -99,7 +101,7 @@ func (t *Tracker) Await(name []byte) { t.hear(name) }
 
 // Raise moves the watermark up to a time, whatever the sources say.
 func (t *Tracker) Raise(watermark int64) {
-	t.watermark, t.resting = max(t.watermark, watermark), max(t.resting, watermark)
+	t.watermark, t.idleBase = max(t.watermark, watermark), max(t.idleBase, watermark)
 }
 
 // Tick sets the idle clock, which starts at zero with the process and must not
@@ -115,7 +117,7 @@ func (t *Tracker) Tick(now time.Duration) {
 			break
 		}
 		t.byHeard.Remove(first)
-		s.turn = nil
+		s.heardPlace = nil
 		heap.Remove(&t.active, s.place)
 	}
 	t.combine()
@@ -136,10 +138,10 @@ func (t *Tracker) hear(name []byte) *source {
 		t.latest = s
 	}
 	if s.idle() {
-		s.turn = t.byHeard.PushBack(s)
+		s.heardPlace = t.byHeard.PushBack(s)
 		heap.Push(&t.active, s)
 	} else if s.heard != t.now {
-		t.byHeard.MoveToBack(s.turn)
+		t.byHeard.MoveToBack(s.heardPlace)
 	}
 	s.heard = t.now
 	return s
@@ -170,16 +172,17 @@ func (t *Tracker) move(s *source, watermark int64) {
 		}
 	}
 	t.combine()
-	t.lastEvent, t.resting = t.now, max(t.watermark, t.fastest)
+	t.lastEvent, t.idleBase = t.now, max(t.watermark, t.fastest)
 }
 
 func (t *Tracker) combine() {
 	switch {
 	case len(t.sources) < t.config.ExpectedSources && t.Missing() > 0:
+		// The watermark stays, or the events of a source yet to speak would be late.
 	case len(t.active) > 0:
 		t.watermark = max(t.watermark, t.active[0].watermark)
 	case t.config.AdvanceWhenIdle:
-		t.watermark = max(t.watermark, shift(t.resting, t.Silence()))
+		t.watermark = max(t.watermark, shift(t.idleBase, t.Silence()))
 	default:
 		t.watermark = max(t.watermark, t.fastest)
 	}

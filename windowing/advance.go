@@ -18,7 +18,7 @@ func (w *Windows) Advance(watermark int64, emit func(*Result)) {
 	every := int64(w.plan.config.EarlyEvery)
 	if every != 0 && previous != none && floorDiv(previous, every) != floorDiv(watermark, every) {
 		w.reportChanged(maps.All(w.touched), Early, emit)
-		w.touched = map[*group]Window{}
+		w.touched = map[*keyState]Window{}
 	}
 }
 
@@ -36,51 +36,51 @@ func (w *Windows) nextDue() int64 {
 
 // closeAll visits every key with a timer at end.
 func (w *Windows) closeAll(end int64, emit func(*Result)) {
-	// Asked before the firing, since a table is always nearly empty after one.
+	// After a firing the table is always nearly empty, so asking then would shrink and regrow it for each window.
 	if w.table.mostlyFree() {
 		w.shrink()
 	}
-	turns := w.takeTurns(end)
+	keys := w.takeDue(end)
 	var window, following Window
 	if w.plan.config.Kind != Session {
 		window, following = w.plan.grid.after(end-1), w.plan.grid.after(end)
 	}
-	for g := range w.eachOnce(turns) {
+	for k := range w.eachOnce(keys) {
 		if w.plan.config.Kind == Session {
-			w.closeSession(g, end, emit)
+			w.closeSession(k, end, emit)
 		} else {
-			w.closeOnGrid(g, window, following, emit)
+			w.closeOnGrid(k, window, following, emit)
 		}
-		if g.isEmpty() {
-			w.groups.retire(g)
-			delete(w.touched, g)
+		if k.isEmpty() {
+			w.keys.retire(k)
+			delete(w.touched, k)
 		}
 	}
-	clear(turns)
-	w.turns = turns
+	clear(keys)
+	w.due = keys
 }
 
-func (w *Windows) fire(g *group, window Window, emit func(*Result)) {
-	w.report(g, window, OnTime, emit)
+func (w *Windows) fire(k *keyState, window Window, emit func(*Result)) {
+	w.report(k, window, OnTime, emit)
 	if !w.hasExpired(window.End) {
-		w.expiring.push(timer{window.End, g})
+		w.expiring.push(timer{window.End, k})
 	}
 }
 
-func (w *Windows) correct(g *group, window Window, emit func(*Result)) {
-	if g.recordOf(window) == nil {
-		w.expiring.push(timer{window.End, g})
+func (w *Windows) correct(k *keyState, window Window, emit func(*Result)) {
+	if k.recordOf(window) == nil {
+		w.expiring.push(timer{window.End, k})
 	}
-	w.report(g, window, Correction, emit)
+	w.report(k, window, Correction, emit)
 }
 
 // expire drops a window's record, and the cells before keepFrom, which no later window holds.
-func (w *Windows) expire(g *group, window Window, keepFrom int64, emit func(*Result)) {
-	if w.plan.config.OnExpiry && g.recordOf(window) != nil {
-		w.report(g, window, Final, emit)
+func (w *Windows) expire(k *keyState, window Window, keepFrom int64, emit func(*Result)) {
+	if w.plan.config.OnExpiry && k.recordOf(window) != nil {
+		w.report(k, window, Final, emit)
 	}
-	if g.past != nil {
-		w.dropRecords(g, 0, g.firstRecordAfter(window.End))
+	if k.emitted != nil {
+		w.dropRecords(k, 0, k.firstRecordAfter(window.End))
 	}
-	w.dropCells(g, 0, g.firstCellAfter(keepFrom))
+	w.dropCells(k, 0, k.firstCellAfter(keepFrom))
 }

@@ -25,7 +25,8 @@ func (c *cardinality) add(hash uint64) {
 	if c.sketch != nil {
 		c.sketch.InsertHash(hash)
 	} else if i, known := slices.BinarySearch(c.hashes, hash); !known {
-		if c.hashes = slices.Insert(c.hashes, i, hash); len(c.hashes) > maxExactHashes {
+		c.hashes = slices.Insert(c.hashes, i, hash)
+		if len(c.hashes) > maxExactHashes {
 			c.startSketch()
 		}
 	}

@@ -68,8 +68,8 @@ func (c *quantiles) render(out []byte, r row) []byte {
 	var value float64
 	if rank < negatives {
 		value = -quantileBins.Value(sketch.GetNegativeValueStore().KeyAtRank(negatives - 1 - rank))
-	} else if rank -= negatives + sketch.GetZeroCount(); rank >= 0 {
-		value = quantileBins.Value(sketch.GetPositiveValueStore().KeyAtRank(rank))
+	} else if positive := rank - negatives - sketch.GetZeroCount(); positive >= 0 {
+		value = quantileBins.Value(sketch.GetPositiveValueStore().KeyAtRank(positive))
 	}
 	rounded, _ := ParseDecimal(strconv.AppendFloat(nil, value, 'e', quantileDigits-1, 64))
 	return rounded.Trimmed().AppendJSON(out)
@@ -78,7 +78,8 @@ func (c *quantiles) render(out []byte, r row) []byte {
 // encode lists the bins itself: the library's decoder allocates whatever its input asks for.
 func (c *quantiles) encode(out []byte, r row) []byte {
 	sketch := c.at[r]
-	if out = wire.AppendBool(out, sketch != nil); sketch == nil {
+	out = wire.AppendBool(out, sketch != nil)
+	if sketch == nil {
 		return out
 	}
 	out = wire.AppendInts(out, int64(sketch.GetZeroCount()))

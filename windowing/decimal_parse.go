@@ -69,7 +69,8 @@ func parseLong(negative bool, mantissa []byte, scale int, rest []byte) (Decimal,
 	if negative {
 		units.Neg(units)
 	}
-	if scale -= exponent; scale < 0 {
+	scale -= exponent
+	if scale < 0 {
 		return fromLarge(units.Mul(units, largePowerOfTen(-scale)), 0), nil
 	}
 	return fromLarge(units, scale), nil

@@ -4,9 +4,8 @@
 //
 // A caller makes a [Plan], and from it one [Windows] for each watermark. Then:
 //
-//  1. [Windows.Add] each event. [Windows.AddRun] is quicker for plain ones.
-//  2. [Windows.Advance] when the watermark moves. [Results] can carry what it
-//     emits to another goroutine.
+//  1. [Windows.Add] each event.
+//  2. [Windows.Advance] when the watermark moves.
 //  3. To survive a restart, store [Windows.Changes] before results leave, and
 //     later hand the entries to [Windows.Restore].
 //

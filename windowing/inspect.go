@@ -14,15 +14,16 @@ type OpenWindow struct {
 // Open yields the open windows, each key's in order, and the keys in no order.
 func (w *Windows) Open() iter.Seq[OpenWindow] {
 	return func(yield func(OpenWindow) bool) {
-		for g := range w.groups.all() {
-			for _, r := range g.records() {
+		for k := range w.keys.all() {
+			for _, r := range k.records() {
 				// No cell ends within the record of an empty window, or of a session that has grown past it.
-				if events := countEvents(g.cellsIn(r.Window)); w.hasFired(r.End) && events > 0 && !yield(OpenWindow{r.Window, g.key, events, true}) {
+				events := countEvents(k.cellsIn(r.Window))
+				if w.hasFired(r.End) && events > 0 && !yield(OpenWindow{r.Window, k.key, events, true}) {
 					return
 				}
 			}
-			for window := range w.unfired(g, allTime) {
-				if !yield(OpenWindow{window, g.key, countEvents(g.cellsIn(window)), false}) {
+			for window := range w.unfired(k, allTime) {
+				if !yield(OpenWindow{window, k.key, countEvents(k.cellsIn(window)), false}) {
 					return
 				}
 			}
@@ -38,20 +39,20 @@ func (w *Windows) NextToFire() (window Window, ok bool) {
 	w.resume()
 	for w.firing.next() < w.queued.next() {
 		next := w.firing[0]
-		g := next.group
-		if g.fireAt != next.end {
+		k := next.state
+		if k.fireAt != next.end {
 			w.firing.pop()
 			continue
 		}
 		if w.plan.config.Kind != Session {
 			return w.plan.grid.after(next.end - 1), true
 		}
-		session := g.cells[g.firstCellAfter(next.end-1)].Window
+		session := k.cells[k.firstCellAfter(next.end-1)].Window
 		if session.End == next.end {
 			return session, true
 		}
-		g.fireAt = never // The session has grown.
-		w.fireBy(g, session.End)
+		k.fireAt = never // The session has grown.
+		w.fireBy(k, session.End)
 	}
 	if end := w.queued.next(); end != never {
 		return w.plan.grid.after(end - 1), true
@@ -61,23 +62,28 @@ func (w *Windows) NextToFire() (window Window, ok bool) {
 
 // HorizonAt is how far expiry will have come at a watermark: a window has
 // expired once Plan.Reaches of its end is no higher.
+//
+// Deprecated: It serves only Tidemark's own packages.
 func (w *Windows) HorizonAt(watermark int64) int64 {
-	if horizon := watermark - int64(w.plan.config.AllowedLateness); horizon <= watermark { // Else it wrapped.
-		return max(w.horizon, horizon)
+	horizon := watermark - int64(w.plan.config.AllowedLateness)
+	if horizon > watermark { // It wrapped round, and would expire every window.
+		return w.horizon
 	}
-	return w.horizon
+	return max(w.horizon, horizon)
 }
 
 // LastEnd is the end of the last window that holds an event at t, which must be
 // in range. For a session it is the end so far.
+//
+// Deprecated: It serves only Tidemark's own packages.
 func (w *Windows) LastEnd(key []byte, t int64) int64 {
 	if w.plan.config.Kind != Session {
 		return w.plan.grid.lastEnd(t)
 	}
-	g := w.groups.find(key)
-	if g == nil {
-		g = &group{}
+	k := w.keys.find(key)
+	if k == nil {
+		k = &keyState{}
 	}
-	session, _, _ := w.sessionAround(g, t)
+	session, _, _ := w.sessionAround(k, t)
 	return session.End
 }

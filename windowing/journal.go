@@ -46,8 +46,8 @@ var freshHeader = header{none, none, 0}
 type entry struct {
 	// id is zero until the row is stored. A row that comes and goes between two commits never is.
 	id    uint64
-	group *group
-	// within finds the row in its group: a time inside a cell, or the end of a record.
+	state *keyState
+	// within finds the row in its key state: a time inside a cell, or the end of a record.
 	within  int64
 	kind    entryKind
 	changed bool
@@ -63,15 +63,15 @@ func (j *journal) entryOf(r row) *entry {
 	return &j.entries[r]
 }
 
-func (j *journal) change(r row, g *group, kind entryKind, within int64) {
+func (j *journal) change(r row, k *keyState, kind entryKind, within int64) {
 	if j != nil {
-		j.markChanged(r, g, kind, within)
+		j.markChanged(r, k, kind, within)
 	}
 }
 
-func (j *journal) markChanged(r row, g *group, kind entryKind, within int64) {
+func (j *journal) markChanged(r row, k *keyState, kind entryKind, within int64) {
 	if e := j.entryOf(r); !e.changed {
-		*e = entry{e.id, g, within, kind, true}
+		*e = entry{e.id, k, within, kind, true}
 		j.changed = append(j.changed, r)
 	}
 }
@@ -102,7 +102,8 @@ func (j *journal) keep(kept []row) {
 	entries := make([]entry, len(kept))
 	j.changed = nil
 	for i, old := range kept {
-		if entries[i] = *j.entryOf(old); entries[i].changed {
+		entries[i] = *j.entryOf(old)
+		if entries[i].changed {
 			j.changed = append(j.changed, row(i))
 		}
 	}
@@ -146,21 +147,22 @@ func (w *Windows) Changes(visit func(key, value []byte)) {
 }
 
 func (w *Windows) storeRow(r row, e *entry, visit func(key, value []byte)) {
-	j, g := w.journal, e.group
-	if e.changed = false; e.id == 0 {
+	j, k := w.journal, e.state
+	e.changed = false
+	if e.id == 0 {
 		j.lastID++
 		e.id = j.lastID
 	}
-	value := wire.AppendBytes(wire.AppendInts(j.value[:0], int64(e.kind)), g.key)
+	value := wire.AppendBytes(wire.AppendInts(j.value[:0], int64(e.kind)), k.key)
 	switch e.kind {
 	case cellEntry:
-		c := g.cells[g.firstCellAfter(e.within)]
+		c := k.cells[k.firstCellAfter(e.within)]
 		value = wire.AppendInts(value, c.Start, c.End-c.Start, c.events)
 	case recordEntry:
-		record := g.past.records[g.firstRecordAfter(e.within-1)]
+		record := k.emitted.records[k.firstRecordAfter(e.within-1)]
 		value = wire.AppendInts(value, record.Start, record.End-record.Start, record.events, record.revision)
 	case emptiesEntry:
-		value = wire.AppendInts(value, g.past.emptyUntil)
+		value = wire.AppendInts(value, k.emitted.emptyUntil)
 	}
 	for _, c := range w.table.columns {
 		value = c.encode(value, r)

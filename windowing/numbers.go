@@ -41,8 +41,8 @@ func (n *numbers) set(p *packed, d Decimal) {
 	if d.form == nil {
 		return
 	}
-	var fits bool
-	if *p, fits = pack(d); fits {
+	if small, fits := pack(d); fits {
+		*p = small
 		return
 	}
 	place := int64(len(n.wide))

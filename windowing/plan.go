@@ -15,8 +15,8 @@ type Plan struct {
 	// grid is nil for sessions that are never split.
 	grid grid
 	// earliest and latest bound the events whose windows fit in an int64.
-	earliest, latest int64
-	cells, resting   int
+	earliest, latest   int64
+	cells, cachedEmpty int
 	// stacks says that windows overlap enough, and accumulators are small enough, for stacks.go.
 	stacks bool
 	// plain says that newestCell may be tried, and takesNumbers that no aggregate reads JSON.

@@ -41,19 +41,19 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	if id <= w.journal.lastID {
 		return wire.ErrDamaged
 	}
-	g := w.groups.find(key)
-	if g == nil {
-		g = newGroup(key)
-		w.groups.insert(g)
+	k := w.keys.find(key)
+	if k == nil {
+		k = newKeyState(key)
+		w.keys.insert(k)
 	}
 	var r row
 	switch kind {
 	case cellEntry:
-		r, err = w.restoreCell(g, in)
+		r, err = w.restoreCell(k, in)
 	case recordEntry:
-		r, err = w.restoreRecord(g, in)
+		r, err = w.restoreRecord(k, in)
 	case emptiesEntry:
-		r, err = w.restoreEmpties(g, in)
+		r, err = w.restoreEmpties(k, in)
 	default:
 		err = wire.ErrDamaged
 	}
@@ -81,7 +81,7 @@ func (w *Windows) readWindow(in *wire.Reader) (Window, error) {
 	return window, nil
 }
 
-func (w *Windows) restoreCell(g *group, in *wire.Reader) (row, error) {
+func (w *Windows) restoreCell(k *keyState, in *wire.Reader) (row, error) {
 	window, err := w.readWindow(in)
 	if err != nil {
 		return scratch, err
@@ -89,16 +89,16 @@ func (w *Windows) restoreCell(g *group, in *wire.Reader) (row, error) {
 	if w.plan.config.Kind != Session && w.plan.grid.slice(max(window.Start, w.plan.earliest)) != window {
 		return scratch, errOffGrid
 	}
-	i := g.firstCellAfter(window.Start)
-	if i < len(g.cells) && g.cells[i].Start < window.End {
+	i := k.firstCellAfter(window.Start)
+	if i < len(k.cells) && k.cells[i].Start < window.End {
 		return scratch, wire.ErrDamaged
 	}
-	g.cells = slices.Insert(g.cells, i, w.newCell(window))
-	g.cells[i].events = in.Int()
-	return g.cells[i].row, nil
+	k.cells = slices.Insert(k.cells, i, w.newCell(window))
+	k.cells[i].events = in.Int()
+	return k.cells[i].row, nil
 }
 
-func (w *Windows) restoreRecord(g *group, in *wire.Reader) (row, error) {
+func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, error) {
 	window, err := w.readWindow(in)
 	if err != nil {
 		return scratch, err
@@ -107,20 +107,20 @@ func (w *Windows) restoreRecord(g *group, in *wire.Reader) (row, error) {
 		return scratch, errOffGrid
 	}
 	r := record{Window: window, events: in.Int(), revision: in.Int(), row: w.table.take()}
-	g.insertRecord(r)
+	k.insertRecord(r)
 	return r.row, nil
 }
 
-func (w *Windows) restoreEmpties(g *group, in *wire.Reader) (row, error) {
+func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
 	lastEnd, emptyFor := w.plan.lastEnd(), int64(w.plan.config.EmptyFor)
-	if w.plan.config.Kind == Session || w.watermark < w.plan.earliest || w.watermark > lastEnd+emptyFor || g.owesEmpty(none) {
+	if w.plan.config.Kind == Session || w.watermark < w.plan.earliest || w.watermark > lastEnd+emptyFor || k.owesEmpty(none) {
 		return scratch, wire.ErrDamaged
 	}
 	// Bounded by the setting, so that a damaged time cannot ask for windows without end.
 	until := min(in.Int(), min(w.watermark, lastEnd)+emptyFor)
-	past := g.ensurePast()
-	past.emptyUntil, past.emptyRow = until, w.table.take()
-	return past.emptyRow, nil
+	emitted := k.ensureEmitted()
+	emitted.emptyUntil, emitted.emptyRow = until, w.table.take()
+	return emitted.emptyRow, nil
 }
 
 // restoreElement adds to the row restored last, whose key comes just before.
@@ -142,26 +142,26 @@ func (w *Windows) restoreElement(id uint64, rest []byte, in *wire.Reader) {
 func (w *Windows) resume() {
 	if w.restoring {
 		w.restoring = false
-		for g := range w.groups.all() {
-			w.resumeGroup(g)
+		for k := range w.keys.all() {
+			w.resumeKey(k)
 		}
 	}
 }
 
-func (w *Windows) resumeGroup(g *group) {
-	for _, r := range g.records() {
+func (w *Windows) resumeKey(k *keyState) {
+	for _, r := range k.records() {
 		if w.hasFired(r.End) {
-			w.expiring.push(timer{r.End, g})
+			w.expiring.push(timer{r.End, k})
 		}
 	}
-	for window := range w.unfired(g, allTime) {
-		w.fireBy(g, window.End)
+	for window := range w.unfired(k, allTime) {
+		w.fireBy(k, window.End)
 		break
 	}
-	if g.owesEmpty(none) {
-		w.fireBy(g, w.plan.grid.after(w.watermark).End)
+	if k.owesEmpty(none) {
+		w.fireBy(k, w.plan.grid.after(w.watermark).End)
 	}
 	if w.touched != nil {
-		w.touched[g] = allTime
+		w.touched[k] = allTime
 	}
 }

@@ -37,16 +37,16 @@ func (r *Result) AppendValue(out []byte, aggregate int) []byte {
 }
 
 // report emits a window, and keeps a record if it can emit again.
-func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Result)) {
-	from, to := g.firstCellAfter(window.Start), g.firstCellAfter(window.End)
-	config, cells, previous := &w.plan.config, g.cells[from:to], g.recordOf(window)
+func (w *Windows) report(k *keyState, window Window, timing Timing, emit func(*Result)) {
+	from, to := k.firstCellAfter(window.Start), k.firstCellAfter(window.End)
+	config, cells, previous := &w.plan.config, k.cells[from:to], k.recordOf(window)
 	result := &w.result
-	result.Window, result.Key, result.Timing, result.Revision = window, g.key, timing, 0
+	result.Window, result.Key, result.Timing, result.Revision = window, k.key, timing, 0
 	result.Replaces, result.table, result.row = result.Replaces[:0], &w.table, scratch
 	if previous != nil {
 		result.Revision = previous.revision + 1
-	} else if config.Kind == Session && g.past != nil {
-		result.Replaces = w.absorbRecords(g, window, result.Replaces)
+	} else if config.Kind == Session && k.emitted != nil {
+		result.Replaces = w.absorbRecords(k, window, result.Replaces)
 	}
 
 	// A session's own cell starts afresh after a delta. A slice cannot, as other windows share it.
@@ -56,7 +56,7 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 	case len(cells) == 1:
 		result.row = cells[0].row
 	case (timing == OnTime || timing == Flush) && w.plan.stacks && len(cells) > 1:
-		w.table.merge(scratch, w.stacksFor(g, from, to))
+		w.table.merge(scratch, w.stacksFor(k, from, to))
 	default:
 		w.table.merge(scratch, w.rowsOf(cells))
 	}
@@ -68,11 +68,11 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 	if timing == Final || w.hasExpired(window.End) && !config.OnExpiry {
 		return
 	}
-	if previous == nil && w.owesRecords {
+	if previous == nil && w.recordsDeferred {
 		return
 	}
 	if previous == nil {
-		previous = g.insertRecord(record{Window: window})
+		previous = k.insertRecord(record{Window: window})
 		if config.Delta || w.journal != nil {
 			previous.row = w.table.take()
 		}
@@ -80,10 +80,10 @@ func (w *Windows) report(g *group, window Window, timing Timing, emit func(*Resu
 		w.renew(&previous.row)
 	}
 	previous.revision, previous.events = result.Revision, countEvents(cells)
-	w.journal.change(previous.row, g, recordEntry, window.End)
+	w.journal.change(previous.row, k, recordEntry, window.End)
 	if config.Delta && config.Kind == Session {
 		w.renew(&cells[0].row)
-		w.journal.change(cells[0].row, g, cellEntry, window.Start)
+		w.journal.change(cells[0].row, k, cellEntry, window.Start)
 	}
 }
 

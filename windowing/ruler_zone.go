@@ -9,7 +9,7 @@ import (
 // maxZoneOffset bounds how far any clock has been from UTC.
 const maxZoneOffset = day
 
-// zone lists the stretches in which a zone's clock runs evenly, in order.
+// zone lists the stretches in which a zone's clock rulers evenly, in order.
 type zone []stretch
 
 type stretch struct {
@@ -73,11 +73,12 @@ func (r dateRuler) index(t int64) int64 {
 // clockRuler marks each time the clock shows, or jumps over, a multiple of the
 // period. A reading that comes twice is marked twice.
 type clockRuler struct {
-	zone zone
-	runs []run // one for each stretch
+	zone   zone
+	rulers []stretchRuler // one for each stretch
 }
 
-type run struct {
+// stretchRuler has the marks within one stretch.
+type stretchRuler struct {
 	fixedRuler
 	renumber int64 // added to the indexes of fixedRuler
 	before   int64 // index of the last mark before the stretch
@@ -87,26 +88,26 @@ type run struct {
 func newClockRuler(period, origin, skip int64, z zone) ruler {
 	// Whole periods come out of the origin, so that no transition overflows.
 	origin %= period
-	runs := make([]run, len(z))
-	runs[0] = run{fixedRuler{period, origin - z[0].offset}, -skip, math.MinInt64}
+	rulers := make([]stretchRuler, len(z))
+	rulers[0] = stretchRuler{fixedRuler{period, origin - z[0].offset}, -skip, math.MinInt64}
 	for i := 1; i < len(z); i++ {
-		previous, start := runs[i-1], z[i].start
-		next := run{fixedRuler: fixedRuler{period, origin - z[i].offset}, before: previous.index(start-1) + previous.renumber}
+		previous, start := rulers[i-1], z[i].start
+		next := stretchRuler{fixedRuler: fixedRuler{period, origin - z[i].offset}, before: previous.index(start-1) + previous.renumber}
 		next.renumber = next.before - next.index(start)
 		if next.index(start) > min(next.index(start-1), previous.index(start-1)) {
 			next.renumber++
 		}
-		runs[i] = next
+		rulers[i] = next
 	}
-	return clockRuler{z, runs}
+	return clockRuler{z, rulers}
 }
 
 func (r clockRuler) index(t int64) int64 {
-	run := r.runs[r.zone.find(t)]
-	return run.index(t) + run.renumber
+	within := r.rulers[r.zone.find(t)]
+	return within.index(t) + within.renumber
 }
 
 func (r clockRuler) at(index int64) int64 {
-	i := sort.Search(len(r.runs), func(i int) bool { return r.runs[i].before >= index }) - 1
-	return max(r.runs[i].at(index-r.runs[i].renumber), r.zone[i].start)
+	i := sort.Search(len(r.rulers), func(i int) bool { return r.rulers[i].before >= index }) - 1
+	return max(r.rulers[i].at(index-r.rulers[i].renumber), r.zone[i].start)
 }

@@ -3,50 +3,50 @@ package windowing
 import "slices"
 
 // addToSession is Add for sessions.
-func (w *Windows) addToSession(g *group, event addition, emit func(*Result)) (Outcome, error) {
-	session, from, to := w.sessionAround(g, event.Time)
+func (w *Windows) addToSession(k *keyState, event addition, emit func(*Result)) (Outcome, error) {
+	session, from, to := w.sessionAround(k, event.Time)
 	if w.hasExpired(session.End) {
 		return Late, nil
 	}
-	if err := w.admit(g.cells[from:to], event.Event); err != nil {
+	if err := w.admit(k.cells[from:to], event.Event); err != nil {
 		return Refused, err
 	}
 	if from == to {
-		g.cells = slices.Insert(g.cells, from, w.newCell(session))
+		k.cells = slices.Insert(k.cells, from, w.newCell(session))
 	} else if to-from > 1 {
-		w.mergeSessions(g, from, to)
+		w.mergeSessions(k, from, to)
 	}
-	g.cells[from].Window = session
-	w.count(g, &g.cells[from], event)
+	k.cells[from].Window = session
+	w.count(k, &k.cells[from], event)
 
 	if w.hasFired(session.End) {
-		w.correct(g, session, emit)
+		w.correct(k, session, emit)
 	} else {
-		w.fireBy(g, session.End)
+		w.fireBy(k, session.End)
 	}
 	return Counted, nil
 }
 
-// sessionAround is the session that an event at t would form with g.cells[from:to].
-func (w *Windows) sessionAround(g *group, t int64) (session Window, from, to int) {
+// sessionAround is the session that an event at t would form with k.cells[from:to].
+func (w *Windows) sessionAround(k *keyState, t int64) (session Window, from, to int) {
 	period := Window{none, never}
 	if w.plan.grid != nil {
 		period = w.plan.grid.slice(t)
 	}
 	session = Window{t, min(t+int64(w.plan.config.Gap), period.End)}
 	// Sessions that only touch are joined, but not across the edge of a period.
-	from = g.firstCellAfter(max(t-1, period.Start))
+	from = k.firstCellAfter(max(t-1, period.Start))
 	lastStart := min(session.End, period.End-1)
-	for to = from; to < len(g.cells) && g.cells[to].Start <= lastStart; to++ {
-		session = Window{min(session.Start, g.cells[to].Start), max(session.End, g.cells[to].End)}
+	for to = from; to < len(k.cells) && k.cells[to].Start <= lastStart; to++ {
+		session = Window{min(session.Start, k.cells[to].Start), max(session.End, k.cells[to].End)}
 	}
 	return session, from, to
 }
 
 // mergeSessions leaves one cell at from. The fullest keeps its row, so that
 // its values are neither copied nor stored again.
-func (w *Windows) mergeSessions(g *group, from, to int) {
-	cells := g.cells[from:to]
+func (w *Windows) mergeSessions(k *keyState, from, to int) {
+	cells := k.cells[from:to]
 	for i := range cells {
 		if cells[i].events > cells[0].events {
 			cells[0], cells[i] = cells[i], cells[0]
@@ -54,37 +54,37 @@ func (w *Windows) mergeSessions(g *group, from, to int) {
 	}
 	w.table.merge(cells[0].row, w.rowsOf(cells[1:]))
 	cells[0].events = countEvents(cells)
-	w.dropCells(g, from+1, to)
+	w.dropCells(k, from+1, to)
 }
 
 // closeSession fires the key's session that ends at end, if it has not grown
 // since its timer was set, and expires it if that is due.
-func (w *Windows) closeSession(g *group, end int64, emit func(*Result)) {
-	due := g.fireAt == end
-	if i := g.firstCellAfter(end - 1); i < len(g.cells) && g.cells[i].End == end {
-		session := g.cells[i].Window
+func (w *Windows) closeSession(k *keyState, end int64, emit func(*Result)) {
+	due := k.fireAt == end
+	if i := k.firstCellAfter(end - 1); i < len(k.cells) && k.cells[i].End == end {
+		session := k.cells[i].Window
 		if due {
-			w.fire(g, session, emit)
+			w.fire(k, session, emit)
 		}
 		if w.hasExpired(end) {
-			w.expire(g, session, end, emit)
+			w.expire(k, session, end, emit)
 		}
 	}
 	if due {
-		g.fireAt = never
-		if i := g.firstCellAfter(end); i < len(g.cells) {
-			w.fireBy(g, g.cells[i].End)
+		k.fireAt = never
+		if i := k.firstCellAfter(end); i < len(k.cells) {
+			w.fireBy(k, k.cells[i].End)
 		}
 	}
 }
 
 // absorbRecords drops the records of the smaller sessions that this one has
 // taken in, and appends their windows to replaced.
-func (w *Windows) absorbRecords(g *group, session Window, replaced []Window) []Window {
-	from, to := g.firstRecordAfter(session.Start), g.firstRecordAfter(session.End)
-	for _, r := range g.records()[from:to] {
+func (w *Windows) absorbRecords(k *keyState, session Window, replaced []Window) []Window {
+	from, to := k.firstRecordAfter(session.Start), k.firstRecordAfter(session.End)
+	for _, r := range k.records()[from:to] {
 		replaced = append(replaced, r.Window)
 	}
-	w.dropRecords(g, from, to)
+	w.dropRecords(k, from, to)
 	return replaced
 }

@@ -11,22 +11,22 @@ func (w *Windows) shrink() {
 			*r = row(len(kept) - 1)
 		}
 	}
-	for g := range w.groups.all() {
-		for i := range g.cells {
-			renumber(&g.cells[i].row)
-			g.cells[i].suffix = scratch
+	for k := range w.keys.all() {
+		for i := range k.cells {
+			renumber(&k.cells[i].row)
+			k.cells[i].suffix = scratch
 		}
-		g.stacked, g.back = 0, scratch
-		for i := range g.records() {
-			renumber(&g.past.records[i].row)
+		k.stacked, k.back = 0, scratch
+		for i := range k.records() {
+			renumber(&k.emitted.records[i].row)
 		}
-		if g.owesEmpty(none) {
-			renumber(&g.past.emptyRow)
+		if k.owesEmpty(none) {
+			renumber(&k.emitted.emptyRow)
 		}
 	}
 	w.table.keep(kept)
 	w.journal.keep(kept)
-	w.groups.fit()
-	w.turns, w.spareTurns, w.queued.turns = nil, nil, slices.Clone(w.queued.turns)
+	w.keys.fit()
+	w.due, w.sortBuffer, w.queued.keys = nil, nil, slices.Clone(w.queued.keys)
 	w.firing, w.expiring = slices.Clone(w.firing), slices.Clone(w.expiring)
 }

@@ -9,22 +9,22 @@ package windowing
 //
 // A window that starts at b and ends at f adds f to the back, and is bc + def.
 // When the front runs out, the window's cells become the new front. The stacks
-// are only a cache: an event that lands under them sets group.stacked to zero.
+// are only a cache: an event that lands under them sets keyState.stacked to zero.
 
-// stacksFor gives the rows that merge into the result of g.cells[from:to], for
+// stacksFor gives the rows that merge into the result of k.cells[from:to], for
 // windows that come in order. They are valid until the next call of rowsOf.
-func (w *Windows) stacksFor(g *group, from, to int) []row {
-	if g.back == scratch {
-		g.back = w.table.take()
+func (w *Windows) stacksFor(k *keyState, from, to int) []row {
+	if k.back == scratch {
+		k.back = w.table.take()
 	}
-	if from >= int(g.stacked) || g.cells[from].suffix == scratch {
-		w.buildFront(g.cells[from:to])
-		w.table.clear(g.back)
-	} else if int(g.stacked) < to {
-		w.table.merge(g.back, w.rowsOf(g.cells[g.stacked:to]))
+	if from >= int(k.stacked) || k.cells[from].suffix == scratch {
+		w.buildFront(k.cells[from:to])
+		w.table.clear(k.back)
+	} else if int(k.stacked) < to {
+		w.table.merge(k.back, w.rowsOf(k.cells[k.stacked:to]))
 	}
-	g.stacked = int32(to)
-	w.rows = append(w.rows[:0], g.cells[from].suffix, g.back)
+	k.stacked = int32(to)
+	w.rows = append(w.rows[:0], k.cells[from].suffix, k.back)
 	return w.rows
 }
 
@@ -34,18 +34,19 @@ func (w *Windows) buildFront(cells []cell) {
 		c := &cells[i]
 		w.releaseCache(&c.suffix)
 		c.suffix = w.table.take()
-		if w.rows = append(w.rows[:0], c.row); i+1 < len(cells) {
+		w.rows = append(w.rows[:0], c.row)
+		if i+1 < len(cells) {
 			w.rows = append(w.rows, cells[i+1].suffix)
 		}
 		w.table.merge(c.suffix, w.rows)
 	}
 }
 
-func (w *Windows) dropFront(g *group) {
-	for i := range g.cells {
-		w.releaseCache(&g.cells[i].suffix)
+func (w *Windows) dropFront(k *keyState) {
+	for i := range k.cells {
+		w.releaseCache(&k.cells[i].suffix)
 	}
-	g.stacked = 0
+	k.stacked = 0
 }
 
 func (w *Windows) releaseCache(r *row) {

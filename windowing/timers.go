@@ -4,7 +4,7 @@ package windowing
 // Timers are never cancelled: one that finds nothing to do is dropped then.
 type timer struct {
 	end   int64
-	group *group
+	state *keyState
 }
 
 // timers is a heap by end. container/heap would allocate for each push.

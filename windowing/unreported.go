@@ -14,11 +14,11 @@ var allTime = Window{none, never}
 func (w *Windows) Flush(emit func(*Result)) {
 	w.catchUp()
 	// Nothing follows most flushes, so new records wait until something does. A store or a delta needs them now.
-	w.owesRecords = w.journal == nil && !w.plan.config.Delta
+	w.recordsDeferred = w.journal == nil && !w.plan.config.Delta
 	w.reportChanged(w.withWindowsToCome, Flush, emit)
 	if w.plan.stacks {
-		for g := range w.withWindowsToCome {
-			w.dropFront(g) // It has run ahead of the watermark.
+		for k := range w.withWindowsToCome {
+			w.dropFront(k) // Stacks that ran ahead of the watermark would give the next window later events.
 		}
 	}
 	w.flushed = true
@@ -26,21 +26,21 @@ func (w *Windows) Flush(emit func(*Result)) {
 
 // catchUp does what Restore or Flush has put off. It comes before any change.
 func (w *Windows) catchUp() {
-	if w.restoring || w.owesRecords {
+	if w.restoring || w.recordsDeferred {
 		w.resume()
 		w.recordFlush()
 	}
 }
 
 func (w *Windows) recordFlush() {
-	if !w.owesRecords {
+	if !w.recordsDeferred {
 		return
 	}
-	w.owesRecords = false
-	for g := range w.withWindowsToCome {
-		for window := range w.unfired(g, allTime) {
-			if g.recordOf(window) == nil {
-				g.insertRecord(record{Window: window, events: countEvents(g.cellsIn(window))})
+	w.recordsDeferred = false
+	for k := range w.withWindowsToCome {
+		for window := range w.unfired(k, allTime) {
+			if k.recordOf(window) == nil {
+				k.insertRecord(record{Window: window, events: countEvents(k.cellsIn(window))})
 			}
 		}
 	}
@@ -51,9 +51,9 @@ func (w *Windows) Unreported() (count int) {
 	if w.flushed {
 		return 0
 	}
-	for g := range w.groups.all() {
-		for window := range w.unfired(g, allTime) {
-			if g.hasNews(window) {
+	for k := range w.keys.all() {
+		for window := range w.unfired(k, allTime) {
+			if k.hasUnreported(window) {
 				count++
 			}
 		}
@@ -61,21 +61,21 @@ func (w *Windows) Unreported() (count int) {
 	return count
 }
 
-func (w *Windows) touch(g *group, t int64) {
-	times, known := w.touched[g]
+func (w *Windows) touch(k *keyState, t int64) {
+	times, known := w.touched[k]
 	if !known {
 		times = Window{t, t + 1}
 	}
-	w.touched[g] = Window{min(times.Start, t), max(times.End, t+1)}
+	w.touched[k] = Window{min(times.Start, t), max(times.End, t+1)}
 }
 
-// reportChanged emits the windows with news among those that overlap each key's times.
-func (w *Windows) reportChanged(keys iter.Seq2[*group, Window], timing Timing, emit func(*Result)) {
-	byEnd := map[int64][]turn{}
-	for g, times := range keys {
-		for window := range w.unfired(g, times) {
-			if g.hasNews(window) {
-				byEnd[window.End] = append(roomFor(1, byEnd[window.End]), turn{group: g})
+// reportChanged emits the windows with unreported events among those that overlap each key's times.
+func (w *Windows) reportChanged(keys iter.Seq2[*keyState, Window], timing Timing, emit func(*Result)) {
+	byEnd := map[int64][]firingKey{}
+	for k, times := range keys {
+		for window := range w.unfired(k, times) {
+			if k.hasUnreported(window) {
+				byEnd[window.End] = append(roomFor(1, byEnd[window.End]), firingKey{state: k})
 			}
 		}
 	}
@@ -85,26 +85,26 @@ func (w *Windows) reportChanged(keys iter.Seq2[*group, Window], timing Timing, e
 			window = w.plan.grid.after(end - 1)
 		}
 		w.sort(byEnd[end])
-		for g := range w.eachOnce(byEnd[end]) {
+		for k := range w.eachOnce(byEnd[end]) {
 			if w.plan.config.Kind == Session {
-				window = g.cells[g.firstCellAfter(end-1)].Window
+				window = k.cells[k.firstCellAfter(end-1)].Window
 			}
-			w.report(g, window, timing, emit)
+			w.report(k, window, timing, emit)
 		}
 	}
 }
 
-func (g *group) hasNews(window Window) bool {
-	r := g.recordOf(window)
-	return r == nil || r.events != countEvents(g.cellsIn(window))
+func (k *keyState) hasUnreported(window Window) bool {
+	r := k.recordOf(window)
+	return r == nil || r.events != countEvents(k.cellsIn(window))
 }
 
 // unfired yields, in order, the key's windows that hold events, overlap times,
 // and are ahead of the watermark.
-func (w *Windows) unfired(g *group, times Window) iter.Seq[Window] {
+func (w *Windows) unfired(k *keyState, times Window) iter.Seq[Window] {
 	return func(yield func(Window) bool) {
 		if w.plan.config.Kind == Session {
-			for _, c := range g.cells[g.firstCellAfter(times.Start):] {
+			for _, c := range k.cells[k.firstCellAfter(times.Start):] {
 				if c.Start >= times.End || !w.hasFired(c.End) && !yield(c.Window) {
 					return
 				}
@@ -112,12 +112,12 @@ func (w *Windows) unfired(g *group, times Window) iter.Seq[Window] {
 			return
 		}
 		grid := w.plan.grid
-		if len(g.cells) == 0 || w.hasFired(grid.lastEnd(g.cells[len(g.cells)-1].Start)) {
+		if len(k.cells) == 0 || w.hasFired(grid.lastEnd(k.cells[len(k.cells)-1].Start)) {
 			return
 		}
-		window, ok := w.nextWithEvents(g, grid.after(max(times.Start, w.watermark, g.cells[0].Start)))
+		window, ok := w.nextWithEvents(k, grid.after(max(times.Start, w.watermark, k.cells[0].Start)))
 		for ok && window.Start < times.End && yield(window) {
-			window, ok = w.nextWithEvents(g, grid.after(window.End))
+			window, ok = w.nextWithEvents(k, grid.after(window.End))
 		}
 	}
 }

@@ -54,7 +54,7 @@ type Windows struct {
 	plan   *Plan
 	table  table
 	guards []int // indexes of the guarded columns
-	groups keys
+	keys   keyTable
 	cells  int
 
 	watermark int64
@@ -64,33 +64,33 @@ type Windows struct {
 	arrivals int64
 	// flushed is set while no event has been counted since Flush.
 	flushed bool
-	// owesRecords is set from Flush until the windows that it was the first to report have their records.
-	owesRecords bool
+	// recordsDeferred is set from Flush until the windows that it was the first to report have their records.
+	recordsDeferred bool
 
 	firing, expiring timers
 	queued           queue
 	// touched is the event times that each key has seen since the last early results.
-	touched map[*group]Window
+	touched map[*keyState]Window
 	// journal is nil unless changes are tracked.
 	journal *journal
 	// restoring is set from Restore until the timers are rebuilt.
 	restoring bool
 
-	turns, spareTurns []turn
-	rows              []row
-	result            Result
-	loaded            Event
-	packed            []packed
-	// prefetched keeps the compiler from dropping the reads of prefetch.go.
+	due, sortBuffer []firingKey
+	rows            []row
+	result          Result
+	loaded          Event
+	packed          []packed
+	// prefetched keeps the compiler from dropping the reads of fastpath_prefetch.go.
 	prefetched int64
-	// guesses are the groups that Prefetch found, and guessed counts those that Add has had.
-	guesses []*group
+	// guesses are the states that Prefetch found, and guessed counts those that Add has had.
+	guesses []*keyState
 	guessed int
 }
 
 // NewWindows starts with no windows and no watermark.
 func (p *Plan) NewWindows() *Windows {
-	w := &Windows{plan: p, table: newTable(p.config.Aggregates), groups: newKeys(&p.resting), watermark: none, horizon: none}
+	w := &Windows{plan: p, table: newTable(p.config.Aggregates), keys: newKeyTable(&p.cachedEmpty), watermark: none, horizon: none}
 	w.packed = slices.Repeat([]packed{oneEvent}, len(w.table.columns))
 	for i, c := range w.table.columns {
 		if _, ok := c.(guarded); ok {
@@ -98,7 +98,7 @@ func (p *Plan) NewWindows() *Windows {
 		}
 	}
 	if p.config.EarlyEvery != 0 {
-		w.touched = map[*group]Window{}
+		w.touched = map[*keyState]Window{}
 	}
 	return w
 }
@@ -113,44 +113,32 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 	if !w.plan.InRange(event.Time) {
 		return Refused, ErrOutOfRange
 	}
-	g := w.groupOf(event.Key)
-	if c := w.newestCell(g, event.Time); c != nil {
-		w.count(g, c, addition{Event: event})
+	k := w.stateOf(event.Key)
+	if c := w.newestCell(k, event.Time); c != nil {
+		w.count(k, c, addition{Event: event})
 		return Counted, nil
 	}
-	return w.addTo(g, addition{Event: event}, emit)
+	return w.addTo(k, addition{Event: event}, emit)
 }
 
-// newestCell is a short cut for the commonest event: on time, and with nothing
-// to do but join its key's newest cell. It is nil for any other.
-func (w *Windows) newestCell(g *group, t int64) *cell {
-	if g == nil || !w.plan.plain || len(g.cells) <= int(g.stacked) {
-		return nil
-	}
-	if c := &g.cells[len(g.cells)-1]; max(c.Start, w.watermark) <= t && t < c.End {
-		return c
-	}
-	return nil
-}
-
-// addTo takes a nil group for a new key.
-func (w *Windows) addTo(g *group, event addition, emit func(*Result)) (outcome Outcome, err error) {
-	isNew := g == nil
+// addTo takes a nil key state for a new key.
+func (w *Windows) addTo(k *keyState, event addition, emit func(*Result)) (outcome Outcome, err error) {
+	isNew := k == nil
 	if isNew {
-		g = newGroup(event.Key)
+		k = newKeyState(event.Key)
 	}
-	wasEmpty := g.isEmpty()
+	wasEmpty := k.isEmpty()
 	if w.plan.config.Kind == Session {
-		outcome, err = w.addToSession(g, event, emit)
+		outcome, err = w.addToSession(k, event, emit)
 	} else {
-		outcome, err = w.addToSlice(g, event, emit)
+		outcome, err = w.addToSlice(k, event, emit)
 	}
 	switch {
-	case !wasEmpty || g.isEmpty():
+	case !wasEmpty || k.isEmpty():
 	case isNew:
-		w.groups.insert(g)
+		w.keys.insert(k)
 	default:
-		w.plan.resting--
+		w.plan.cachedEmpty--
 	}
 	return outcome, err
 }
@@ -190,21 +178,21 @@ func (w *Windows) rowsOf(cells []cell) []row {
 }
 
 // count adds an event to a cell, and returns its place in the order of events.
-func (w *Windows) count(g *group, c *cell, event addition) moment {
+func (w *Windows) count(k *keyState, c *cell, event addition) moment {
 	at := moment{event.Time, w.arrivals}
 	w.table.add(c.row, event, at)
-	w.note(g, c, event.Time)
+	w.recordArrival(k, c, event.Time)
 	return at
 }
 
-// note follows the adding of an event's values to a cell.
-func (w *Windows) note(g *group, c *cell, t int64) {
+// recordArrival follows the adding of an event's values to a cell.
+func (w *Windows) recordArrival(k *keyState, c *cell, t int64) {
 	w.arrivals++
 	w.flushed = false
 	c.events++
-	w.journal.change(c.row, g, cellEntry, t)
+	w.journal.change(c.row, k, cellEntry, t)
 	if w.touched != nil {
-		w.touch(g, t)
+		w.touch(k, t)
 	}
 }
 
@@ -214,32 +202,33 @@ func (w *Windows) newCell(window Window) cell {
 	return cell{Window: window, row: w.table.take()}
 }
 
-func (w *Windows) dropCells(g *group, from, to int) {
+func (w *Windows) dropCells(k *keyState, from, to int) {
 	if from == to {
 		return
 	}
 	for i := from; i < to; i++ {
-		w.release(g.cells[i].row)
-		w.releaseCache(&g.cells[i].suffix)
+		w.release(k.cells[i].row)
+		w.releaseCache(&k.cells[i].suffix)
 	}
-	if g.stacked = max(g.stacked-int32(to), 0); to-from == len(g.cells) {
-		w.releaseCache(&g.back)
+	k.stacked = max(k.stacked-int32(to), 0)
+	if to-from == len(k.cells) {
+		w.releaseCache(&k.back)
 	}
 	w.cells -= to - from
 	w.plan.cells -= to - from
-	g.cells = cut(g.cells, from, to)
+	k.cells = cut(k.cells, from, to)
 }
 
-func (w *Windows) dropRecords(g *group, from, to int) {
+func (w *Windows) dropRecords(k *keyState, from, to int) {
 	if from == to {
 		return
 	}
-	for _, r := range g.past.records[from:to] {
+	for _, r := range k.emitted.records[from:to] {
 		if r.row != scratch {
 			w.release(r.row)
 		}
 	}
-	g.past.records = cut(g.past.records, from, to)
+	k.emitted.records = cut(k.emitted.records, from, to)
 }
 
 func (w *Windows) release(r row) {
@@ -249,13 +238,13 @@ func (w *Windows) release(r row) {
 
 // Clear drops every window without a result, and returns their cells to the plan.
 func (w *Windows) Clear() {
-	w.groups.dropResting()
-	for g := range w.groups.all() {
-		w.dropCells(g, 0, len(g.cells))
-		w.dropRecords(g, 0, len(g.records()))
-		w.endEmpties(g)
+	w.keys.dropCachedEmpty()
+	for k := range w.keys.all() {
+		w.dropCells(k, 0, len(k.cells))
+		w.dropRecords(k, 0, len(k.records()))
+		w.endEmpties(k)
 	}
-	w.groups, w.owesRecords = newKeys(&w.plan.resting), false
+	w.keys, w.recordsDeferred = newKeyTable(&w.plan.cachedEmpty), false
 	clear(w.touched)
 	w.firing, w.expiring, w.queued = nil, nil, queue{}
 	w.watermark, w.horizon, w.arrivals = none, none, 0

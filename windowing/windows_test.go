@@ -80,7 +80,8 @@ func checkEdges(t *testing.T, config Config) {
 			_, waiting := windows.NextToFire()
 			require.False(t, waiting)
 
-			if outcome, err = add(at); config.AllowedLateness == 0 || at == earliest {
+			outcome, err = add(at)
+			if config.AllowedLateness == 0 || at == earliest {
 				require.Equal(t, Late, outcome)
 				require.Zero(t, windows.Cells())
 			}

@@ -10,7 +10,7 @@ import (
 // ApplyPacked is a quicker Apply for events with no source, id, offset or arrival.
 // From an index on, it books those that are on time and move no watermark. It
 // returns the index of the first other one, which the caller must Apply.
-func (e *Engine) ApplyPacked(events *windowing.Run, from int) (next int) {
+func (e *Engine) ApplyPacked(events *windowing.PackedEvents, from int) (next int) {
 	s := e.latest
 	if s == nil || s.packer == nil || e.config.PerSource || e.config.ProcessingTime || s.ticked != e.clock.Idle || e.Busy() {
 		return from

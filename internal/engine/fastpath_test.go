@@ -16,7 +16,7 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 	eachSeed(t, 400, func(t *testing.T, w *workload) {
 		reads := w.narrowToRuns()
 		oneByOne, inRuns := newRig(t, w.config), newRig(t, w.config)
-		run, clock := windowing.NewRun(reads), engine.Clock{}
+		run, clock := windowing.NewPackedEvents(reads), engine.Clock{}
 		for step := range 4 {
 			clock = engine.Clock{Wall: w.now + int64(w.units(0, 100)), Idle: clock.Idle + pick(w, 0, time.Second, time.Hour)}
 			oneByOne.SetClock(clock)

@@ -65,7 +65,7 @@ func BenchmarkEach(b *testing.B) {
 			x, batch := New(c.settings.config(b), nil), purchaseLines(c.lines)
 			b.ReportAllocs()
 			for b.Loop() {
-				x.EachUntaken(batch, func(run *windowing.Run, _ int) int { return len(run.Times()) }, func(_ *service.Message, events []engine.Event) {
+				x.EachUntaken(batch, func(run *windowing.PackedEvents, _ int) int { return len(run.Times()) }, func(_ *service.Message, events []engine.Event) {
 					if events[0].Err != nil {
 						b.Fatal(events[0].Err)
 					}

@@ -11,7 +11,7 @@ import (
 )
 
 // FastPath applies some packed events, from an index on, and returns the index of the first that it leaves.
-type FastPath func(packed *windowing.Run, from int) (next int)
+type FastPath func(packed *windowing.PackedEvents, from int) (next int)
 
 // fastPathApplies decides, for the whole program, whether lines are packed and offered to a FastPath.
 // A packed event holds only a stamp, a key and numbers, each from a path. A setting that
@@ -63,7 +63,7 @@ func (p *plan) planPacking(cfg *config.Config) *packing {
 // packedLines is the events of some consecutive lines. They take so little
 // memory that they do not push the windows out of the CPU's cache.
 type packedLines struct {
-	events *windowing.Run
+	events *windowing.PackedEvents
 	// starts has where each line starts in its span.
 	starts []int
 
@@ -78,7 +78,7 @@ func newPackedLines(plan *plan) packedLines {
 		return packedLines{}
 	}
 	return packedLines{
-		events: windowing.NewRun(plan.packing.reads), stamps: plan.format.NewSeries(),
+		events: windowing.NewPackedEvents(plan.packing.reads), stamps: plan.format.NewSeries(),
 		numbers: make([]windowing.Decimal, len(plan.packing.numbers)),
 	}
 }

@@ -28,7 +28,7 @@ type Retainer interface {
 type Packer interface {
 	// AddPacked takes events from an index on, while they are on time and no
 	// later than latest. It returns the index of the first that it left.
-	AddPacked(events *windowing.Run, from int, latest int64) (next int)
+	AddPacked(events *windowing.PackedEvents, from int, latest int64) (next int)
 	// Prefetch speeds up processing these events next, and changes nothing.
 	Prefetch(events []*windowing.Event)
 }

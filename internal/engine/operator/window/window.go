@@ -102,8 +102,8 @@ func (w *window) ExpiryOf(key []byte, time int64) (expiry int64, mayGrow bool) {
 	return w.plan.Reaches(w.windows.LastEnd(key, time)), w.sessions
 }
 
-func (w *window) AddPacked(events *windowing.Run, from int, latest int64) int {
-	return w.windows.AddRun(events, from, latest)
+func (w *window) AddPacked(events *windowing.PackedEvents, from int, latest int64) int {
+	return w.windows.AddPacked(events, from, latest)
 }
 
 func (w *window) Prefetch(events []*windowing.Event) { w.windows.Prefetch(events) }

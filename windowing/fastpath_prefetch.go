@@ -10,9 +10,13 @@ import (
 // them together. Nothing here changes a result.
 
 // MaxPrefetch is how many chains are followed side by side.
+//
+// Deprecated: It serves only Tidemark's own packages.
 const MaxPrefetch = 64
 
 // Prefetch speeds up adding these events next. It ignores those past MaxPrefetch.
+//
+// Deprecated: It serves only Tidemark's own packages.
 func (w *Windows) Prefetch(events []*Event) {
 	events = events[:min(len(events), MaxPrefetch)]
 	var hashes [MaxPrefetch]uint64
@@ -26,25 +30,26 @@ func (w *Windows) Prefetch(events []*Event) {
 func (w *Windows) prefetch(hashes []uint64, times []int64) {
 	var read int64
 	for _, hash := range hashes {
-		read += int64(w.groups.slots[w.groups.home(hash)].hash)
+		read += int64(w.keys.slots[w.keys.home(hash)].hash)
 	}
-	groups := slices.Grow(w.guesses[:0], MaxPrefetch)[:len(hashes)]
-	w.guesses, w.guessed = groups, 0
+	states := slices.Grow(w.guesses[:0], MaxPrefetch)[:len(hashes)]
+	w.guesses, w.guessed = states, 0
 	for i, hash := range hashes {
-		if groups[i] = w.groups.guess(hash); groups[i] == nil {
-			groups[i] = &noGroup
+		states[i] = w.keys.guess(hash)
+		if states[i] == nil {
+			states[i] = &noKeyState
 		}
 	}
-	for _, g := range groups {
-		read += g.readSelf()
+	for _, k := range states {
+		read += k.readSelf()
 	}
-	for _, g := range groups {
-		read += g.readEnds()
+	for _, k := range states {
+		read += k.readEnds()
 	}
 	// Any of the events may open a cell.
 	w.rows = append(w.rows[:0], w.table.nextFree(len(times))...)
 	for i, t := range times {
-		if cells := groups[i].cells; len(cells) > 1 && t < cells[len(cells)-1].Start {
+		if cells := states[i].cells; len(cells) > 1 && t < cells[len(cells)-1].Start {
 			w.rows = append(w.rows, cells[len(cells)-2].row)
 		} else if len(cells) > 0 {
 			w.rows = append(w.rows, cells[len(cells)-1].row)
@@ -53,53 +58,54 @@ func (w *Windows) prefetch(hashes []uint64, times []int64) {
 	w.prefetched = read + w.table.numbers.read(w.rows) + w.journal.read(w.rows)
 }
 
-// groupOf spares the lookup when events come in the order that Prefetch was told.
-func (w *Windows) groupOf(key []byte) *group {
+// stateOf spares the lookup when events come in the order that Prefetch was told.
+func (w *Windows) stateOf(key []byte) *keyState {
 	if w.guessed < len(w.guesses) {
-		g := w.guesses[w.guessed]
-		if w.guessed++; g.fireAt != gone && g.key == string(key) {
-			return g
+		k := w.guesses[w.guessed]
+		w.guessed++
+		if k.fireAt != notInTable && k.key == string(key) {
+			return k
 		}
 	}
-	return w.groups.find(key)
+	return w.keys.find(key)
 }
 
-// noGroup stands in for a key that has none. It is never written.
-var noGroup = group{fireAt: gone}
+// noKeyState stands in for a key that has none. It is never written.
+var noKeyState = keyState{fireAt: notInTable}
 
-// readSelf reads each cache line that a group may lie on.
-func (g *group) readSelf() int64 {
-	return int64(g.shortKey[0]) + g.fireAt + int64(g.firstCell[0].suffix)
+// readSelf reads each cache line that a key state may lie on.
+func (k *keyState) readSelf() int64 {
+	return int64(k.shortKey[0]) + k.fireAt + int64(k.firstCell[0].suffix)
 }
 
 // readEnds reads the key, and the last cells.
-func (g *group) readEnds() (read int64) {
-	if len(g.key) > 0 {
-		read = int64(g.key[0])
+func (k *keyState) readEnds() (read int64) {
+	if len(k.key) > 0 {
+		read = int64(k.key[0])
 	}
-	if last := len(g.cells) - 1; last >= 0 {
-		read += g.cells[last].End + g.cells[max(last-1, 0)].End
+	if last := len(k.cells) - 1; last >= 0 {
+		read += k.cells[last].End + k.cells[max(last-1, 0)].End
 	}
 	return read
 }
 
-func (w *Windows) prefetchFiring(turns []turn) {
+func (w *Windows) prefetchFiring(keys []firingKey) {
 	var read int64
-	for _, t := range turns {
-		read += t.group.readSelf()
+	for _, t := range keys {
+		read += t.state.readSelf()
 	}
-	for _, t := range turns {
-		if g := t.group; len(g.cells) > 0 {
-			read += g.readEnds() + g.cells[0].End + g.cells[min(1, len(g.cells)-1)].End
+	for _, t := range keys {
+		if k := t.state; len(k.cells) > 0 {
+			read += k.readEnds() + k.cells[0].End + k.cells[min(1, len(k.cells)-1)].End
 		}
 	}
 	w.rows = w.rows[:0]
-	for _, t := range turns {
-		switch g := t.group; {
-		case int(g.stacked) == len(g.cells) && g.stacked > 0:
-			w.rows = append(w.rows, g.cells[0].suffix, g.back)
-		case len(g.cells) > 0:
-			w.rows = append(w.rows, g.cells[0].suffix, g.back, g.cells[g.stacked].row)
+	for _, t := range keys {
+		switch k := t.state; {
+		case int(k.stacked) == len(k.cells) && k.stacked > 0:
+			w.rows = append(w.rows, k.cells[0].suffix, k.back)
+		case len(k.cells) > 0:
+			w.rows = append(w.rows, k.cells[0].suffix, k.back, k.cells[k.stacked].row)
 		}
 	}
 	w.prefetched = read + w.table.numbers.read(w.rows) + w.journal.read(w.rows)

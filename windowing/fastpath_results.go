@@ -5,6 +5,8 @@ import "iter"
 // Results holds copies of results whose values are small numbers, which are far
 // quicker to copy than to write. One goroutine can fill a Results while another
 // reads the one before.
+//
+// Deprecated: It serves only Tidemark's own packages.
 type Results struct {
 	copies []resultCopy
 	keys   []byte
@@ -20,11 +22,15 @@ type resultCopy struct {
 }
 
 // MaxCopiedValueBytes is the longest JSON of a value in Results.
+//
+// Deprecated: It serves only Tidemark's own packages.
 const MaxCopiedValueBytes = len("-0.") + maxCopiedScale
 
 const maxCopiedScale = 18
 
 // NewResults takes the aggregates of a valid Config, and then only results of that Config.
+//
+// Deprecated: It serves only Tidemark's own packages.
 func NewResults(aggregates []Aggregate) *Results { return &Results{table: newTable(aggregates)} }
 
 // Append copies a result. It reports false for one that replaces others, or has
@@ -54,7 +60,8 @@ func (r *Results) All() iter.Seq[*Result] {
 		for i := range r.copies {
 			c := &r.copies[i]
 			result.Window, result.Key, result.Timing, result.Revision = c.Window, keys[keyStart:c.keyEnd], c.timing, c.revision
-			if result.row, keyStart = row(i+1), c.keyEnd; !yield(result) {
+			result.row, keyStart = row(i+1), c.keyEnd
+			if !yield(result) {
 				return
 			}
 		}

@@ -44,22 +44,22 @@ func TestKeysThatNeverComeBackDoNotPileUp(t *testing.T) {
 		}
 		k.closeUpTo(second + 1)
 		require.Len(t, k.counts, keysASecond)
-		require.Less(t, k.groups.count, 4*keysASecond)
-		require.Equal(t, k.groups.count, k.plan.resting)
+		require.Less(t, k.keys.count, 4*keysASecond)
+		require.Equal(t, k.keys.count, k.plan.cachedEmpty)
 	}
 }
 
 func TestAKeyThatClosesAfterItsPrefetchStillCounts(t *testing.T) {
-	for _, keys := range []int{10, mostResting + 10} {
+	for _, keys := range []int{10, maxCachedEmpty + 10} {
 		k := newKeyed(t)
 		for key := range keys {
 			k.add(eventAt(0, key))
 		}
-		// The keys that close last find no room to rest in a full table.
+		// The keys that close last find no room to stay cached in a full table.
 		k.Prefetch([]*Event{eventAt(1, 9999), eventAt(1, 9)})
 		k.closeUpTo(1)
 		require.Len(t, k.counts, keys)
-		require.Equal(t, min(keys, mostResting), k.groups.count)
+		require.Equal(t, min(keys, maxCachedEmpty), k.keys.count)
 
 		for _, key := range []int{9999, 9, 9, 9999, 9999} {
 			k.add(eventAt(1, key))
@@ -69,25 +69,25 @@ func TestAKeyThatClosesAfterItsPrefetchStillCounts(t *testing.T) {
 	}
 }
 
-func TestRestingKeysAreShortAndSharedByAPlan(t *testing.T) {
+func TestCachedEmptyKeysAreShortAndSharedByAPlan(t *testing.T) {
 	first := newKeyed(t)
 	second := &keyed{first.plan.NewWindows(), t, nil}
 	long := eventAt(0, 0)
-	long.Key = bytes.Repeat([]byte("k"), longestRestingKey+1)
+	long.Key = bytes.Repeat([]byte("k"), maxCachedKeyBytes+1)
 	first.add(long)
 	first.closeUpTo(1)
-	require.Zero(t, first.groups.count)
+	require.Zero(t, first.keys.count)
 
 	for _, k := range []*keyed{first, second} {
-		for key := range mostResting - 1 {
+		for key := range maxCachedEmpty - 1 {
 			k.add(eventAt(1, key))
 		}
 		k.closeUpTo(2)
 	}
-	require.Equal(t, 1, second.groups.count)
+	require.Equal(t, 1, second.keys.count)
 
 	first.add(eventAt(2, 0))
-	require.Equal(t, mostResting-1, first.plan.resting, "a key that is back does not rest")
+	require.Equal(t, maxCachedEmpty-1, first.plan.cachedEmpty, "a key that is back is no longer empty")
 	first.Clear()
-	require.Equal(t, 1, first.plan.resting)
+	require.Equal(t, 1, first.plan.cachedEmpty)
 }

@@ -1,0 +1,162 @@
+package windowing
+
+import (
+	"hash/maphash"
+	"slices"
+)
+
+// The fast path is for jobs whose aggregates are counts, sums, minima and maxima.
+// It changes no result. Events come in as PackedEvents, fastpath_prefetch.go
+// hides their cache misses, and fastpath_results.go carries the results out.
+
+// PackedEvents holds events whose values are small numbers, in a fraction of the memory
+// that Events take. One goroutine can fill a PackedEvents while another adds the one before.
+//
+// Deprecated: It serves only Tidemark's own packages.
+type PackedEvents struct {
+	times  []int64
+	hashes []uint64
+	// keyEnds has where each event's key ends in keys.
+	keys    []byte
+	keyEnds []int
+	// numbers has width of them for each event.
+	numbers []packed
+	width   int
+	reads   []int
+}
+
+// NewPackedEvents takes, for each aggregate, which of an event's numbers it reads, or -1 for Present.
+//
+// Deprecated: It serves only Tidemark's own packages.
+func NewPackedEvents(reads []int) *PackedEvents {
+	p := &PackedEvents{reads: slices.Clone(reads)}
+	for _, read := range reads {
+		p.width = max(p.width, read+1)
+	}
+	return p
+}
+
+// Append copies an event. It reports false if a number is missing, or is too long for a PackedEvents.
+func (p *PackedEvents) Append(time int64, key []byte, numbers []Decimal) bool {
+	if len(numbers) != p.width {
+		return false
+	}
+	all := p.numbers
+	for _, number := range numbers {
+		if number.form == nil {
+			return false
+		}
+		value, fits := pack(number)
+		if !fits {
+			return false
+		}
+		all = append(all, value)
+	}
+	p.numbers = all
+	p.times = append(p.times, time)
+	p.hashes = append(p.hashes, maphash.Bytes(keySeed, key))
+	p.keys = append(p.keys, key...)
+	p.keyEnds = append(p.keyEnds, len(p.keys))
+	return true
+}
+
+// Times has the time of each event. It is borrowed until the PackedEvents changes.
+func (p *PackedEvents) Times() []int64 { return p.times }
+
+// Load sets an event to the one at an index, reusing its Values. The key is borrowed until the PackedEvents changes.
+func (p *PackedEvents) Load(index int, event *Event) {
+	event.Time, event.Key = p.times[index], p.keyOf(index)
+	event.Values = slices.Grow(event.Values[:0], len(p.reads))[:len(p.reads)]
+	for i, read := range p.reads {
+		event.Values[i] = Present()
+		if read >= 0 {
+			event.Values[i] = Number(p.numbers[index*p.width+read].unpack())
+		}
+	}
+}
+
+// Reset empties the PackedEvents, and keeps its memory.
+func (p *PackedEvents) Reset() {
+	p.times, p.hashes, p.keys, p.keyEnds, p.numbers = p.times[:0], p.hashes[:0], p.keys[:0], p.keyEnds[:0], p.numbers[:0]
+}
+
+func (p *PackedEvents) keyOf(index int) []byte {
+	start, end := 0, p.keyEnds[index]
+	if index > 0 {
+		start = p.keyEnds[index-1]
+	}
+	return p.keys[start:end:end]
+}
+
+// loadPacked sets the values that are not counts.
+func (p *PackedEvents) loadPacked(index int, values []packed) {
+	for i, read := range p.reads {
+		if read >= 0 {
+			values[i] = p.numbers[index*p.width+read]
+		}
+	}
+}
+
+// AddPacked is a quicker Add for packed events from an index on. It stops at
+// the first that is behind the watermark, is after latest or would be refused,
+// and returns its index. So those that it adds are Counted, and emit nothing.
+//
+// Deprecated: It serves only Tidemark's own packages.
+func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next int) {
+	w.catchUp()
+	if !w.plan.takesNumbers || len(events.reads) != len(w.plan.inputs) {
+		return from
+	}
+	earliest, latest := max(w.watermark, w.plan.earliest), min(latest, w.plan.latest)
+	arePacked := w.keepsPacked(events)
+	for next = from; next < len(events.times); next++ {
+		if next%MaxPrefetch == 0 {
+			end := min(next+MaxPrefetch, len(events.times))
+			w.prefetch(events.hashes[next:end], events.times[next:end])
+		}
+		t := events.times[next]
+		if t < earliest || t > latest {
+			return next
+		}
+		w.guessed = next % MaxPrefetch
+		k, event := w.stateOf(events.keyOf(next)), addition{Event: &w.loaded}
+		if arePacked {
+			event.packed = w.packed
+			events.loadPacked(next, event.packed)
+			if c := w.newestCell(k, t); c != nil {
+				w.table.numbers.combine(c.row, event.packed)
+				w.recordArrival(k, c, t)
+				continue
+			}
+			event.Time, event.Key = t, events.keyOf(next)
+		} else {
+			events.Load(next, event.Event)
+		}
+		if outcome, _ := w.addTo(k, event, nil); outcome == Refused {
+			return next
+		}
+	}
+	return next
+}
+
+// keepsPacked reports that the values of the events are laid out as a row is.
+func (w *Windows) keepsPacked(events *PackedEvents) bool {
+	for i, read := range events.reads {
+		if (read < 0) != (w.plan.inputs[i] == InputPresence) {
+			return false
+		}
+	}
+	return w.table.isAllNumbers()
+}
+
+// newestCell is the fast path for the commonest event: on time, and with nothing
+// to do but join its key's newest cell. It is nil for any other.
+func (w *Windows) newestCell(k *keyState, t int64) *cell {
+	if k == nil || !w.plan.plain || len(k.cells) <= int(k.stacked) {
+		return nil
+	}
+	if c := &k.cells[len(k.cells)-1]; max(c.Start, w.watermark) <= t && t < c.End {
+		return c
+	}
+	return nil
+}

@@ -1,0 +1,108 @@
+package windowing
+
+import (
+	"encoding/binary"
+	"iter"
+	"slices"
+	"strings"
+)
+
+// firingKey is a key's place among those whose windows end together.
+type firingKey struct {
+	// digits is eight bytes of the key, which sort without a cache miss.
+	digits uint64
+	state  *keyState
+}
+
+// sort puts keys in key order.
+func (w *Windows) sort(keys []firingKey) {
+	if len(keys) > 1 {
+		w.sortBuffer = slices.Grow(w.sortBuffer[:0], len(keys))[:len(keys)]
+		sortByKey(keys, w.sortBuffer, 0)
+		clear(w.sortBuffer)
+	}
+}
+
+// mergeByKey appends more to keys. Both are in key order, and so is the result.
+func mergeByKey(keys, more []firingKey) []firingKey {
+	last := len(keys) - 1
+	keys = append(keys, more...)
+	for i := len(more) - 1; i >= 0; i-- {
+		for ; last >= 0 && keys[last].state.key > more[i].state.key; last-- {
+			keys[last+i+1] = keys[last]
+		}
+		keys[last+i+1] = more[i]
+	}
+	return keys
+}
+
+// eachOnce yields the keys of sorted keys.
+func (w *Windows) eachOnce(keys []firingKey) iter.Seq[*keyState] {
+	return func(yield func(*keyState) bool) {
+		for i, t := range keys {
+			if i%MaxPrefetch == 0 && i+1 < len(keys) {
+				w.prefetchFiring(keys[i:min(i+MaxPrefetch, len(keys))])
+			}
+			if (i == 0 || t.state != keys[i-1].state) && !yield(t.state) {
+				return
+			}
+		}
+	}
+}
+
+// sortByKey orders by key those that agree on their first depth bytes. It is a
+// radix sort, since comparing keys would cost more than all else in a firing.
+// spare is as long as keys.
+func sortByKey(keys, spare []firingKey, depth int) {
+	const fewKeys = 24
+	longest := 0
+	if len(keys) > fewKeys {
+		for i := range keys {
+			key := keys[i].state.key
+			var digits [8]byte
+			copy(digits[:], key[min(depth, len(key)):])
+			keys[i].digits, longest = binary.BigEndian.Uint64(digits[:]), max(longest, len(key))
+		}
+	}
+	if longest <= depth {
+		slices.SortFunc(keys, func(a, b firingKey) int { return strings.Compare(a.state.key, b.state.key) })
+		return
+	}
+	sortByDigits(keys, spare)
+	for first, end := 0, 1; first < len(keys); first, end = end, end+1 {
+		for end < len(keys) && keys[end].digits == keys[first].digits {
+			end++
+		}
+		if end-first > 1 {
+			sortByKey(keys[first:end], spare[first:end], depth+8)
+		}
+	}
+}
+
+func sortByDigits(keys, spare []firingKey) {
+	var differing uint64
+	for _, t := range keys {
+		differing |= t.digits ^ keys[0].digits
+	}
+	from, to := keys, spare
+	for shift := 0; shift < 64; shift += 8 {
+		if byte(differing>>shift) == 0 {
+			continue
+		}
+		var places [256]int
+		for _, t := range from {
+			places[byte(t.digits>>shift)]++
+		}
+		place := 0
+		for digit, count := range places {
+			places[digit], place = place, place+count
+		}
+		for _, t := range from {
+			digit := byte(t.digits >> shift)
+			to[places[digit]] = t
+			places[digit]++
+		}
+		from, to = to, from
+	}
+	copy(keys, from)
+}
