@@ -33,6 +33,11 @@ linters:
           deny:
             - { pkg: example.com/tidemark/watermark, desc: windows take the watermark as a number }
             - { pkg: example.com/tidemark/windowing, desc: watermarks know nothing of windows }
+  exclusions:
+    rules:
+      # These public names are deprecated for everyone but us.
+      - linters: [ staticcheck ]
+        text: "SA1019: .* It serves only Tidemark's own packages"
 
 formatters:
   enable:

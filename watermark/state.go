@@ -49,6 +49,9 @@ func (t *Tracker) Keys(visit func(key []byte)) {
 	}
 }
 
+// ErrDamaged is the error of Restore: the bytes are not what Changes gave.
+var ErrDamaged = wire.ErrDamaged
+
 // Restore takes back one entry that Changes gave. Call it before anything else.
 func (t *Tracker) Restore(key, value []byte) error {
 	in := wire.NewReader(value)

@@ -29,6 +29,8 @@ var aggregateTypes = map[string]struct {
 	"min":                   {InputNumber, newMin, true},
 	"max":                   {InputNumber, newMax, true},
 	"avg":                   {InputNumber, newAverage, true},
+	"variance":              {InputNumber, newVariance, true},
+	"stddev":                {InputNumber, newStddev, true},
 	"first":                 {InputJSON, newFirst, true},
 	"last":                  {InputJSON, newLast, true},
 	"distinct_count":        {InputIdentity, newDistinctCount, false},
@@ -36,10 +38,18 @@ var aggregateTypes = map[string]struct {
 	"quantile":              {InputNumber, newQuantile, false},
 	"top":                   {InputIdentity, newTop, false},
 	"collect":               {InputJSON, newCollect, false},
+	"least":                 {InputJSON, newLeast, true},
+	"greatest":              {InputJSON, newGreatest, true},
 }
 
+// unlistedTypes serve SQL. Their values are not JSON, so a config cannot name them.
+var unlistedTypes = []string{"least", "greatest"}
+
 // AggregateTypes lists the names that Aggregate.Type takes, sorted.
-func AggregateTypes() []string { return slices.Sorted(maps.Keys(aggregateTypes)) }
+func AggregateTypes() []string {
+	isUnlisted := func(name string) bool { return slices.Contains(unlistedTypes, name) }
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(aggregateTypes)), isUnlisted)
+}
 
 // Input says which sort of Value the aggregate reads.
 func (a Aggregate) Input() Input { return aggregateTypes[a.Type].input }

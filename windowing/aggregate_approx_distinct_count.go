@@ -2,7 +2,6 @@ package windowing
 
 import (
 	"slices"
-	"strconv"
 
 	"github.com/axiomhq/hyperloglog"
 	"github.com/cespare/xxhash/v2"
@@ -61,12 +60,14 @@ func (c *cardinalities) merge(into row, from []row) {
 	}
 }
 
-func (c *cardinalities) render(out []byte, r row) []byte {
+func (c *cardinalities) decimal(r row) Decimal {
 	if sketch := c.at[r].sketch; sketch != nil {
-		return strconv.AppendUint(out, sketch.Estimate(), 10)
+		return NewDecimal(int64(sketch.Estimate()), 0)
 	}
-	return strconv.AppendInt(out, int64(len(c.at[r].hashes)), 10)
+	return NewDecimal(int64(len(c.at[r].hashes)), 0)
 }
+
+func (c *cardinalities) render(out []byte, r row) []byte { return c.decimal(r).AppendJSON(out) }
 
 func (c *cardinalities) encode(out []byte, r row) []byte {
 	out = wire.AppendInts(out, int64(len(c.at[r].hashes)))

@@ -21,12 +21,14 @@ func (c *averages) merge(into row, from []row) {
 	}
 }
 
-func (c *averages) render(out []byte, r row) []byte {
-	if c.at[r].sum.form == nil {
-		return append(out, "null"...)
+func (c *averages) decimal(r row) Decimal {
+	if c.at[r].sum.IsNull() {
+		return Decimal{}
 	}
-	return c.at[r].sum.dividedBy(c.at[r].count).AppendJSON(out)
+	return c.at[r].sum.dividedBy(c.at[r].count)
 }
+
+func (c *averages) render(out []byte, r row) []byte { return c.decimal(r).AppendJSON(out) }
 
 func (c *averages) encode(out []byte, r row) []byte {
 	return wire.AppendInts(c.at[r].sum.encode(out), c.at[r].count)

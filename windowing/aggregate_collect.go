@@ -2,6 +2,7 @@ package windowing
 
 import (
 	"encoding/binary"
+	"iter"
 	"slices"
 	"strings"
 )
@@ -30,15 +31,25 @@ func (c *lists) admit(merged []row, _ *Value, maxValues int) error {
 	return nil
 }
 
+func (c *lists) list(r row) iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		ordered := slices.Clone(c.elementsOf(r))
+		slices.SortFunc(ordered, func(a, b element) int { return strings.Compare(a.name, b.name) })
+		for _, e := range ordered {
+			if !yield(e.name[min(momentSize, len(e.name)):], 1) {
+				return
+			}
+		}
+	}
+}
+
 func (c *lists) render(out []byte, r row) []byte {
-	ordered := slices.Clone(c.elementsOf(r))
-	if len(ordered) == 0 {
+	if len(c.elementsOf(r)) == 0 {
 		return append(out, "null"...)
 	}
-	slices.SortFunc(ordered, func(a, b element) int { return strings.Compare(a.name, b.name) })
 	out = append(out, '[')
-	for _, e := range ordered {
-		out = append(append(out, e.name[min(momentSize, len(e.name)):]...), ',')
+	for value := range c.list(r) {
+		out = append(append(out, value...), ',')
 	}
 	return append(out[:len(out)-1], ']')
 }

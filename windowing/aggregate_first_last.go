@@ -1,6 +1,10 @@
 package windowing
 
-import "example.com/tidemark/internal/store/wire"
+import (
+	"iter"
+
+	"example.com/tidemark/internal/store/wire"
+)
 
 type timedValue struct {
 	moment
@@ -35,6 +39,17 @@ func (c *edges) render(out []byte, r row) []byte {
 		return append(out, "null"...)
 	}
 	return append(out, c.at[r].json...)
+}
+
+func (c *edges) list(r row) iter.Seq2[string, int64] { return listOne(string(c.at[r].json)) }
+
+// listOne yields a value, unless it is empty.
+func listOne(value string) iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		if value != "" {
+			yield(value, 1)
+		}
+	}
 }
 
 func (c *edges) encode(out []byte, r row) []byte {

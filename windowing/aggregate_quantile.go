@@ -56,11 +56,13 @@ func (c *quantiles) merge(into row, from []row) {
 	}
 }
 
-// render gives the value at the nearest rank, as SQL's percentile_disc does.
-func (c *quantiles) render(out []byte, r row) []byte {
+func (c *quantiles) render(out []byte, r row) []byte { return c.decimal(r).AppendJSON(out) }
+
+// decimal gives the value at the nearest rank, as SQL's percentile_disc does.
+func (c *quantiles) decimal(r row) Decimal {
 	sketch := c.at[r]
 	if sketch == nil {
-		return append(out, "null"...)
+		return Decimal{}
 	}
 	// 0.07 × 100 is a hair over 7 in floats.
 	rank := max(math.Ceil(c.quantile*sketch.GetCount()*(1-1e-15))-1, 0)
@@ -71,8 +73,9 @@ func (c *quantiles) render(out []byte, r row) []byte {
 	} else if positive := rank - negatives - sketch.GetZeroCount(); positive >= 0 {
 		value = quantileBins.Value(sketch.GetPositiveValueStore().KeyAtRank(positive))
 	}
-	rounded, _ := ParseDecimal(strconv.AppendFloat(nil, value, 'e', quantileDigits-1, 64))
-	return rounded.Trimmed().AppendJSON(out)
+	var room [16]byte
+	rounded, _ := ParseDecimal(strconv.AppendFloat(room[:0], value, 'e', quantileDigits-1, 64))
+	return rounded.Trimmed()
 }
 
 // encode lists the bins itself: the library's decoder allocates whatever its input asks for.

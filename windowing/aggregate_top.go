@@ -2,6 +2,7 @@ package windowing
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,24 +15,37 @@ type tops struct {
 
 func newTop(aggregate Aggregate, _ *numbers) column { return &tops{bags{counted: true}, aggregate.K} }
 
+func (c *tops) list(r row) iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		ranked := slices.Clone(c.elementsOf(r))
+		slices.SortFunc(ranked, byRank)
+		for _, e := range ranked[:min(c.k, len(ranked))] {
+			if !yield(e.name, e.count) {
+				return
+			}
+		}
+	}
+}
+
 func (c *tops) render(out []byte, r row) []byte {
-	ranked := slices.Clone(c.elementsOf(r))
-	if len(ranked) == 0 {
+	if len(c.elementsOf(r)) == 0 {
 		return append(out, "null"...)
 	}
-	slices.SortFunc(ranked, func(a, b element) int {
-		if a.count != b.count {
-			return cmp.Compare(b.count, a.count)
-		}
-		return compareJSON(a.name, b.name)
-	})
 	out = append(out, '[')
-	for _, e := range ranked[:min(c.k, len(ranked))] {
-		out = append(append(out, `{"value":`...), e.name...)
-		out = strconv.AppendInt(append(out, `,"count":`...), e.count, 10)
+	for value, count := range c.list(r) {
+		out = append(append(out, `{"value":`...), value...)
+		out = strconv.AppendInt(append(out, `,"count":`...), count, 10)
 		out = append(out, "},"...)
 	}
 	return append(out[:len(out)-1], ']')
+}
+
+// byRank puts the commonest first.
+func byRank(a, b element) int {
+	if a.count != b.count {
+		return cmp.Compare(b.count, a.count)
+	}
+	return compareJSON(a.name, b.name)
 }
 
 // compareJSON orders numbers by value and all else by its text.

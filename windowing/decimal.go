@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"math/big"
+	"math/bits"
 )
 
 // Decimal is an exact number, units ÷ 10^scale, that keeps its trailing zeros.
@@ -22,7 +23,11 @@ type form struct {
 
 const maxScale = MaxDigits + MaxExponent
 
-var smallForms = func() (forms [maxScale + 1]form) {
+// extraDecimals is how many decimals a division adds.
+const extraDecimals = 16
+
+// smallForms reaches the scale of a variance, which divides squares.
+var smallForms = func() (forms [2*maxScale + extraDecimals + 1]form) {
 	for scale := range forms {
 		forms[scale].scale = scale
 	}
@@ -53,6 +58,9 @@ func (d Decimal) largeAt(scale int) *big.Int {
 	units := d.form.large
 	if units == nil {
 		units = big.NewInt(d.units)
+	}
+	if scale == d.form.scale {
+		return new(big.Int).Set(units)
 	}
 	factor := largePowerOfTen(scale - d.form.scale)
 	return factor.Mul(factor, units)
@@ -99,11 +107,40 @@ func (d Decimal) compare(e Decimal) int {
 // dividedBy rounds to the nearest number with 16 more decimals than d, and
 // drops those of them that are trailing zeros.
 func (d Decimal) dividedBy(count int64) Decimal {
-	const extraDecimals = 16
+	if quotient, fits := d.smallQuotient(count); fits {
+		return quotient
+	}
 	scale := min(d.form.scale+extraDecimals, maxScale)
 	units := d.largeAt(scale)
 	units.Add(units, big.NewInt(int64(units.Sign())*(count/2)))
 	return fromLarge(units.Quo(units, big.NewInt(count)), scale).trimmedTo(d.form.scale)
+}
+
+// smallQuotient is dividedBy with no allocation, for when the answer fits in an int64.
+func (d Decimal) smallQuotient(count int64) (quotient Decimal, fits bool) {
+	if d.form.large != nil || d.units == math.MinInt64 || d.form.scale+extraDecimals > maxScale {
+		return Decimal{}, false
+	}
+	size := max(d.units, -d.units)
+	high, low := bits.Mul64(uint64(size%count), uint64(powersOfTen[extraDecimals]))
+	low, carry := bits.Add64(low, uint64(count/2), 0)
+	rounded, _ := bits.Div64(high+carry, low, uint64(count))
+	fraction := Decimal{int64(rounded), &smallForms[extraDecimals]}.Trimmed()
+	shift := powersOfTen[fraction.form.scale]
+	if size/count > (math.MaxInt64-fraction.units)/shift {
+		return Decimal{}, false
+	}
+	units := (size/count*shift + fraction.units) * int64(cmp.Compare(d.units, 0))
+	return Decimal{units, &smallForms[d.form.scale+fraction.form.scale]}, true
+}
+
+func (d Decimal) squared() Decimal {
+	const largestRoot = 3_037_000_499 // of the largest int64
+	if d.form.large == nil && -largestRoot <= d.units && d.units <= largestRoot {
+		return Decimal{d.units * d.units, &smallForms[2*d.form.scale]}
+	}
+	units := d.largeAt(d.form.scale)
+	return fromLarge(units.Mul(units, units), 2*d.form.scale)
 }
 
 // Trimmed drops the trailing zeros of the fraction, so that equal numbers have one spelling.
@@ -131,7 +168,7 @@ func (d Decimal) fraction() *big.Rat {
 	return new(big.Rat).SetFrac(d.largeAt(d.form.scale), largePowerOfTen(d.form.scale))
 }
 
-// float is the nearest float64, or an infinity.
+// float may round twice. Stored quantile bins are numbered by it, so it cannot change.
 func (d Decimal) float() float64 {
 	if d.form.large == nil && d.form.scale < len(powersOfTen) {
 		return float64(d.units) / float64(powersOfTen[d.form.scale])

@@ -46,21 +46,26 @@ func ParseDecimal(text []byte) (Decimal, error) {
 	if point >= 0 {
 		scale = end - point - 1
 	}
-	if end < len(text) || digits >= len(powersOfTen) {
-		return parseLong(negative, text[:end], scale, text[end:])
-	}
 	if negative {
 		units = -units
 	}
-	return Decimal{units, &smallForms[scale]}, nil
-}
-
-// parseLong finishes a number that has an exponent or may not fit in an int64.
-func parseLong(negative bool, mantissa []byte, scale int, rest []byte) (Decimal, error) {
-	exponent, err := parseExponent(rest)
+	fits := digits < len(powersOfTen)
+	if end == len(text) && fits {
+		return Decimal{units, &smallForms[scale]}, nil
+	}
+	exponent, err := parseExponent(text[end:])
 	if err != nil {
 		return Decimal{}, err
 	}
+	scale -= exponent
+	if zeros := max(-scale, 0); digits+zeros < len(powersOfTen) {
+		return Decimal{units * powersOfTen[zeros], &smallForms[scale+zeros]}, nil
+	}
+	return parseLong(negative, text[:end], scale)
+}
+
+// parseLong finishes a number that may not fit in an int64. Its scale may be negative.
+func parseLong(negative bool, mantissa []byte, scale int) (Decimal, error) {
 	whole, fraction, _ := bytes.Cut(mantissa, []byte{'.'})
 	if len(whole)+len(fraction) > MaxDigits {
 		return Decimal{}, ErrNumberLimit
@@ -69,7 +74,6 @@ func parseLong(negative bool, mantissa []byte, scale int, rest []byte) (Decimal,
 	if negative {
 		units.Neg(units)
 	}
-	scale -= exponent
 	if scale < 0 {
 		return fromLarge(units.Mul(units, largePowerOfTen(-scale)), 0), nil
 	}

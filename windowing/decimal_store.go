@@ -27,13 +27,15 @@ func (d Decimal) encode(out []byte) []byte {
 	}
 }
 
-func decodeDecimal(in *wire.Reader) Decimal {
+func decodeDecimal(in *wire.Reader) Decimal { return decodeDecimalUpTo(maxScale, in) }
+
+func decodeDecimalUpTo(largestScale int64, in *wire.Reader) Decimal {
 	kind := in.Int()
 	if kind == storedNull {
 		return Decimal{}
 	}
 	scale := in.Int()
-	if kind < 0 || kind > storedLargeNegative || scale < 0 || scale > maxScale {
+	if kind < 0 || kind > storedLargeNegative || scale < 0 || scale > largestScale {
 		in.Fail()
 		return Decimal{}
 	}

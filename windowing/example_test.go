@@ -98,3 +98,33 @@ func ExampleWindows_Restore() {
 	// Output:
 	// 10:00-10:22 visitor 3 on_time
 }
+
+// Values are read as numbers and lists, with no JSON in between.
+func ExampleResult_Number() {
+	plan, err := windowing.NewPlan(windowing.Config{
+		Kind:       windowing.Tumbling,
+		Size:       windowing.Period{Duration: time.Hour},
+		Aggregates: []windowing.Aggregate{{Type: "sum"}, {Type: "stddev"}, {Type: "top", K: 1}},
+	})
+	if err != nil {
+		log.Fatal(err)
+	}
+	windows := plan.NewWindows()
+	for i, product := range []string{`"tea"`, `"jam"`, `"tea"`} {
+		price := windowing.Number(windowing.NewDecimal(int64(250*(i+1)), 2))
+		event := windowing.Event{Time: tenPast(i), Values: []windowing.Value{price, price, windowing.JSON([]byte(product))}}
+		if _, err := windows.Add(&event, show); err != nil {
+			log.Fatal(err)
+		}
+	}
+	windows.Flush(func(r *windowing.Result) {
+		cents, scale, _ := r.Number(0).Units()
+		fmt.Println(cents, scale, r.Number(1).Float64())
+		for product, count := range r.Elements(2) {
+			fmt.Println(product, count)
+		}
+	})
+	// Output:
+	// 1500 2 2.5
+	// "tea" 2
+}

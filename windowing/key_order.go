@@ -36,7 +36,7 @@ func mergeByKey(keys, more []firingKey) []firingKey {
 	return keys
 }
 
-// eachOnce yields the keys of sorted keys.
+// eachOnce yields sorted keys without their repeats.
 func (w *Windows) eachOnce(keys []firingKey) iter.Seq[*keyState] {
 	return func(yield func(*keyState) bool) {
 		for i, t := range keys {

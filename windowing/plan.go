@@ -3,6 +3,7 @@ package windowing
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"math"
 	"slices"
 )
@@ -61,6 +62,20 @@ func (p *Plan) Cells() int { return p.cells }
 
 // InRange reports whether the windows of an event at t fit in an int64.
 func (p *Plan) InRange(t int64) bool { return p.earliest <= t && t <= p.latest }
+
+// WindowsAt yields the windows that hold t, which must be in range, in order of
+// their ends. It yields none for sessions, whose bounds depend on the events.
+func (p *Plan) WindowsAt(t int64) iter.Seq[Window] {
+	return func(yield func(Window) bool) {
+		if p.config.Kind == Session {
+			return
+		}
+		window := p.grid.after(t)
+		for window.Start <= t && yield(window) {
+			window = p.grid.after(window.End)
+		}
+	}
+}
 
 // Reaches is the lowest watermark that fires a window with this end. A session
 // needs one past its end, since an event exactly one gap later still joins it.

@@ -9,7 +9,13 @@ import (
 	"example.com/tidemark/internal/store/wire"
 )
 
-var errOffGrid = errors.New("a stored window does not lie on this grid: the window settings, or the zone's rules, have changed")
+// Why Restore refuses an entry. Match them with errors.Is.
+var (
+	// ErrDamaged means that the bytes are not what Changes gave for these aggregates.
+	ErrDamaged = wire.ErrDamaged
+	// ErrOffGrid means that the entry is sound, but its window is not one of this Config's.
+	ErrOffGrid = errors.New("a stored window does not lie on this grid: the window settings, or the zone's rules, have changed")
+)
 
 // Restore takes back one entry that Changes gave, under the same grid and
 // aggregates. Call it after TrackChanges, for every entry in ascending key
@@ -39,7 +45,7 @@ func (w *Windows) Restore(key, value []byte) error {
 func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	kind, key := entryKind(in.Int()), in.Bytes()
 	if id <= w.journal.lastID {
-		return wire.ErrDamaged
+		return ErrDamaged
 	}
 	k := w.keys.find(key)
 	if k == nil {
@@ -55,7 +61,7 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	case emptiesEntry:
 		r, err = w.restoreEmpties(k, in)
 	default:
-		err = wire.ErrDamaged
+		err = ErrDamaged
 	}
 	if err != nil {
 		return err
@@ -76,7 +82,7 @@ func (w *Windows) readWindow(in *wire.Reader) (Window, error) {
 	start := in.Int()
 	window := Window{start, start + in.Int()}
 	if window.End <= window.Start || window.End <= w.plan.earliest || window.Start > w.plan.lastEnd()+int64(w.plan.config.EmptyFor) {
-		return window, wire.ErrDamaged
+		return window, ErrDamaged
 	}
 	return window, nil
 }
@@ -87,11 +93,11 @@ func (w *Windows) restoreCell(k *keyState, in *wire.Reader) (row, error) {
 		return scratch, err
 	}
 	if w.plan.config.Kind != Session && w.plan.grid.slice(max(window.Start, w.plan.earliest)) != window {
-		return scratch, errOffGrid
+		return scratch, ErrOffGrid
 	}
 	i := k.firstCellAfter(window.Start)
 	if i < len(k.cells) && k.cells[i].Start < window.End {
-		return scratch, wire.ErrDamaged
+		return scratch, ErrDamaged
 	}
 	k.cells = slices.Insert(k.cells, i, w.newCell(window))
 	k.cells[i].events = in.Int()
@@ -104,7 +110,7 @@ func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, error) {
 		return scratch, err
 	}
 	if w.plan.config.Kind != Session && w.plan.grid.after(window.End-1) != window {
-		return scratch, errOffGrid
+		return scratch, ErrOffGrid
 	}
 	r := record{Window: window, events: in.Int(), revision: in.Int(), row: w.table.take()}
 	k.insertRecord(r)
@@ -114,7 +120,7 @@ func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, error) {
 func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
 	lastEnd, emptyFor := w.plan.lastEnd(), int64(w.plan.config.EmptyFor)
 	if w.plan.config.Kind == Session || w.watermark < w.plan.earliest || w.watermark > lastEnd+emptyFor || k.owesEmpty(none) {
-		return scratch, wire.ErrDamaged
+		return scratch, ErrDamaged
 	}
 	// Bounded by the setting, so that a damaged time cannot ask for windows without end.
 	until := min(in.Int(), min(w.watermark, lastEnd)+emptyFor)

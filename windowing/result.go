@@ -31,11 +31,6 @@ type Result struct {
 	row   row
 }
 
-// AppendValue appends the JSON of the aggregate at an index of Config.Aggregates.
-func (r *Result) AppendValue(out []byte, aggregate int) []byte {
-	return r.table.columns[aggregate].render(out, r.row)
-}
-
 // report emits a window, and keeps a record if it can emit again.
 func (w *Windows) report(k *keyState, window Window, timing Timing, emit func(*Result)) {
 	from, to := k.firstCellAfter(window.Start), k.firstCellAfter(window.End)

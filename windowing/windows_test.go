@@ -103,7 +103,7 @@ func TestRestoreRefusesAnotherGrid(t *testing.T) {
 	require.NoError(t, err)
 	config.Offset = time.Minute
 	_, err = reopened(t, windows, config)
-	require.ErrorIs(t, err, errOffGrid)
+	require.ErrorIs(t, err, ErrOffGrid)
 }
 
 func TestAddRefusesTheWrongSortOfValue(t *testing.T) {

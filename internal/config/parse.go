@@ -156,6 +156,8 @@ func (f *fields) readAggregates(c *Config) {
 			f.refuse("%s is named %q, which is a field of results already: rename it", path, name)
 		}
 		switch err := aggregate.Validate(); {
+		case !slices.Contains(windowing.AggregateTypes(), aggregate.Type):
+			f.refuse("%s (%q): type %q is unknown: use one of %s", path, name, aggregate.Type, strings.Join(windowing.AggregateTypes(), ", "))
 		case err != nil:
 			f.refuse("%s (%q): %v", path, name, err)
 		case aggregate.Type != "count" && read.Value == nil:

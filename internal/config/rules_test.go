@@ -89,6 +89,7 @@ func TestMistakes(t *testing.T) {
 		{`aggregates: [{name: "", type: count}]`, "has no name"},
 		{`aggregates: [{name: a, type: sum}]`, "needs a mapping"},
 		{`aggregates: [{name: a, type: median, mapping: root = 1}]`, "use one of approx_distinct_count, avg"},
+		{`aggregates: [{name: a, type: least, mapping: root = 1}]`, `type "least" is unknown`},
 		{`aggregates: [{name: a, type: count}, {name: a, type: count}]`, `two aggregates are named "a"`},
 		{`aggregates: [{name: revision, type: count}]`, "a field of results already"},
 		{`aggregates: [{name: a, type: quantile, mapping: root = 1}]`, "quantile: 0.99"},

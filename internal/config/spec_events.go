@@ -94,7 +94,7 @@ func aggregatesField() *service.ConfigField {
 	return service.NewObjectListField("aggregates",
 		service.NewStringField("name").Description("The field of the result that holds the value.").Examples("revenue"),
 		service.NewStringEnumField("type", windowing.AggregateTypes()...).LintRule("").Description(prose(`
-´sum´ is an exact decimal. ´first´ and ´last´ go by event time, then arrival. ´approx_distinct_count´ and ´quantile´ are sketches of bounded size. ´top´ is a list of ´{value, count}´, with ties ordered by value. ´collect´ is a list in event-time order.`)),
+´sum´ is an exact decimal. ´variance´ and ´stddev´ are of a sample, and null for fewer than two values. ´first´ and ´last´ go by event time, then arrival. ´approx_distinct_count´ and ´quantile´ are sketches of bounded size. ´top´ is a list of ´{value, count}´, with ties ordered by value. ´collect´ is a list in event-time order.`)),
 		mappingField("mapping", `
 The value to aggregate, which every type but ´count´ needs. Null, a missing field and the empty string are skipped. Where a number is needed, a numeric string is one, and anything else rejects the whole event.`).
 			Examples("root = this.amount"),

@@ -67,6 +67,8 @@ func compute(aggregate windowing.Aggregate, values []string) string {
 		return total(values)
 	case "avg":
 		return new(big.Rat).Quo(rational(total(values)), big.NewRat(int64(len(values)), 1)).FloatString(50)
+	case "variance", "stddev":
+		return deviation(values, aggregate.Type == "stddev")
 	case "min": // Of equal numbers, the one with most decimals is reported.
 		return slices.MinFunc(values, func(a, b string) int { return cmp.Or(byValue(a, b), len(b)-len(a)) })
 	case "max":
@@ -95,6 +97,25 @@ func total(values []string) string {
 	return sum.FloatString(decimals)
 }
 
+// deviation takes two passes, where the product keeps sums of squares.
+func deviation(values []string, root bool) string {
+	n := int64(len(values))
+	if n < 2 {
+		return "null"
+	}
+	mean, variance := new(big.Rat).Quo(rational(total(values)), big.NewRat(n, 1)), new(big.Rat)
+	for _, value := range values {
+		distance := new(big.Rat).Sub(rational(value), mean)
+		variance.Add(variance, distance.Mul(distance, distance))
+	}
+	variance.Quo(variance, big.NewRat(n-1, 1))
+	if !root {
+		return variance.FloatString(50)
+	}
+	exact := new(big.Float).SetPrec(400).SetRat(variance)
+	return exact.Sqrt(exact).Text('f', 50)
+}
+
 func top(counts map[string]int, k int) string {
 	ranked := slices.SortedFunc(maps.Keys(counts), func(a, b string) int {
 		switch textA, textB := a[0] == '"', b[0] == '"'; {
@@ -114,10 +135,10 @@ func top(counts map[string]int, k int) string {
 	return "[" + strings.Join(entries, ",") + "]"
 }
 
-// forgiveRounding copies into want each average and quantile that is within its stated error.
+// forgiveRounding copies into want each rounded value that is within its stated error.
 func forgiveRounding(aggregates []windowing.Aggregate, want, got []string) {
 	for i, aggregate := range aggregates {
-		if aggregate.Type != "avg" && aggregate.Type != "quantile" || want[i] == "null" || got[i] == "null" {
+		if !slices.Contains([]string{"avg", "variance", "stddev", "quantile"}, aggregate.Type) || want[i] == "null" || got[i] == "null" {
 			continue
 		}
 		exact, allowed := rational(want[i]), big.NewRat(1, 2e16)
