@@ -42,8 +42,8 @@ func notify(changed chan<- struct{}) {
 	}
 }
 
-func (c *compactor) start(db *pebble.DB, disk *fuse) {
-	ctx, cancel := context.WithCancel(disk.blown)
+func (c *compactor) start(db *pebble.DB, disk *failStopFS) {
+	ctx, cancel := context.WithCancel(disk.stopped)
 	done := make(chan struct{})
 	c.stop = func() {
 		cancel()
@@ -61,8 +61,8 @@ func (c *compactor) start(db *pebble.DB, disk *fuse) {
 				continue
 			}
 			start := time.Now()
-			// A failure reaches the fuse as a background error.
-			_ = db.Compact(ctx, tallyKey, entryBounds().UpperBound, true)
+			// A failure stops the disk as a background error.
+			_ = db.Compact(ctx, commitCountKey, entryBounds().UpperBound, true)
 			select {
 			case <-ctx.Done():
 				return
@@ -92,7 +92,7 @@ func isWorthSweeping(db *pebble.DB) bool {
 }
 
 // await holds a commit back while compaction is far behind.
-func (c *compactor) await(ctx context.Context, db *pebble.DB, disk *fuse) error {
+func (c *compactor) await(ctx context.Context, db *pebble.DB, disk *failStopFS) error {
 	select {
 	case <-c.forCommit:
 	default:
@@ -103,7 +103,7 @@ func (c *compactor) await(ctx context.Context, db *pebble.DB, disk *fuse) error 
 		case <-ctx.Done():
 			notify(c.forCommit)
 			return ctx.Err()
-		case <-disk.blown.Done():
+		case <-disk.stopped.Done():
 			return disk.err()
 		case <-time.After(10 * time.Millisecond):
 		}

@@ -73,7 +73,8 @@ func TestCommitsWaitForCompactionUntilItFails(t *testing.T) {
 		go func() {
 			var err error
 			for n := 1; err == nil && n < 10*maxUnmergedFlushes; n++ {
-				if err = s.Commit(t.Context(), storyStep(n)); err == nil {
+				err = s.Commit(t.Context(), storyStep(n))
+				if err == nil {
 					acknowledged.Add(1)
 				}
 			}

@@ -21,30 +21,30 @@ const (
 	changeOverhead = 12
 )
 
-// database is one life of Pebble, from opening until it is closed or its fuse blows.
+// database is one life of Pebble, from opening until it is closed or its disk stops.
 type database struct {
 	pebble  *pebble.DB
-	fuse    *fuse
+	disk    *failStopFS
 	commits uint64
 
 	// These are unset if it is open for reading.
-	witness       vfs.File
-	witnessSynced bool
-	compactor     *compactor
+	marker       vfs.File
+	markerSynced bool
+	compactor    *compactor
 }
 
 func openForReading(disk vfs.FS, directory string, acknowledged uint64) (*database, error) {
-	db := &database{fuse: newFuse(disk)}
-	options := pebbleOptions(db.fuse)
+	db := &database{disk: newFailStopFS(disk)}
+	options := pebbleOptions(db.disk)
 	options.ReadOnly = true
 	return db.open(directory, options, acknowledged)
 }
 
 func openForWriting(disk vfs.FS, directory string, acknowledged uint64) (*database, error) {
-	db := &database{fuse: newFuse(disk)}
-	db.fuse.attempt(func() error { return syncManifests(disk, directory) })
-	db.witness, _ = db.fuse.OpenReadWrite(disk.PathJoin(directory, witnessName), vfs.WriteCategoryUnspecified)
-	options := pebbleOptions(db.fuse)
+	db := &database{disk: newFailStopFS(disk)}
+	db.disk.attempt(func() error { return syncManifests(disk, directory) })
+	db.marker, _ = db.disk.OpenReadWrite(disk.PathJoin(directory, commitMarkerName), vfs.WriteCategoryUnspecified)
+	options := pebbleOptions(db.disk)
 	db.compactor = newCompactor(options.EventListener)
 	return db.open(directory, options, acknowledged)
 }
@@ -73,17 +73,18 @@ func syncManifests(disk vfs.FS, directory string) error {
 
 func (d *database) open(directory string, options *pebble.Options, acknowledged uint64) (*database, error) {
 	var err error
-	if d.pebble, err = pebble.Open(directory, options); err != nil {
+	d.pebble, err = pebble.Open(directory, options)
+	if err != nil {
 		err = readFailure(err)
 	} else {
 		d.commits, err = countCommits(d.pebble, acknowledged)
 	}
-	if err = cmp.Or(d.fuse.err(), err); err != nil {
+	if err := cmp.Or(d.disk.err(), err); err != nil {
 		_ = d.close()
 		return nil, err
 	}
 	if d.compactor != nil {
-		d.compactor.start(d.pebble, d.fuse)
+		d.compactor.start(d.pebble, d.disk)
 	}
 	return d, nil
 }
@@ -100,7 +101,7 @@ func (d *database) scan(ctx context.Context, visit func(key, value []byte) error
 	defer func() {
 		// Close returns whatever error ended the iteration.
 		if closeErr := entries.Close(); closeErr != nil && err == nil {
-			err = cmp.Or(d.fuse.err(), readFailure(closeErr))
+			err = cmp.Or(d.disk.err(), readFailure(closeErr))
 		}
 	}()
 	for entries.First(); entries.Valid(); entries.Next() {
@@ -122,10 +123,10 @@ func (d *database) scan(ctx context.Context, visit func(key, value []byte) error
 }
 
 func (d *database) commit(ctx context.Context, changes *store.Batch) error {
-	if err := d.compactor.await(ctx, d.pebble, d.fuse); err != nil {
+	if err := d.compactor.await(ctx, d.pebble, d.disk); err != nil {
 		return err
 	}
-	size := int64(64) // for the batch's header and the tally
+	size := int64(64) // for the batch's header and the commit count
 	for key, value := range changes.All() {
 		size += int64(len(key) + len(value) + changeOverhead)
 	}
@@ -139,16 +140,16 @@ func (d *database) commit(ctx context.Context, changes *store.Batch) error {
 		return err
 	}
 	if err := batch.Commit(pebble.Sync); err != nil {
-		d.fuse.blow(writeFailure(err))
+		d.disk.stop(writeFailure(err))
 	}
-	// The fuse takes the errors of these calls, and skips them if the commit failed.
-	_, _ = d.witness.WriteAt(encodeWitness(number), 0)
-	if !d.witnessSynced {
-		// A witness of zero excuses missing files as an interrupted creation.
-		_ = d.witness.Sync()
-		d.witnessSynced = true
+	// The failStopFS takes the errors of these calls, and skips them if the commit failed.
+	_, _ = d.marker.WriteAt(encodeCommitMarker(number), 0)
+	if !d.markerSynced {
+		// A commit marker of zero excuses missing files as an interrupted creation.
+		_ = d.marker.Sync()
+		d.markerSynced = true
 	}
-	if err := d.fuse.err(); err != nil {
+	if err := d.disk.err(); err != nil {
 		return err
 	}
 	d.commits = number
@@ -156,7 +157,7 @@ func (d *database) commit(ctx context.Context, changes *store.Batch) error {
 }
 
 func fill(batch *pebble.Batch, changes *store.Batch, number uint64) error {
-	if err := batch.Merge(tallyKey, (&tally{count: 1, latest: number}).encode(), nil); err != nil {
+	if err := batch.Merge(commitCountKey, (&commitCount{count: 1, latest: number}).encode(), nil); err != nil {
 		return err
 	}
 	for key, value := range changes.All() {
@@ -184,10 +185,10 @@ func (d *database) close() error {
 	if d.pebble != nil {
 		err = d.pebble.Close()
 	}
-	if d.witness != nil {
-		_ = d.witness.Sync()
-		_ = d.witness.Close()
+	if d.marker != nil {
+		_ = d.marker.Sync()
+		_ = d.marker.Close()
 	}
-	d.fuse.removeUnlisted()
-	return cmp.Or(d.fuse.err(), err)
+	d.disk.removeUnlisted()
+	return cmp.Or(d.disk.err(), err)
 }

@@ -2,14 +2,14 @@
 //
 // It adds three things to Pebble:
 //
-//   - A fuse. Pebble ends the process when its log or manifest cannot be
-//     written. The fuse hides the first failed write from Pebble and discards all
+//   - A fail-stop disk. Pebble ends the process when its log or manifest cannot be
+//     written. That disk hides the first failed write from Pebble and discards all
 //     later ones, which leaves the disk as a crash would. The commit fails, and
 //     the next one recovers the way a restart does.
 //   - A count of commits. Pebble takes a shortened or missing log for the trace
 //     of a crash, and opens without the commits that were in it. Every commit
-//     therefore adds to a tally inside Pebble, and is then noted in the COMMITS
-//     file beside it. A tally that has a gap, or is behind that file, is damage.
+//     therefore adds to a count inside Pebble, and is then noted in the COMMITS
+//     file beside it. A count that has a gap, or is behind that file, is damage.
 //   - An inspection. A directory is read in full before anything in it is
 //     written, so a refusal leaves every file as it was.
 //

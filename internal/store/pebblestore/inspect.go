@@ -26,7 +26,7 @@ const (
 )
 
 // harmless names may be in a directory that counts as empty.
-var harmless = []string{"lost+found", ".gitkeep", ".keep", ".DS_Store", lockName, witnessDraftName}
+var harmless = []string{"lost+found", ".gitkeep", ".keep", ".DS_Store", lockName, commitMarkerDraftName}
 
 // listing is the sorted names in a directory.
 type listing []string
@@ -54,18 +54,19 @@ func survey(disk vfs.FS, directory string) (listing, error) {
 		return nil, readFailure(err)
 	}
 	var names listing
-	if names, err = disk.List(directory); err != nil {
+	names, err = disk.List(directory)
+	if err != nil {
 		return nil, readFailure(err)
 	}
 	slices.Sort(names)
 	if err := checkPebbleFormat(names); err != nil {
 		return nil, err
 	}
-	if names.has(witnessName) {
+	if names.has(commitMarkerName) {
 		return names, nil
 	}
 	if names.hasPrefix(manifestMarkerPrefix) {
-		return nil, damaged(fmt.Errorf("the file %s is missing, or this is another program's Pebble database", witnessName))
+		return nil, damaged(fmt.Errorf("the file %s is missing, or this is another program's Pebble database", commitMarkerName))
 	}
 	for _, name := range names {
 		if !slices.Contains(harmless, name) {
@@ -92,23 +93,23 @@ func checkPebbleFormat(names listing) error {
 
 // inspect reads all of a directory and changes nothing. It returns the database,
 // open for reading, or nil if creation never got as far as a commit. The store
-// must hold at least the acknowledged commits, whatever its witness says.
+// must hold at least the acknowledged commits, whatever its commit marker says.
 func inspect(ctx context.Context, disk vfs.FS, directory string, acknowledged uint64, options Options) (*database, error) {
 	names, err := survey(disk, directory)
 	if err != nil {
 		return nil, err
 	}
-	if names.has(witnessName) {
-		witnessed, err := readWitness(disk, directory)
+	if names.has(commitMarkerName) {
+		marked, err := readCommitMarker(disk, directory)
 		if err != nil {
 			return nil, err
 		}
-		acknowledged = max(acknowledged, witnessed)
+		acknowledged = max(acknowledged, marked)
 	}
 	if acknowledged == 0 && !names.hasPrefix(manifestMarkerPrefix) && !names.hasSuffix(tableSuffix) {
 		return nil, nil
 	}
-	for _, prefix := range []string{witnessName, manifestMarkerPrefix, formatMarkerPrefix} {
+	for _, prefix := range []string{commitMarkerName, manifestMarkerPrefix, formatMarkerPrefix} {
 		// Pebble writes the format marker last when it creates a database.
 		if !names.hasPrefix(prefix) && (acknowledged > 0 || prefix != formatMarkerPrefix) {
 			return nil, damaged(fmt.Errorf("the file %s* is missing", prefix))
@@ -118,7 +119,8 @@ func inspect(ctx context.Context, disk vfs.FS, directory string, acknowledged ui
 	if err != nil {
 		return nil, err
 	}
-	if err = checkHeader(db.pebble, options); err == nil {
+	err = checkHeader(db.pebble, options)
+	if err == nil {
 		// Pebble verifies a block's checksum only when it reads the block.
 		err = db.scan(ctx, func(_, _ []byte) error { return nil })
 	}

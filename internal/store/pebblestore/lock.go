@@ -49,7 +49,8 @@ func lockDirectory(ctx context.Context, disk vfs.FS, directory string) (*directo
 	lock := &directoryLock{root: vfs.Root(disk), directory: directory}
 	if lock.root == vfs.Default {
 		var err error
-		if lock.identity, err = os.Stat(directory); err != nil {
+		lock.identity, err = os.Stat(directory)
+		if err != nil {
 			return nil, readFailure(err)
 		}
 	}

@@ -35,21 +35,21 @@ func OpenReadOnly(ctx context.Context, directory string, options Options) (*Stor
 // inspectCopy copies until it has a sound copy. One torn by a writer fails the
 // same checks as a damaged store, and differs in that the original has moved on.
 func inspectCopy(ctx context.Context, disk vfs.FS, directory string, options Options) (*database, error) {
-	witnessPath := disk.PathJoin(directory, witnessName)
+	markerPath := disk.PathJoin(directory, commitMarkerName)
 	for range copyAttempts {
-		// The witness is read first, so that it vouches for no commit that the copy lacks.
-		witness, witnessErr := readFile(disk, witnessPath)
+		// The commit marker is read first, so that it vouches for no commit that the copy lacks.
+		marker, markerErr := readFile(disk, markerPath)
 		names, err := survey(disk, directory)
 		switch {
 		case err != nil:
 			return nil, err
-		case !names.has(witnessName):
+		case !names.has(commitMarkerName):
 			return nil, fmt.Errorf("%w: it is empty or missing; give the state.directory of a pipeline that has run", ErrNotAStore)
-		case witnessErr != nil:
-			return nil, readFailure(witnessErr)
+		case markerErr != nil:
+			return nil, readFailure(markerErr)
 		}
 		var db *database
-		memory, err := copyToMemory(disk, directory, names, witness)
+		memory, err := copyToMemory(disk, directory, names, marker)
 		if err != nil {
 			err = readFailure(err)
 		} else {
@@ -58,9 +58,9 @@ func inspectCopy(ctx context.Context, disk vfs.FS, directory string, options Opt
 		if !errors.Is(err, ErrDamaged) {
 			return db, err
 		}
-		witnessNow, _ := readFile(disk, witnessPath)
+		markerNow, _ := readFile(disk, markerPath)
 		namesNow, _ := survey(disk, directory)
-		if bytes.Equal(witness, witnessNow) && slices.Equal(names, namesNow) {
+		if bytes.Equal(marker, markerNow) && slices.Equal(names, namesNow) {
 			return nil, err
 		}
 	}
@@ -68,14 +68,14 @@ func inspectCopy(ctx context.Context, disk vfs.FS, directory string, options Opt
 		ErrLocked, copyAttempts)
 }
 
-func copyToMemory(disk vfs.FS, directory string, names listing, witness []byte) (vfs.FS, error) {
+func copyToMemory(disk vfs.FS, directory string, names listing, marker []byte) (vfs.FS, error) {
 	memory := vfs.NewMem()
 	if err := memory.MkdirAll(copyDirectory, 0o700); err != nil {
 		return nil, err
 	}
 	// Opening every file before reading any keeps those that a writer then deletes.
-	// The witness is cloned because a vfs.File may overwrite what it is given.
-	files := map[string]io.Reader{witnessName: bytes.NewReader(slices.Clone(witness))}
+	// The commit marker is cloned because a vfs.File may overwrite what it is given.
+	files := map[string]io.Reader{commitMarkerName: bytes.NewReader(slices.Clone(marker))}
 	for _, name := range names {
 		if copyOrder(name) == notCopied {
 			continue

@@ -61,7 +61,8 @@ func TestDamageIsRefusedOrHarmless(t *testing.T) {
 	refused := map[string]int{}
 	try := func(name, harm string, data []byte) {
 		harmed := maps.Clone(files)
-		if harmed[name] = data; data == nil {
+		harmed[name] = data
+		if data == nil {
 			delete(harmed, name)
 		}
 		disk := diskWith(t, harmed)
@@ -155,7 +156,7 @@ func TestUnrelatedFilesAreRefused(t *testing.T) {
 
 func TestAnotherProgramsPebbleIsRefused(t *testing.T) {
 	disk := vfs.NewMem()
-	db, err := pebble.Open(testDirectory, &pebble.Options{FS: disk, Logger: silentLogger{newFuse(disk)}})
+	db, err := pebble.Open(testDirectory, &pebble.Options{FS: disk, Logger: silentLogger{newFailStopFS(disk)}})
 	require.NoError(t, err)
 	require.NoError(t, db.Close())
 	requireRefused(t, testDirectory, Options{FS: disk}, ErrDamaged, "another program's")

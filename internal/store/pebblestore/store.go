@@ -67,7 +67,7 @@ func (s *Store) open(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if names.has(witnessName) && !names.has(lockName) {
+	if names.has(commitMarkerName) && !names.has(lockName) {
 		// Locking would add a file to a directory that may yet be refused.
 		if err := verify(ctx, s.disk, s.directory, 0, options); err != nil {
 			return err
@@ -76,7 +76,8 @@ func (s *Store) open(ctx context.Context, options Options) error {
 	if err := s.disk.MkdirAll(s.directory, 0o750); err != nil {
 		return writeFailure(err)
 	}
-	if s.lock, err = lockDirectory(ctx, s.disk, s.directory); err != nil {
+	s.lock, err = lockDirectory(ctx, s.disk, s.directory)
+	if err != nil {
 		return err
 	}
 	s.mu.Lock()
@@ -96,8 +97,8 @@ func (s *Store) connect(ctx context.Context, options Options) error {
 	if err != nil {
 		return err
 	}
-	if !names.has(witnessName) {
-		if err := createWitness(s.disk, s.directory); err != nil {
+	if !names.has(commitMarkerName) {
+		if err := createCommitMarker(s.disk, s.directory); err != nil {
 			return writeFailure(err)
 		}
 	}
@@ -106,17 +107,17 @@ func (s *Store) connect(ctx context.Context, options Options) error {
 		return err
 	}
 	s.db, s.acknowledged = db, db.commits
-	// Behind a blown fuse Pebble's compactions fail in a loop, and the next call may be hours away.
-	context.AfterFunc(db.fuse.blown, func() {
+	// Once the disk has stopped, Pebble's compactions fail in a loop, and the next call may be hours away.
+	context.AfterFunc(db.disk.stopped, func() {
 		s.mu.Lock()
 		defer s.mu.Unlock()
-		s.dropIfBlown()
+		s.dropIfStopped()
 	})
 	return nil
 }
 
-func (s *Store) dropIfBlown() {
-	if s.lock != nil && s.db != nil && s.db.fuse.err() != nil {
+func (s *Store) dropIfStopped() {
+	if s.lock != nil && s.db != nil && s.db.disk.err() != nil {
 		_ = s.db.close()
 		s.db = nil
 	}
@@ -127,7 +128,7 @@ func (s *Store) ready(ctx context.Context) error {
 	if s.closed {
 		return errClosed
 	}
-	s.dropIfBlown()
+	s.dropIfStopped()
 	if s.db == nil && s.lock != nil {
 		return s.connect(ctx, Options{})
 	}
@@ -168,7 +169,7 @@ func (s *Store) commit(ctx context.Context, batch *store.Batch) error {
 		return err
 	}
 	if err := s.db.commit(ctx, batch); err != nil {
-		s.dropIfBlown()
+		s.dropIfStopped()
 		return err
 	}
 	s.acknowledged = s.db.commits

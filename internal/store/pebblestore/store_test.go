@@ -20,7 +20,7 @@ import (
 
 func TestStoreAgreesWithAMapAcrossRestarts(t *testing.T) {
 	directory := filepath.Join(t.TempDir(), "not", "yet", "there")
-	keys := []string{"", "\x00", "\x00format", string(tallyKey), "e", "\xff", "\xff\xff", strings.Repeat("k", 100_000)}
+	keys := []string{"", "\x00", "\x00format", string(commitCountKey), "e", "\xff", "\xff\xff", strings.Repeat("k", 100_000)}
 	random := rand.New(rand.NewPCG(1, 2))
 	model := map[string]string{}
 	for range 8 {

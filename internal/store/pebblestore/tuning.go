@@ -13,16 +13,16 @@ import (
 const pebbleFormat = pebble.FormatTableFormatV6
 
 // pebbleOptions suits a database that is written all day and read once, in order.
-func pebbleOptions(disk *fuse) *pebble.Options {
+func pebbleOptions(disk *failStopFS) *pebble.Options {
 	options := &pebble.Options{
 		FS:                 disk,
 		FormatMajorVersion: pebbleFormat,
-		Merger:             tallyMerger,
+		Merger:             commitCountMerger,
 		Logger:             silentLogger{disk},
 		EventListener: &pebble.EventListener{
 			// Pebble would retry for ever, with no pause.
-			BackgroundError: func(err error) { disk.blow(readFailure(err)) },
-			DataCorruption:  func(info pebble.DataCorruptionInfo) { disk.blow(damaged(info.Details)) },
+			BackgroundError: func(err error) { disk.stop(readFailure(err)) },
+			DataCorruption:  func(info pebble.DataCorruptionInfo) { disk.stop(damaged(info.Details)) },
 		},
 
 		CacheSize:                   1 << 20,
@@ -46,11 +46,11 @@ func pebbleOptions(disk *fuse) *pebble.Options {
 
 // silentLogger keeps Pebble out of the log, and from ending the process. What
 // matters among its errors also comes through the event listener.
-type silentLogger struct{ disk *fuse }
+type silentLogger struct{ disk *failStopFS }
 
 func (silentLogger) Infof(string, ...any)  {}
 func (silentLogger) Errorf(string, ...any) {}
 
 func (l silentLogger) Fatalf(format string, arguments ...any) {
-	l.disk.blow(fmt.Errorf("pebble failed: %s", fmt.Sprintf(format, arguments...)))
+	l.disk.stop(fmt.Errorf("pebble failed: %s", fmt.Sprintf(format, arguments...)))
 }

@@ -11,37 +11,37 @@ import (
 	"github.com/cockroachdb/pebble/v2/vfs"
 )
 
-// fuse is the disk as Pebble sees it, on which no write fails. The first real
-// failure blows it, and from then on nothing reaches the disk. So Pebble's word
+// failStopFS is the disk as Pebble sees it, on which no write fails. The first real
+// failure stops it, and from then on nothing reaches the disk. So Pebble's word
 // that a write succeeded counts only if err is nil afterwards.
-type fuse struct {
+type failStopFS struct {
 	vfs.FS
-	blown context.Context
-	blow  context.CancelCauseFunc
+	stopped context.Context
+	stop    context.CancelCauseFunc
 
 	mu sync.Mutex
 	// unlisted holds the tables that no manifest can name yet, and whether each is complete.
 	unlisted map[string]bool
 }
 
-func newFuse(disk vfs.FS) *fuse {
-	blown, blow := context.WithCancelCause(context.Background())
-	return &fuse{FS: disk, blown: blown, blow: blow, unlisted: map[string]bool{}}
+func newFailStopFS(disk vfs.FS) *failStopFS {
+	stopped, stop := context.WithCancelCause(context.Background())
+	return &failStopFS{FS: disk, stopped: stopped, stop: stop, unlisted: map[string]bool{}}
 }
 
-// err is what blew the fuse, or nil.
-func (f *fuse) err() error { return context.Cause(f.blown) }
+// err is what stopped the disk, or nil.
+func (f *failStopFS) err() error { return context.Cause(f.stopped) }
 
-func (f *fuse) attempt(write func() error) {
+func (f *failStopFS) attempt(write func() error) {
 	if f.err() != nil {
 		return
 	}
 	if err := write(); err != nil {
-		f.blow(writeFailure(err))
+		f.stop(writeFailure(err))
 	}
 }
 
-func (f *fuse) file(name string, open func() (vfs.File, error)) (vfs.File, error) {
+func (f *failStopFS) file(name string, open func() (vfs.File, error)) (vfs.File, error) {
 	var file vfs.File
 	f.attempt(func() error {
 		opened, err := open()
@@ -53,12 +53,12 @@ func (f *fuse) file(name string, open func() (vfs.File, error)) (vfs.File, error
 	if file == nil {
 		file = vfs.NewMemFile(nil)
 	}
-	return &fusedFile{File: file, fuse: f, name: name, isManifest: strings.HasPrefix(f.PathBase(name), manifestPrefix)}, nil
+	return &failStopFile{File: file, disk: f, name: name, isManifest: strings.HasPrefix(f.PathBase(name), manifestPrefix)}, nil
 }
 
 // removeUnlisted frees what an interrupted flush or compaction wrote. Pebble
 // does so only once it has opened, for which it needs that room.
-func (f *fuse) removeUnlisted() {
+func (f *failStopFS) removeUnlisted() {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for name := range f.unlisted {
@@ -68,13 +68,13 @@ func (f *fuse) removeUnlisted() {
 
 // orderMarker syncs the directory before a marker changes. Pebble does so only
 // afterwards, so a power cut could keep a marker and lose the manifest it names.
-func (f *fuse) orderMarker(name string) {
+func (f *failStopFS) orderMarker(name string) {
 	if strings.HasPrefix(f.PathBase(name), markerPrefix) {
 		f.attempt(func() error { return syncDirectory(f.FS, f.PathDir(name)) })
 	}
 }
 
-func (f *fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (f *failStopFS) Create(name string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	f.orderMarker(name)
 	return f.file(name, func() (vfs.File, error) {
 		if strings.HasSuffix(name, tableSuffix) {
@@ -86,20 +86,20 @@ func (f *fuse) Create(name string, category vfs.DiskWriteCategory) (vfs.File, er
 	})
 }
 
-func (f *fuse) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
+func (f *failStopFS) OpenReadWrite(name string, category vfs.DiskWriteCategory, options ...vfs.OpenOption) (vfs.File, error) {
 	return f.file(name, func() (vfs.File, error) { return f.FS.OpenReadWrite(name, category, options...) })
 }
 
-func (f *fuse) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
+func (f *failStopFS) ReuseForWrite(from, to string, category vfs.DiskWriteCategory) (vfs.File, error) {
 	return f.file(to, func() (vfs.File, error) { return f.FS.ReuseForWrite(from, to, category) })
 }
 
-func (f *fuse) OpenDir(name string) (vfs.File, error) {
+func (f *failStopFS) OpenDir(name string) (vfs.File, error) {
 	return f.file(name, func() (vfs.File, error) { return f.FS.OpenDir(name) })
 }
 
-// Open fails once the fuse has blown, since the file may be one that was discarded.
-func (f *fuse) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
+// Open fails once the disk has stopped, since the file may be one that was discarded.
+func (f *failStopFS) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 	if err := f.err(); err != nil {
 		return nil, err
 	}
@@ -111,16 +111,16 @@ func (f *fuse) Open(name string, options ...vfs.OpenOption) (vfs.File, error) {
 }
 
 // List hides its failure too: pebble.Open leaks a goroutine if its last listing fails.
-func (f *fuse) List(directory string) ([]string, error) {
+func (f *failStopFS) List(directory string) ([]string, error) {
 	names, err := f.FS.List(directory)
 	if err != nil {
-		f.blow(readFailure(err))
+		f.stop(readFailure(err))
 	}
 	return names, nil
 }
 
 // Remove reports its failure, which Pebble survives.
-func (f *fuse) Remove(name string) error {
+func (f *failStopFS) Remove(name string) error {
 	f.orderMarker(name)
 	if f.err() != nil {
 		return nil
@@ -128,44 +128,44 @@ func (f *fuse) Remove(name string) error {
 	return f.FS.Remove(name)
 }
 
-func (f *fuse) RemoveAll(name string) error {
+func (f *failStopFS) RemoveAll(name string) error {
 	f.attempt(func() error { return f.FS.RemoveAll(name) })
 	return nil
 }
 
-func (f *fuse) Rename(from, to string) error {
+func (f *failStopFS) Rename(from, to string) error {
 	f.attempt(func() error { return f.FS.Rename(from, to) })
 	return nil
 }
 
-func (f *fuse) Link(from, to string) error {
+func (f *failStopFS) Link(from, to string) error {
 	f.attempt(func() error { return f.FS.Link(from, to) })
 	return nil
 }
 
-func (f *fuse) MkdirAll(directory string, mode os.FileMode) error {
+func (f *failStopFS) MkdirAll(directory string, mode os.FileMode) error {
 	f.attempt(func() error { return f.FS.MkdirAll(directory, mode) })
 	return nil
 }
 
 // Lock takes nothing. The Store holds the lock, across every reopening of Pebble.
-func (*fuse) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
+func (*failStopFS) Lock(string) (io.Closer, error) { return io.NopCloser(nil), nil }
 
-func (f *fuse) Unwrap() vfs.FS { return f.FS }
+func (f *failStopFS) Unwrap() vfs.FS { return f.FS }
 
-type fusedFile struct {
+type failStopFile struct {
 	vfs.File
-	fuse       *fuse
+	disk       *failStopFS
 	name       string
 	isManifest bool
 }
 
-func (f *fusedFile) Write(data []byte) (int, error) {
-	f.fuse.attempt(func() error {
+func (f *failStopFile) Write(data []byte) (int, error) {
+	f.disk.attempt(func() error {
 		if f.isManifest {
-			f.fuse.mu.Lock()
-			maps.DeleteFunc(f.fuse.unlisted, func(_ string, complete bool) bool { return complete })
-			f.fuse.mu.Unlock()
+			f.disk.mu.Lock()
+			maps.DeleteFunc(f.disk.unlisted, func(_ string, complete bool) bool { return complete })
+			f.disk.mu.Unlock()
 		}
 		_, err := f.File.Write(data)
 		return err
@@ -173,8 +173,8 @@ func (f *fusedFile) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-func (f *fusedFile) WriteAt(data []byte, offset int64) (int, error) {
-	f.fuse.attempt(func() error {
+func (f *failStopFile) WriteAt(data []byte, offset int64) (int, error) {
+	f.disk.attempt(func() error {
 		_, err := f.File.WriteAt(data, offset)
 		return err
 	})
@@ -182,39 +182,39 @@ func (f *fusedFile) WriteAt(data []byte, offset int64) (int, error) {
 }
 
 // Preallocate is a hint, which not every file system takes.
-func (f *fusedFile) Preallocate(offset, length int64) error {
-	if f.fuse.err() == nil {
+func (f *failStopFile) Preallocate(offset, length int64) error {
+	if f.disk.err() == nil {
 		_ = f.File.Preallocate(offset, length)
 	}
 	return nil
 }
 
-func (f *fusedFile) Sync() error {
-	f.fuse.attempt(f.File.Sync)
+func (f *failStopFile) Sync() error {
+	f.disk.attempt(f.File.Sync)
 	return nil
 }
 
-func (f *fusedFile) SyncData() error {
-	f.fuse.attempt(f.File.SyncData)
+func (f *failStopFile) SyncData() error {
+	f.disk.attempt(f.File.SyncData)
 	return nil
 }
 
-func (f *fusedFile) SyncTo(length int64) (fullSync bool, _ error) {
-	f.fuse.attempt(func() (err error) {
+func (f *failStopFile) SyncTo(length int64) (fullSync bool, _ error) {
+	f.disk.attempt(func() (err error) {
 		fullSync, err = f.File.SyncTo(length)
 		return err
 	})
 	return fullSync, nil
 }
 
-func (f *fusedFile) Close() error {
+func (f *failStopFile) Close() error {
 	if err := f.File.Close(); err != nil {
-		f.fuse.blow(writeFailure(err))
+		f.disk.stop(writeFailure(err))
 	}
-	f.fuse.mu.Lock()
-	defer f.fuse.mu.Unlock()
-	if _, ok := f.fuse.unlisted[f.name]; ok {
-		f.fuse.unlisted[f.name] = true
+	f.disk.mu.Lock()
+	defer f.disk.mu.Unlock()
+	if _, ok := f.disk.unlisted[f.name]; ok {
+		f.disk.unlisted[f.name] = true
 	}
 	return nil
 }
