@@ -9,8 +9,8 @@ import (
 
 const (
 	tickEvery = 50 * time.Millisecond
-	// hiccup is the longest that we may keep the input or a result waiting with the idle clock still running.
-	hiccup = 250 * time.Millisecond
+	// maxIdleStep is the longest that we may keep the input or a result waiting with the idle clock still running.
+	maxIdleStep = 250 * time.Millisecond
 )
 
 // idleClock runs only while a source that had something to say could say it.
@@ -23,7 +23,7 @@ type idleClock struct {
 // read every tick, so a long gap means that the process was frozen or busy.
 func (c *idleClock) read(now time.Time, stalled bool) engine.Clock {
 	if !stalled {
-		c.elapsed += min(now.Sub(c.readAt), hiccup)
+		c.elapsed += min(now.Sub(c.readAt), maxIdleStep)
 	}
 	c.readAt = now
 	return engine.Clock{Wall: now.UnixNano(), Idle: c.elapsed}
@@ -35,11 +35,11 @@ func (d *Driver) startTimers() (stop func()) {
 	running.Go(func() {
 		ticker := time.NewTicker(tickEvery)
 		defer ticker.Stop()
-		var restUntil time.Time
+		var skipUntil time.Time
 		for {
 			select {
 			case <-ticker.C:
-				restUntil = d.tick(restUntil)
+				skipUntil = d.tick(skipUntil)
 			case <-done:
 				return
 			}
@@ -52,24 +52,24 @@ func (d *Driver) startTimers() (stop func()) {
 }
 
 // tick runs the engine's timers, for at most a twentieth of the time however many shards there are.
-func (d *Driver) tick(restUntil time.Time) time.Time {
+func (d *Driver) tick(skipUntil time.Time) time.Time {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
 	clock := d.clock.read(now, d.stalled())
-	if now.Before(restUntil) {
-		return restUntil
+	if now.Before(skipUntil) {
+		return skipUntil
 	}
 	d.runTimers(clock)
-	d.send()
+	d.passOn()
 	return now.Add(min(20*time.Since(now), time.Second))
 }
 
 func (d *Driver) runTimers(clock engine.Clock) {
-	d.engine.Tick(d.watcher.beforeTick(d.engine, clock))
+	d.engine.Tick(d.idleGate.beforeTick(d.engine, clock))
 }
 
 func (d *Driver) stalled() bool {
 	status := d.outbox.Status()
-	return status.Full || status.ResultsStuck > hiccup || d.committer != nil && d.committer.stalled()
+	return status.Full || status.ResultsStuck > maxIdleStep || d.committer != nil && d.committer.stalled()
 }

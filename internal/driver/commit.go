@@ -7,9 +7,10 @@ import (
 	"slices"
 	"time"
 
-	"github.com/cenkalti/backoff/v4"
+	"golang.org/x/time/rate"
 
 	"example.com/tidemark/internal/emit"
+	"example.com/tidemark/internal/retry"
 	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/format"
 )
@@ -21,11 +22,11 @@ const (
 	lingerStep     = time.Millisecond
 	maxHeldBytes   = 32 << 20
 	maxHeldBatches = 10_000
-	// parcelBytes bounds one stored value, and what a crash may deliver twice.
-	parcelBytes = 4 << 20
+	// storedBatchBytes bounds one stored value, and what a crash may deliver twice.
+	storedBatchBytes = 4 << 20
 )
 
-// committer makes applied batches durable, then lets their letters and acknowledgements go.
+// committer releases applied batches on a goroutine of its own, and is the commit step of that.
 type committer struct {
 	driver  *Driver
 	store   store.Store
@@ -34,44 +35,39 @@ type committer struct {
 	stopped chan struct{}
 
 	// These are guarded by the driver's lock.
-	held      []func()
 	heldBytes int
-	note      Note
+	// notes holds the latest value of each Note since the last commit.
+	notes map[string][]byte
 	// moved is closed, and replaced, when a commit starts, fails or ends.
 	moved chan struct{}
 	// busySince is zero between commits.
 	busySince time.Time
 	// failure is why the commit under way has not yet succeeded.
-	failure    error
-	failures   int64
-	latency    time.Duration
-	commits    int64
-	lastParcel uint64
+	failure     error
+	failures    int64
+	latency     time.Duration
+	commits     int64
+	lastBatchID uint64
 
-	restored []parcel
+	restored []emit.Batch
 	// newHeader is nil once the store has it.
 	newHeader []byte
-	batch     store.Batch
+	changes   store.Batch
 	packer    emit.Packer
 }
 
-type parcel struct {
-	id      uint64
-	letters []emit.Letter
-}
-
-func parcelKey(id uint64) []byte {
+func batchKey(id uint64) []byte {
 	return binary.BigEndian.AppendUint64([]byte(format.OutboxPrefix), id)
 }
 
 func newCommitter(d *Driver, s store.Store) *committer {
-	return &committer{driver: d, store: s, woken: make(chan struct{}, 1), stopped: make(chan struct{}), moved: make(chan struct{})}
+	return &committer{driver: d, store: s, notes: map[string][]byte{}, woken: make(chan struct{}, 1), stopped: make(chan struct{}), moved: make(chan struct{})}
 }
 
 // start sends again what was stored and not confirmed, ahead of anything new.
 func (c *committer) start() {
-	for _, p := range c.restored {
-		c.driver.outbox.Post(p.letters, p.id)
+	for _, batch := range c.restored {
+		c.driver.outbox.Post(batch)
 	}
 	c.restored = nil
 	var ctx context.Context
@@ -82,7 +78,7 @@ func (c *committer) start() {
 			select {
 			case <-c.woken:
 				c.linger()
-				if !c.commit(ctx) {
+				if c.release(ctx) != nil {
 					return
 				}
 			case <-ctx.Done():
@@ -99,31 +95,30 @@ func (c *committer) wake() {
 	}
 }
 
-// hold keeps a batch's acknowledgement for the next commit. The driver's lock is held.
-func (c *committer) hold(run SourceBatch, acknowledge func()) {
-	if run.Note.Key != "" {
-		c.note = run.Note
+// hold asks for a commit that covers a batch. The driver's lock is held.
+func (c *committer) hold(batch SourceBatch) {
+	if batch.Note.Key != "" {
+		c.notes[batch.Note.Key] = batch.Note.Value
 	}
-	c.held = append(c.held, acknowledge)
-	for _, message := range run.Batch {
-		c.heldBytes += sizeOf(message) + messageOverhead
+	for _, message := range batch.Batch {
+		c.heldBytes += emit.SizeOf(message)
 	}
 	c.wake()
 }
 
 func (c *committer) full() bool {
-	return len(c.held) >= maxHeldBatches || c.heldBytes+c.driver.mail.bytes >= maxHeldBytes
+	return len(c.driver.unacknowledged) >= maxHeldBatches || c.heldBytes+c.driver.builder.Bytes() >= maxHeldBytes
 }
 
 func (c *committer) stalled() bool {
-	return c.failure != nil || !c.busySince.IsZero() && time.Since(c.busySince) > hiccup
+	return c.failure != nil || !c.busySince.IsZero() && time.Since(c.busySince) > maxIdleStep
 }
 
 // linger returns at once for an input that waits for each acknowledgement.
 func (c *committer) linger() {
 	for start, seen := time.Now(), 1; time.Since(start) < maxLinger; time.Sleep(lingerStep) {
 		c.driver.mu.Lock()
-		held, full := len(c.held), c.full()
+		held, full := len(c.driver.unacknowledged), c.full()
 		c.driver.mu.Unlock()
 		if held <= seen || full {
 			return
@@ -132,57 +127,59 @@ func (c *committer) linger() {
 	}
 }
 
-// commit returns false if ctx ended before it succeeded.
-func (c *committer) commit(ctx context.Context) bool {
+// release fails only if ctx ends before the commit succeeds.
+func (c *committer) release(ctx context.Context) error {
 	d, started := c.driver, time.Now()
 	d.mu.Lock()
-	acknowledgements, letters := c.held, d.mail.takeLetters()
-	c.held, c.heldBytes, c.busySince = nil, 0, started
-	c.batch.Reset()
-	d.engine.Changes(c.batch.Put)
-	if c.note.Key != "" {
-		c.batch.Put([]byte(c.note.Key), c.note.Value)
-		c.note = Note{}
-	}
-	delivered := d.outbox.TakeDelivered()
-	c.announce()
-	d.mu.Unlock()
-
-	for _, id := range delivered {
-		c.batch.Put(parcelKey(id), nil)
-	}
-	parcels := c.pack(letters)
-	if c.batch.Len() > 0 && c.write(ctx) != nil {
-		return false
-	}
-	for _, p := range parcels {
-		d.outbox.Post(p.letters, p.id)
-	}
-	for _, acknowledge := range acknowledgements {
-		acknowledge()
-	}
-
-	d.mu.Lock()
 	defer d.mu.Unlock()
+	c.heldBytes, c.busySince = 0, started
+	c.announce()
+	if err := d.release(ctx, c.commit); err != nil {
+		return err
+	}
 	c.busySince, c.failure, c.latency = time.Time{}, nil, time.Since(started)
 	c.commits++
 	c.announce()
-	return true
+	return nil
 }
 
-// pack keeps kinds apart, so that one stuck output keeps no other's letters in the store.
-func (c *committer) pack(letters []emit.Letter) (parcels []parcel) {
-	slices.SortStableFunc(letters, func(a, b emit.Letter) int { return cmp.Compare(a.Kind, b.Kind) })
+// commit is the commitStep of a driver with a store.
+func (c *committer) commit(ctx context.Context, messages []emit.Message) ([]emit.Batch, error) {
+	d := c.driver
+	c.changes.Reset()
+	d.engine.Changes(c.changes.Put)
+	for key, value := range c.notes {
+		c.changes.Put([]byte(key), value)
+	}
+	clear(c.notes)
+	d.mu.Unlock() // The next batches are applied while this one is written.
+	defer d.mu.Lock()
+
+	for _, id := range d.outbox.TakeDelivered() {
+		c.changes.Put(batchKey(id), nil)
+	}
+	batches := c.pack(messages)
+	if c.changes.Len() == 0 {
+		return nil, nil
+	}
+	return batches, c.write(ctx)
+}
+
+// pack keeps kinds apart, so that one stuck output keeps no other's messages in the store.
+func (c *committer) pack(messages []emit.Message) (batches []emit.Batch) {
+	slices.SortStableFunc(messages, func(a, b emit.Message) int { return cmp.Compare(a.Kind, b.Kind) })
 	first, size := 0, 0
-	for i := range letters {
-		if size += letters[i].Size; size >= parcelBytes || i == len(letters)-1 || letters[i+1].Kind != letters[i].Kind {
-			c.lastParcel++
-			parcels = append(parcels, parcel{c.lastParcel, letters[first : i+1]})
-			c.batch.Put(parcelKey(c.lastParcel), c.packer.Pack(letters[first:i+1]))
+	for i := range messages {
+		size += messages[i].Size
+		if size >= storedBatchBytes || i == len(messages)-1 || messages[i+1].Kind != messages[i].Kind {
+			c.lastBatchID++
+			batch := emit.Batch{ID: c.lastBatchID, Messages: messages[first : i+1]}
+			batches = append(batches, batch)
+			c.changes.Put(batchKey(batch.ID), c.packer.Pack(batch.Messages))
 			first, size = i+1, 0
 		}
 	}
-	return parcels
+	return batches
 }
 
 // write retries until the batch is stored. Refusing the input instead would
@@ -190,25 +187,20 @@ func (c *committer) pack(letters []emit.Letter) (parcels []parcel) {
 func (c *committer) write(ctx context.Context) error {
 	d := c.driver
 	if c.newHeader != nil {
-		c.batch.Put([]byte(format.HeaderKey), c.newHeader)
+		c.changes.Put([]byte(format.HeaderKey), c.newHeader)
 		c.newHeader = nil
 	}
-	var complainedAt time.Time
-	retry := backoff.NewExponentialBackOff(
-		backoff.WithInitialInterval(50*time.Millisecond), backoff.WithMaxInterval(2*time.Second), backoff.WithMaxElapsedTime(0))
-	err := backoff.RetryNotify(func() error { return c.store.Commit(ctx, &c.batch) }, backoff.WithContext(retry, ctx),
-		func(err error, _ time.Duration) {
-			d.mu.Lock()
-			c.failure = err
-			c.failures++
-			c.announce()
-			d.mu.Unlock()
-			if time.Since(complainedAt) >= 10*time.Second {
-				complainedAt = time.Now()
-				d.log.Errorf("The state cannot be written, so the input is blocked until it can: %v", err)
-			}
-		})
-	if err == nil && !complainedAt.IsZero() {
+	failed, logFailure := false, rate.Sometimes{Interval: retry.LogEvery}
+	err := retry.Do(ctx, func() error { return c.store.Commit(ctx, &c.changes) }, func(err error) {
+		failed = true
+		d.mu.Lock()
+		c.failure = err
+		c.failures++
+		c.announce()
+		d.mu.Unlock()
+		logFailure.Do(func() { d.log.Errorf("The state cannot be written, so the input is blocked until it can: %v", err) })
+	})
+	if err == nil && failed {
 		d.log.Info("The state is written again, and the input goes on.")
 	}
 	return err

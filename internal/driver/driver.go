@@ -23,17 +23,21 @@ type Driver struct {
 
 	stopTimers func()
 
-	mu     sync.Mutex
-	engine *engine.Engine
-	clock  idleClock
-	mail   mailroom
-	outbox *emit.Outbox
+	mu      sync.Mutex
+	engine  *engine.Engine
+	clock   idleClock
+	routes  emit.Routes
+	builder emit.Builder
+	outbox  *emit.Outbox
+	// unacknowledged holds the acknowledgement of each batch that was applied since the last release.
+	unacknowledged []func()
 	// committer is nil without a store.
 	committer *committer
 	problems  problemLog
-	// watcher is nil unless Follow was called, and run is the one being applied.
-	watcher *watcher
-	run     SourceBatch
+	// idleGate is nil unless Follow was called.
+	idleGate *idleGate
+	// applying is the batch that is being applied.
+	applying SourceBatch
 	// earlier is the accounts of engines and outboxes that Start has replaced.
 	earlier Report
 }
@@ -44,7 +48,7 @@ func New(cfg *config.Config, extractor *extract.Extractor, log *service.Logger) 
 }
 
 // Start begins, or goes on after Stop. With a store it goes on from what that
-// holds, and Stop closes the store. Letters of a kind with no route are
+// holds, and Stop closes the store. Messages of a kind with no route are
 // returned by Apply, which a driver with a store cannot do.
 func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Store) error {
 	d.mu.Lock()
@@ -52,7 +56,8 @@ func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Sto
 	current := d.engine
 	if current == nil || stored != nil {
 		var err error
-		if current, err = engine.New(d.config.Engine, stored != nil, d.addResult); err != nil {
+		current, err = engine.New(d.config.Engine, stored != nil, d.addResult)
+		if err != nil {
 			return err
 		}
 	}
@@ -68,11 +73,12 @@ func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Sto
 		d.earlier = d.carriedOver(current)
 	}
 	d.engine, d.committer, d.outbox = current, committer, emit.New(routes, d.log)
-	d.mail.open(d.config, routes)
+	d.routes = routes
+	d.builder.Open(d.config, routes)
 	if committer != nil {
 		committer.start()
 		d.clock = idleClock{}
-		d.watcher.restart()
+		d.idleGate.restart()
 	}
 	d.clock.read(time.Now(), true)
 	d.stopTimers = d.startTimers()
@@ -87,31 +93,31 @@ func (d *Driver) Apply(ctx context.Context, batch service.MessageBatch, acknowle
 }
 
 // ApplyFrom is Apply for a caller that knows where the batch is from.
-func (d *Driver) ApplyFrom(ctx context.Context, run SourceBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
+func (d *Driver) ApplyFrom(ctx context.Context, batch SourceBatch, acknowledge func()) (unrouted service.MessageBatch, err error) {
 	waited, err := d.waitForRoom(ctx)
 	if err != nil {
 		return nil, err
 	}
 	d.mu.Lock()
-	d.engine.SetClock(d.watcher.betweenTicks(d.clock.read(time.Now(), waited)))
-	d.run = run
-	d.applyAll(run.Batch)
-	d.run = SourceBatch{}
-	unrouted = d.mail.takeUnrouted()
+	defer d.mu.Unlock()
+	d.engine.SetClock(d.idleGate.betweenTicks(d.clock.read(time.Now(), waited)))
+	d.applying = batch
+	d.applyAll(batch.Batch)
+	d.applying = SourceBatch{}
+	unrouted = d.builder.TakeUnrouted()
+	d.unacknowledged = append(d.unacknowledged, acknowledge)
 	if d.committer != nil {
-		d.committer.hold(run, acknowledge)
-		d.mu.Unlock()
-		return unrouted, nil
+		d.committer.hold(batch)
+	} else {
+		d.passOn()
 	}
-	d.send()
-	d.mu.Unlock()
-	acknowledge()
 	return unrouted, nil
 }
 
 func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 	if d.committer != nil {
-		if waited, err = d.committer.waitForRoom(ctx); err != nil {
+		waited, err = d.committer.waitForRoom(ctx)
+		if err != nil {
 			return waited, err
 		}
 	}
@@ -121,19 +127,19 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 
 // applyAll takes events and signals in their order.
 func (d *Driver) applyAll(batch service.MessageBatch) {
-	var shortCut extract.FastPath
-	if d.run.Refusal == nil && d.run.Source == nil {
-		shortCut = d.engine.ApplyPacked
+	var fastPath extract.FastPath
+	if d.applying.Refusal == nil && d.applying.Source == nil {
+		fastPath = d.engine.ApplyPacked
 	}
 	first := 0
 	for i, message := range batch {
 		if IsSignal(message) {
-			d.extractor.EachUntaken(batch[first:i], shortCut, d.applyEvents)
+			d.extractor.EachUntaken(batch[first:i], fastPath, d.applyEvents)
 			d.applySignal(message)
 			first = i + 1
 		}
 	}
-	d.extractor.EachUntaken(batch[first:], shortCut, d.applyEvents)
+	d.extractor.EachUntaken(batch[first:], fastPath, d.applyEvents)
 }
 
 func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
@@ -142,10 +148,10 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 			d.engine.Prefetch(events[i:min(i+engine.PrefetchEvents, len(events))])
 		}
 		event := &events[i]
-		if d.run.Refusal != nil {
-			event.Err = d.run.Refusal
-		} else if d.run.Source != nil {
-			event.Source = d.run.Source
+		if d.applying.Refusal != nil {
+			event.Err = d.applying.Refusal
+		} else if d.applying.Source != nil {
+			event.Source = d.applying.Source
 		}
 		d.applyEvent(message, event)
 	}
@@ -153,31 +159,18 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 
 func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
 	if verdict := d.engine.Apply(event); verdict.Outcome == engine.Late || verdict.Outcome == engine.Rejected {
-		d.mail.addEvent(message, event, verdict)
-		d.problems.note(event, verdict, d.mail.routes)
+		d.builder.AddEvent(message, event, verdict)
+		d.problems.note(event, verdict, d.routes)
 	}
 }
 
 // addResult lets the output begin on a long firing before it has ended.
 func (d *Driver) addResult(result *engine.Result) {
 	const enoughBytes = 1 << 20
-	if d.mail.addResult(result); d.mail.bytes >= enoughBytes && d.committer == nil {
-		d.send()
+	d.builder.AddResult(result)
+	if d.builder.Bytes() >= enoughBytes && d.committer == nil {
+		d.passOn()
 	}
-}
-
-// send passes the new letters on: to the store if there is one, and else to the outbox.
-func (d *Driver) send() {
-	if d.committer != nil {
-		if d.mail.hasLetters() || d.outbox.Status().HasDelivered {
-			d.committer.wake()
-		}
-		return
-	}
-	letters := d.mail.takeLetters()
-	d.outbox.Post(letters, 0)
-	d.mail.recycle(letters)
-	d.mail.outputIsBehind = d.mail.archive != nil && d.outbox.Status().Full
 }
 
 // Flush does what the signal does.
@@ -185,7 +178,7 @@ func (d *Driver) Flush() {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	d.engine.Flush()
-	d.send()
+	d.passOn()
 }
 
 // Stop flushes if asked, and delivers and stores what it can, until ctx ends or
@@ -196,7 +189,7 @@ func (d *Driver) Stop(ctx context.Context, flush bool) {
 	if flush {
 		d.engine.Flush()
 	}
-	d.send()
+	d.passOn()
 	d.mu.Unlock()
 
 	committed := d.committer == nil || d.committer.drain(ctx)
@@ -212,8 +205,8 @@ func (d *Driver) Stop(ctx context.Context, flush bool) {
 	}
 }
 
-// Inspect lends the engine to a function that only reads it. It must be quick: no event is booked meanwhile.
-func (d *Driver) Inspect(look func(*engine.Engine)) {
+// Inspect lends a view of the engine. look must be quick, since no event is applied meanwhile.
+func (d *Driver) Inspect(look func(engine.View)) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	look(d.engine)

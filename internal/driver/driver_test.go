@@ -31,7 +31,7 @@ func TestNothingLeavesBeforeItsCommit(t *testing.T) {
 
 		pass(2 * time.Second)
 		for key := range s.clone().entries {
-			assert.NotEqual(t, format.OutboxPrefix, key[:1], "a delivered letter is still stored")
+			assert.NotEqual(t, format.OutboxPrefix, key[:1], "a delivered message is still stored")
 		}
 		commits := s.clone().commits
 		pass(time.Hour)

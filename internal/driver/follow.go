@@ -16,13 +16,13 @@ type SourceBatch struct {
 	Source []byte
 	// Refusal rejects every event.
 	Refusal error
-	// Note is stored in the commit that covers the batch, unless a later run's is.
+	// Note is stored in the commit that covers the batch, unless a later batch has one with the same key.
 	Note Note
 	// Relayed marks signals that another driver was given too. That one rejects any that is wrong.
 	Relayed bool
 }
 
-// Note is an entry of the caller's in the store. Its key starts with state.NotePrefix.
+// Note is an entry of the caller's in the store. Its key starts with format.NotePrefix.
 type Note struct {
 	Key   string
 	Value []byte
@@ -39,43 +39,43 @@ func (d *Driver) Sibling() *Driver {
 // It awaits the sources whose silence is not their own, and returns false to
 // stop the idle clock. Call Follow before Start.
 func (d *Driver) Follow(watch func(*engine.Engine) (listening bool)) {
-	d.watcher = &watcher{watch: watch, longestStep: math.MaxInt64}
+	d.idleGate = &idleGate{watch: watch, longestStep: math.MaxInt64}
 	if timeout := d.config.Engine.Watermark.IdleTimeout; timeout != 0 {
-		d.watcher.longestStep = timeout / 2
+		d.idleGate.longestStep = timeout / 2
 	}
 }
 
-// watcher moves the engine's idle clock only just after a watch, and by less
+// idleGate moves the engine's idle clock only just after a watch, and by less
 // than the idle timeout, so that an awaited source cannot fall idle in between.
-// A nil watcher leaves the clock as it is.
-type watcher struct {
+// A nil idleGate leaves the clock as it is.
+type idleGate struct {
 	watch       func(*engine.Engine) bool
 	longestStep time.Duration
 	// read is the driver's idle clock at the last tick, and told the engine's.
 	read, told time.Duration
 }
 
-func (w *watcher) beforeTick(e *engine.Engine, clock engine.Clock) engine.Clock {
-	if w == nil {
+func (g *idleGate) beforeTick(e *engine.Engine, clock engine.Clock) engine.Clock {
+	if g == nil {
 		return clock
 	}
-	if w.watch(e) {
-		w.told += min(clock.Idle-w.read, w.longestStep)
+	if g.watch(e) {
+		g.told += min(clock.Idle-g.read, g.longestStep)
 	}
-	w.read = clock.Idle
-	return w.betweenTicks(clock)
+	g.read = clock.Idle
+	return g.betweenTicks(clock)
 }
 
-func (w *watcher) betweenTicks(clock engine.Clock) engine.Clock {
-	if w != nil {
-		clock.Idle = w.told
+func (g *idleGate) betweenTicks(clock engine.Clock) engine.Clock {
+	if g != nil {
+		clock.Idle = g.told
 	}
 	return clock
 }
 
-func (w *watcher) restart() {
-	if w != nil {
-		w.read, w.told = 0, 0
+func (g *idleGate) restart() {
+	if g != nil {
+		g.read, g.told = 0, 0
 	}
 }
 

@@ -25,7 +25,7 @@ type Problem struct {
 	Line int64
 
 	err    error
-	stamp  int64
+	time   int64
 	lateBy time.Duration
 	source string
 }
@@ -39,7 +39,7 @@ func (p *Problem) Cause() string {
 	if p.err != nil {
 		return cause + p.err.Error()
 	}
-	cause += fmt.Sprintf("stamped %s by %s, ", engine.FormatTime(p.stamp), engine.SourceText(p.source))
+	cause += fmt.Sprintf("stamped %s by %s, ", engine.FormatTime(p.time), engine.SourceText(p.source))
 	if p.lateBy == 0 {
 		return cause + "before the end of a window that watermark.forget_after dropped"
 	}
@@ -68,7 +68,7 @@ type problemLog struct {
 func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes emit.Routes) {
 	problem, recent := Problem{Outcome: verdict.Outcome, At: time.Now(), Line: event.Line, err: verdict.Err}, &l.rejected
 	if verdict.Outcome == engine.Late {
-		problem.stamp, problem.lateBy, problem.source, recent = event.Time, lateBy(event, verdict), string(event.Source), &l.late
+		problem.time, problem.lateBy, problem.source, recent = event.Time, emit.LateBy(event, verdict), string(event.Source), &l.late
 	}
 	if len(*recent) == 0 && !l.warned[verdict.Outcome].Swap(true) {
 		l.warn(&problem, routes)

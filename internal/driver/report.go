@@ -108,22 +108,19 @@ func (d *Driver) Unfinished() error {
 		if c.failure != nil {
 			return fmt.Errorf("the last changes were neither stored nor acknowledged: %w", c.failure)
 		}
-		if len(c.held) > 0 || !c.busySince.IsZero() {
+		if len(d.unacknowledged) > 0 || !c.busySince.IsZero() {
 			return errors.New("the last changes were neither stored nor acknowledged: the store did not answer in time")
 		}
 		return nil
 	}
 	lost, open := d.carriedOver(nil).abandoned, d.engine.Unreported()
-	d.mail.endArchive()
-	for _, letter := range d.mail.unrouted {
-		lost[letter.Kind] += letter.Count
-	}
+	lost.Add(d.builder.Unrouted())
 	var problems []error
 	if lost != (emit.Counts{}) {
 		problems = append(problems, fmt.Errorf("undelivered: %d results, %d late events and %d rejected events, which no output confirmed",
 			lost[emit.Result], lost[emit.Late], lost[emit.Rejected]))
 	}
-	if open > 0 && d.mail.routes[emit.Result] == nil {
+	if open > 0 && d.routes[emit.Result] == nil {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows. Inline, event_window cannot emit at shutdown: give it an output, mount it as a buffer, or end the input with a flush signal", open))
 	} else if open > 0 {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows, which were not flushed in time", open))

@@ -13,7 +13,7 @@ import (
 	"example.com/tidemark/internal/store/wire"
 )
 
-// restore fills a new engine, and sets aside the letters that were never confirmed.
+// restore fills a new engine, and sets aside the messages that were never confirmed.
 func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 	header := format.NewHeader(c.driver.config)
 	hasHeader := false
@@ -22,7 +22,8 @@ func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 		switch {
 		case string(key) == format.HeaderKey:
 			err := header.Accept(value)
-			if hasHeader, c.newHeader = true, header.Encode(); bytes.Equal(value, c.newHeader) {
+			hasHeader, c.newHeader = true, header.Encode()
+			if bytes.Equal(value, c.newHeader) {
 				c.newHeader = nil
 			}
 			return err
@@ -33,7 +34,7 @@ func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 		case format.IsEngineKey(key):
 			return into.Restore(key, value)
 		}
-		return c.restoreParcel(key[len(format.OutboxPrefix):], value)
+		return c.restoreBatch(key[len(format.OutboxPrefix):], value)
 	})
 	if errors.Is(err, wire.ErrDamaged) {
 		return fmt.Errorf("%w. Restore a backup, or start with empty state and replay the input", err)
@@ -41,12 +42,12 @@ func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 	return err
 }
 
-func (c *committer) restoreParcel(id, value []byte) error {
-	letters, err := emit.Unpack(value)
+func (c *committer) restoreBatch(id, value []byte) error {
+	messages, err := emit.Unpack(value)
 	if err != nil || len(id) != 8 {
 		return wire.ErrDamaged
 	}
-	c.lastParcel = binary.BigEndian.Uint64(id)
-	c.restored = append(c.restored, parcel{c.lastParcel, letters})
+	c.lastBatchID = binary.BigEndian.Uint64(id)
+	c.restored = append(c.restored, emit.Batch{ID: c.lastBatchID, Messages: messages})
 	return nil
 }

@@ -6,9 +6,12 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract/timestamp"
 )
+
+const metaSignal = "event_window_signal"
 
 // IsSignal reports a message that is an order to the window, and no event.
 func IsSignal(message *service.Message) bool {
@@ -28,28 +31,28 @@ func (d *Driver) applySignal(message *service.Message) {
 	default:
 		err = fmt.Errorf("metadata %s: %.40q is no signal: use tick, flush or watermark", metaSignal, signal)
 	}
-	if err != nil && !d.run.Relayed {
+	if err != nil && !d.applying.Relayed {
 		d.applyEvent(message, &engine.Event{Err: err})
 	}
 }
 
 // raiseWatermark guards a cutoff like a stamp, since a mistyped year would make every later event late.
 func (d *Driver) raiseWatermark(message *service.Message) error {
-	value, _ := message.MetaGetMut(metaWatermark)
-	text, found := message.MetaGet(metaWatermark)
+	value, _ := message.MetaGetMut(emit.MetaWatermark)
+	text, found := message.MetaGet(emit.MetaWatermark)
 	if t, ok := value.(time.Time); ok {
 		text = t.Format(time.RFC3339Nano)
 	}
 	if !found {
-		return fmt.Errorf("metadata %s: a watermark signal needs it, and it is missing", metaWatermark)
+		return fmt.Errorf("metadata %s: a watermark signal needs it, and it is missing", emit.MetaWatermark)
 	}
 	cutoff, err := timestamp.Auto(d.config.Read.TimestampZone).Parse([]byte(text))
 	if err != nil {
-		return fmt.Errorf("metadata %s: %.60q: %w", metaWatermark, text, err)
+		return fmt.Errorf("metadata %s: %.60q: %w", emit.MetaWatermark, text, err)
 	}
 	if guard := &d.config.Engine.Watermark; guard.TooFarAhead(cutoff, time.Now().UnixNano()) {
 		return fmt.Errorf("metadata %s: %s is ahead of the clock by more than watermark.max_future_skew (%s): correct it, or raise that setting",
-			metaWatermark, engine.FormatTime(cutoff), guard.MaxFutureSkew)
+			emit.MetaWatermark, engine.FormatTime(cutoff), guard.MaxFutureSkew)
 	}
 	d.engine.RaiseWatermark(cutoff)
 	return nil

@@ -64,7 +64,7 @@ func (e *Encoder) MostBytes(r *engine.Result) int {
 
 // AppendID appends a result's window_id: start/end, then /key and /source as JSON if it has them.
 func (e *Encoder) AppendID(out []byte, r *engine.Result) []byte {
-	e.spell(r.Window)
+	e.formatWindow(r.Window)
 	out = append(out, e.idPrefix...)
 	for _, part := range [...]string{r.Key, r.Source} {
 		if part != "" {
@@ -76,7 +76,7 @@ func (e *Encoder) AppendID(out []byte, r *engine.Result) []byte {
 
 // Append appends a result as one line of JSON, without the newline.
 func (e *Encoder) Append(out []byte, r *engine.Result) []byte {
-	e.spell(r.Window)
+	e.formatWindow(r.Window)
 	out = append(append(out, `{"window_id":"`...), e.idPrefix...)
 	out = append(appendOwner(out, r), e.span...)
 	if r.Key != "" {
@@ -104,7 +104,7 @@ func (e *Encoder) Append(out []byte, r *engine.Result) []byte {
 	return append(out, '}')
 }
 
-func (e *Encoder) spell(window windowing.Window) {
+func (e *Encoder) formatWindow(window windowing.Window) {
 	if window == e.window {
 		return
 	}

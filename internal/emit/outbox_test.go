@@ -20,12 +20,12 @@ import (
 
 var errRefused = errors.New("refused")
 
-// results makes a letter of each body, whose first byte is its key.
-func results(bodies ...string) (letters []emit.Letter) {
+// results makes a message of each body, whose first byte is its key.
+func results(bodies ...string) (messages []emit.Message) {
 	for _, body := range bodies {
-		letters = append(letters, emit.Letter{Message: service.NewMessage([]byte(body)), Key: body[:1], Size: len(body), Count: 1})
+		messages = append(messages, emit.Message{Payload: service.NewMessage([]byte(body)), Key: body[:1], Size: len(body), Count: 1})
 	}
-	return letters
+	return messages
 }
 
 func numbered(keys string, each int) (bodies []string) {
@@ -93,7 +93,7 @@ func TestOneKeysResultsArriveInOrderThroughFailures(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			s := &sink{delay: time.Millisecond, refuses: func(string) bool { return random.IntN(5) == 0 }}
 			o, bodies := open(t, s), numbered("abcde", 40)
-			o.Post(results(bodies...), 0)
+			o.Post(emit.Batch{Messages: results(bodies...)})
 			o.Drain(t.Context(), time.Minute)
 			assert.Positive(t, o.Status().Failures)
 			for _, key := range []byte("abcde") {
@@ -107,7 +107,7 @@ func TestSlowOutputGetsAllThatWaits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := &sink{delay: time.Second}
 		o, bodies := open(t, s), numbered("a", 500)
-		o.Post(results(bodies...), 0)
+		o.Post(emit.Batch{Messages: results(bodies...)})
 		o.Drain(t.Context(), time.Minute)
 		assert.Equal(t, bodies, s.taken)
 		assert.Equal(t, 2, s.writes)
@@ -122,13 +122,13 @@ func TestSlowOutputThatFailsInPartStillEndsOnTheLatest(t *testing.T) {
 			return refusals[body] >= 0
 		}}
 		o := open(t, s)
-		o.Post(results("a0", "a1", "a2", "a3"), 0)
+		o.Post(emit.Batch{Messages: results("a0", "a1", "a2", "a3")})
 		o.Drain(t.Context(), time.Minute)
 		assert.Equal(t, []string{"a2", "a3"}, s.taken[len(s.taken)-2:])
 
 		// Having failed in part, it is never again given two results of one key.
 		before := s.writes
-		o.Post(results("a4", "a5", "a6", "a7"), 0)
+		o.Post(emit.Batch{Messages: results("a4", "a5", "a6", "a7")})
 		o.Drain(t.Context(), time.Minute)
 		assert.Equal(t, before+4, s.writes)
 	})
@@ -145,7 +145,7 @@ func TestOutputThatRefusesLargeBatchesGetsSmallerOnes(t *testing.T) {
 		}}}, nil)
 		defer o.Close()
 		bodies := numbered("abcdefghij", 3)
-		o.Post(results(bodies...), 0)
+		o.Post(emit.Batch{Messages: results(bodies...)})
 		o.Drain(t.Context(), time.Minute)
 		assert.Equal(t, bodies, s.taken)
 	})
@@ -153,19 +153,19 @@ func TestOutputThatRefusesLargeBatchesGetsSmallerOnes(t *testing.T) {
 
 func TestKindsThatShareAnOutputStayInOrder(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s, letters := &sink{}, results("a0", "late", "a1", "rejected")
-		letters[1].Kind, letters[3].Kind = emit.Late, emit.Rejected
+		s, messages := &sink{}, results("a0", "late", "a1", "rejected")
+		messages[1].Kind, messages[3].Kind = emit.Late, emit.Rejected
 		o := open(t, s)
-		o.Post(letters, 0)
+		o.Post(emit.Batch{Messages: messages})
 		o.Drain(t.Context(), time.Minute)
 		assert.Equal(t, []string{"a0", "late", "a1", "rejected"}, s.taken)
 	})
 }
 
-func TestParcelIsDeliveredWithItsLastLetter(t *testing.T) {
+func TestStoredBatchIsDeliveredWithItsLastMessage(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o := open(t, &sink{delay: 100 * time.Millisecond})
-		o.Post(results("a0", "a1"), 7)
+		o.Post(emit.Batch{ID: 7, Messages: results("a0", "a1")})
 		time.Sleep(150 * time.Millisecond)
 		assert.Equal(t, emit.Counts{emit.Result: 1}, o.Status().Undelivered)
 		assert.Empty(t, o.TakeDelivered())
@@ -179,14 +179,14 @@ func TestParcelIsDeliveredWithItsLastLetter(t *testing.T) {
 func TestFullOutboxWaitsForTheOutput(t *testing.T) {
 	heavy := results("a0")
 	heavy[0].Size = 5 << 20
-	for _, letters := range [][]emit.Letter{heavy, results(numbered("ab", 5001)...)} {
+	for _, messages := range [][]emit.Message{heavy, results(numbered("ab", 5001)...)} {
 		synctest.Test(t, func(t *testing.T) {
 			o, began := open(t, &sink{delay: time.Hour}), time.Now()
 			waited, err := o.WaitForRoom(t.Context())
 			require.NoError(t, err)
 			assert.False(t, waited)
 
-			o.Post(letters, 0)
+			o.Post(emit.Batch{Messages: messages})
 			impatient, cancel := context.WithTimeout(t.Context(), time.Minute)
 			defer cancel()
 			_, err = o.WaitForRoom(impatient)
@@ -205,12 +205,12 @@ func TestFullOutboxWaitsForTheOutput(t *testing.T) {
 func TestDrainIsPatientWhileAnythingIsConfirmed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, began := open(t, &sink{delay: 50 * time.Second, refuses: func(body string) bool { return body == "a3" }}), time.Now()
-		o.Post(results("a0", "a1", "a2"), 0)
+		o.Post(emit.Batch{Messages: results("a0", "a1", "a2")})
 		o.Drain(t.Context(), time.Minute)
 		assert.Equal(t, 100*time.Second, time.Since(began), "two writes")
 		assert.Zero(t, o.Status().Undelivered)
 
-		o.Post(results("a3"), 0)
+		o.Post(emit.Batch{Messages: results("a3")})
 		o.Drain(t.Context(), time.Minute)
 		assert.Equal(t, 160*time.Second, time.Since(began))
 		o.Close()

@@ -64,7 +64,7 @@ func (p *pipeline) send(source string, key int, after time.Duration) {
 
 func (p *pipeline) Report() driver.Report {
 	r := driver.Report{Gauges: engine.Gauges{Watermark: watermark.None}}
-	p.Inspect(func(e *engine.Engine) {
+	p.Inspect(func(e engine.View) {
 		ledger := e.Ledger()
 		r.Ledger.Add(&ledger)
 		r.Gauges.Add(e.Gauges())
@@ -73,7 +73,7 @@ func (p *pipeline) Report() driver.Report {
 	return r
 }
 
-func (p *pipeline) Inspect(look func(*engine.Engine)) {
+func (p *pipeline) Inspect(look func(engine.View)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	started := time.Now()

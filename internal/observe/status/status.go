@@ -31,7 +31,7 @@ const (
 type Subject interface {
 	Report() driver.Report
 	// Inspect lends each engine in turn, and books no event meanwhile.
-	Inspect(look func(*engine.Engine))
+	Inspect(look func(engine.View))
 }
 
 // Serve listens on cfg.StatusAddress until stop is called.

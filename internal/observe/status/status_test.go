@@ -68,7 +68,7 @@ type slowPipeline struct {
 	takes time.Duration
 }
 
-func (p slowPipeline) Inspect(look func(*engine.Engine)) {
+func (p slowPipeline) Inspect(look func(engine.View)) {
 	time.Sleep(p.takes)
 	p.pipeline.Inspect(look)
 }

@@ -40,7 +40,7 @@ func newSurvey() *survey {
 	return &survey{slowest: make([]watermark.Source, 0, sourcesShown+1), windows: make([]windowing.OpenWindow, 0, windowsRead)}
 }
 
-func (s *survey) look(e *engine.Engine) {
+func (s *survey) look(e engine.View) {
 	for candidate := range e.Sources() {
 		if len(s.slowest) < sourcesShown || slowestFirst(candidate, s.slowest[sourcesShown-1]) < 0 {
 			place, _ := slices.BinarySearchFunc(s.slowest, candidate, slowestFirst)
@@ -67,7 +67,7 @@ func (s *survey) operators() []operator {
 	return operators
 }
 
-func (s *survey) readWindows(e *engine.Engine) {
+func (s *survey) readWindows(e engine.View) {
 	started := time.Now()
 	for _, window := range e.Open() {
 		read := len(s.windows)

@@ -54,7 +54,7 @@ func (a *watermarkAligner) isDue(p *partition, messages int) bool {
 	return a.unaligned.Add(int64(messages)) >= alignEvery
 }
 
-func (a *watermarkAligner) align(e *engine.Engine, held []*partition) {
+func (a *watermarkAligner) align(e engine.View, held []*partition) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.unaligned.Store(0)

@@ -142,7 +142,7 @@ func (m *sharedMode) apply(ctx context.Context, p *partition, messages service.M
 		return m.applyEnded(ctx, p.Assignment, messages, acks)
 	}
 	if applied && m.aligner != nil && m.aligner.isDue(p, len(messages)) {
-		m.common.Inspect(func(e *engine.Engine) { m.aligner.align(e, m.partitions()) })
+		m.common.Inspect(func(e engine.View) { m.aligner.align(e, m.partitions()) })
 	}
 	return unrouted, err
 }

@@ -23,7 +23,7 @@ func (c *Consumer) Report() driver.Report {
 }
 
 // Inspect lends each engine in turn, to look at.
-func (c *Consumer) Inspect(look func(*engine.Engine)) {
+func (c *Consumer) Inspect(look func(engine.View)) {
 	c.common.Inspect(look)
 	for _, d := range c.drivers.list() {
 		d.Inspect(look)

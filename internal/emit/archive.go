@@ -1,10 +1,9 @@
-package driver
+package emit
 
 import (
 	"bytes"
 	"sync"
 
-	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/windowing"
 )
@@ -15,7 +14,7 @@ const archiveBytes = 256 << 10
 // archive gathers results for one message, a line for each.
 type archive struct {
 	// here writes on the caller's goroutine, and elsewhere on the one that first needs the text.
-	here, elsewhere *scribe
+	here, elsewhere *archiveEncoder
 	// copies come before lines.
 	copies *windowing.Results
 	lines  []byte
@@ -29,7 +28,7 @@ type archive struct {
 func newArchive(config *engine.Config) *archive {
 	spare := &sync.Pool{New: func() any { return windowing.NewResults(config.Windows.Aggregates) }}
 	return &archive{
-		here: newScribe(config, spare), elsewhere: newScribe(config, spare),
+		here: newArchiveEncoder(config, spare), elsewhere: newArchiveEncoder(config, spare),
 		copies: spare.Get().(*windowing.Results),
 	}
 }
@@ -65,29 +64,29 @@ func (a *archive) take(atOnce bool) (text []byte, later func() []byte) {
 	if atOnce {
 		return a.here.write(copies, lines), nil
 	}
-	scribe, ownLines := a.elsewhere, bytes.Clone(lines)
-	return nil, sync.OnceValue(func() []byte { return scribe.write(copies, ownLines) })
+	encoder, ownLines := a.elsewhere, bytes.Clone(lines)
+	return nil, sync.OnceValue(func() []byte { return encoder.write(copies, ownLines) })
 }
 
-// scribe writes the text of archives, for one goroutine. The one that fires windows is the
-// busiest, so most are left to the committer, or with no store to the courier of results.
-type scribe struct {
-	encoder *emit.Encoder
+// archiveEncoder writes the text of archives, for one goroutine. The one that fires windows is the
+// busiest, so most are left to the committer, or with no store to the output's writer.
+type archiveEncoder struct {
+	encoder *Encoder
 	text    []byte
 	spare   *sync.Pool
 }
 
-func newScribe(config *engine.Config, spare *sync.Pool) *scribe {
-	return &scribe{encoder: emit.NewEncoder(config), spare: spare}
+func newArchiveEncoder(config *engine.Config, spare *sync.Pool) *archiveEncoder {
+	return &archiveEncoder{encoder: NewEncoder(config), spare: spare}
 }
 
-func (s *scribe) write(copies *windowing.Results, lines []byte) []byte {
-	text, result := s.text[:0], &engine.Result{}
+func (e *archiveEncoder) write(copies *windowing.Results, lines []byte) []byte {
+	text, result := e.text[:0], &engine.Result{}
 	for result.Result = range copies.All() {
-		text = append(s.encoder.Append(text, result), '\n')
+		text = append(e.encoder.Append(text, result), '\n')
 	}
-	s.text = append(text, lines...)
+	e.text = append(text, lines...)
 	copies.Reset()
-	s.spare.Put(copies)
-	return bytes.Clone(s.text[:len(s.text)-1])
+	e.spare.Put(copies)
+	return bytes.Clone(e.text[:len(e.text)-1])
 }

@@ -18,7 +18,7 @@ import (
 	"example.com/tidemark/internal/store/wire"
 )
 
-// contents is all of a letter that a parcel must keep.
+// contents is all of a message that a stored batch must keep.
 type contents struct {
 	kind           emit.Kind
 	count          int
@@ -26,13 +26,13 @@ type contents struct {
 	metadata       map[string]any
 }
 
-func contentsOf(letters []emit.Letter) (all []contents) {
-	for _, letter := range letters {
-		c := contents{kind: letter.Kind, count: letter.Count, key: letter.Key, body: bodyOf(letter.Message), metadata: map[string]any{}}
-		if err := letter.Message.GetError(); err != nil {
+func contentsOf(messages []emit.Message) (all []contents) {
+	for _, message := range messages {
+		c := contents{kind: message.Kind, count: message.Count, key: message.Key, body: bodyOf(message.Payload), metadata: map[string]any{}}
+		if err := message.Payload.GetError(); err != nil {
 			c.err = "error: " + err.Error()
 		}
-		_ = letter.Message.MetaWalkMut(func(name string, value any) error {
+		_ = message.Payload.MetaWalkMut(func(name string, value any) error {
 			c.metadata[name] = value
 			return nil
 		})
@@ -41,7 +41,7 @@ func contentsOf(letters []emit.Letter) (all []contents) {
 	return all
 }
 
-func assorted() []emit.Letter {
+func assorted() []emit.Message {
 	rejected := service.NewMessage([]byte("\xff\x00 not text"))
 	rejected.SetError(errors.New("timestamp_mapping: missing"))
 	for name, value := range map[string]any{
@@ -52,46 +52,46 @@ func assorted() []emit.Letter {
 	}
 	structured := service.NewMessage(nil)
 	structured.SetStructured(map[string]any{"a": "b"})
-	return []emit.Letter{
-		{Kind: emit.Result, Message: service.NewMessage([]byte("{}\n{}")), Key: `"eu"`, Count: 2},
-		{Kind: emit.Late, Message: structured, Count: 1},
-		{Kind: emit.Rejected, Message: rejected, Count: 1},
+	return []emit.Message{
+		{Kind: emit.Result, Payload: service.NewMessage([]byte("{}\n{}")), Key: `"eu"`, Count: 2},
+		{Kind: emit.Late, Payload: structured, Count: 1},
+		{Kind: emit.Rejected, Payload: rejected, Count: 1},
 	}
 }
 
-func TestParcelKeepsBytesMetadataAndErrors(t *testing.T) {
+func TestStoredBatchKeepsBytesMetadataAndErrors(t *testing.T) {
 	many := assorted()
 	for i := range 3000 {
 		many = append(many, results(fmt.Sprint("k", i, strings.Repeat("-", i%500)))...)
 	}
 	var packer emit.Packer
-	for _, letters := range [][]emit.Letter{many, assorted()} {
-		parcel := packer.Pack(letters)
-		unpacked, err := emit.Unpack(parcel)
+	for _, messages := range [][]emit.Message{many, assorted()} {
+		packed := packer.Pack(messages)
+		unpacked, err := emit.Unpack(packed)
 		require.NoError(t, err)
-		clear(parcel) // A store only lends it.
-		assert.Equal(t, contentsOf(letters), contentsOf(unpacked))
+		clear(packed) // A store only lends it.
+		assert.Equal(t, contentsOf(messages), contentsOf(unpacked))
 	}
 }
 
 func TestMetadataOfOtherTypesReadsTheSame(t *testing.T) {
-	letters := results("a0")
+	messages := results("a0")
 	values := map[string]any{"uint64": uint64(math.MaxUint64), "int32": int32(7), "nan": float32(math.NaN())}
 	for name, value := range values {
-		letters[0].Message.MetaSetMut(name, value)
+		messages[0].Payload.MetaSetMut(name, value)
 	}
-	unpacked, err := emit.Unpack(new(emit.Packer).Pack(letters))
+	unpacked, err := emit.Unpack(new(emit.Packer).Pack(messages))
 	require.NoError(t, err)
 	for name, value := range values {
-		text, _ := unpacked[0].Message.MetaGet(name)
+		text, _ := unpacked[0].Payload.MetaGet(name)
 		assert.Equal(t, fmt.Sprint(value), text)
 	}
 }
 
-func TestShortenedParcelIsRefused(t *testing.T) {
-	parcel := new(emit.Packer).Pack(assorted())
-	for size := 1; size < len(parcel); size++ {
-		_, err := emit.Unpack(parcel[:size])
+func TestShortenedStoredBatchIsRefused(t *testing.T) {
+	packed := new(emit.Packer).Pack(assorted())
+	for size := 1; size < len(packed); size++ {
+		_, err := emit.Unpack(packed[:size])
 		require.ErrorIs(t, err, wire.ErrDamaged, size)
 	}
 }
@@ -99,18 +99,18 @@ func TestShortenedParcelIsRefused(t *testing.T) {
 func FuzzUnpack(f *testing.F) {
 	f.Add(bytes.Clone(new(emit.Packer).Pack(assorted())))
 	f.Add(bytes.Clone(new(emit.Packer).Pack(results("a0", "a1"))))
-	f.Fuzz(func(t *testing.T, parcel []byte) {
-		letters, err := emit.Unpack(parcel)
+	f.Fuzz(func(t *testing.T, packed []byte) {
+		messages, err := emit.Unpack(packed)
 		if err != nil {
 			require.ErrorIs(t, err, wire.ErrDamaged)
 			return
 		}
-		again, err := emit.Unpack(new(emit.Packer).Pack(letters))
+		again, err := emit.Unpack(new(emit.Packer).Pack(messages))
 		require.NoError(t, err)
-		require.Len(t, again, len(letters))
-		for i, letter := range letters {
-			require.Equal(t, letter.Kind.String(), again[i].Kind.String())
-			require.Equal(t, bodyOf(letter.Message), bodyOf(again[i].Message))
+		require.Len(t, again, len(messages))
+		for i, message := range messages {
+			require.Equal(t, message.Kind.String(), again[i].Kind.String())
+			require.Equal(t, bodyOf(message.Payload), bodyOf(again[i].Payload))
 		}
 	})
 }

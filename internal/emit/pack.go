@@ -14,7 +14,7 @@ import (
 	"example.com/tidemark/internal/store/wire"
 )
 
-// A stored parcel is a list of S2 blocks, which hold whole letters. Results
+// A stored batch is a list of S2 blocks, which hold whole messages. Results
 // repeat themselves so much that packing them is cheaper than syncing them.
 const (
 	blockBytes    = 256 << 10
@@ -33,33 +33,35 @@ const (
 	metaJSON
 )
 
-// Packer encodes parcels, and keeps its buffers from one to the next.
-type Packer struct{ plain, block, parcel []byte }
+// Packer encodes batches, and keeps its buffers from one to the next.
+type Packer struct{ plain, block, packed []byte }
 
-// Pack encodes letters for a store. The bytes are valid until the next call.
-func (p *Packer) Pack(letters []Letter) []byte {
-	p.parcel, p.plain = p.parcel[:0], p.plain[:0]
-	for i := range letters {
-		if p.plain = appendLetter(p.plain, &letters[i]); len(p.plain) >= blockBytes || i == len(letters)-1 {
+// Pack encodes messages for a store. The bytes are valid until the next call.
+func (p *Packer) Pack(messages []Message) []byte {
+	p.packed, p.plain = p.packed[:0], p.plain[:0]
+	for i := range messages {
+		p.plain = appendMessage(p.plain, &messages[i])
+		if len(p.plain) >= blockBytes || i == len(messages)-1 {
 			p.block = s2.Encode(p.block[:cap(p.block)], p.plain)
-			p.parcel, p.plain = wire.AppendBytes(p.parcel, p.block), p.plain[:0]
+			p.packed, p.plain = wire.AppendBytes(p.packed, p.block), p.plain[:0]
 		}
 	}
-	return p.parcel
+	return p.packed
 }
 
-func appendLetter(out []byte, letter *Letter) []byte {
-	body, _ := letter.Message.AsBytes() // Benthos never fails this.
-	if letter.Body != nil {
-		body = letter.Body()
+func appendMessage(out []byte, message *Message) []byte {
+	body, _ := message.Payload.AsBytes() // Benthos never fails this.
+	if message.Body != nil {
+		body = message.Body()
 	}
-	out = wire.AppendInts(out, int64(letter.Kind), int64(letter.Count))
-	out = wire.AppendBytes(wire.AppendBytes(out, letter.Key), body)
-	err := letter.Message.GetError()
-	if out = wire.AppendBool(out, err != nil); err != nil {
+	out = wire.AppendInts(out, int64(message.Kind), int64(message.Count))
+	out = wire.AppendBytes(wire.AppendBytes(out, message.Key), body)
+	err := message.Payload.GetError()
+	out = wire.AppendBool(out, err != nil)
+	if err != nil {
 		out = wire.AppendBytes(out, err.Error())
 	}
-	_ = letter.Message.MetaWalkMut(func(name string, value any) error {
+	_ = message.Payload.MetaWalkMut(func(name string, value any) error {
 		out = wire.AppendBytes(appendMetaValue(out, value), name)
 		return nil
 	})
@@ -91,9 +93,9 @@ func appendMetaValue(out []byte, value any) []byte {
 }
 
 // Unpack decodes what Pack made.
-func Unpack(parcel []byte) ([]Letter, error) {
-	var letters []Letter
-	for blocks := wire.NewReader(parcel); blocks.More(); {
+func Unpack(packed []byte) ([]Message, error) {
+	var messages []Message
+	for blocks := wire.NewReader(packed); blocks.More(); {
 		block := blocks.Bytes()
 		if size, err := s2.DecodedLen(block); err != nil || size > maxBlockBytes {
 			return nil, wire.ErrDamaged
@@ -104,29 +106,29 @@ func Unpack(parcel []byte) ([]Letter, error) {
 		}
 		in := wire.NewReader(plain)
 		for in.More() {
-			letters = append(letters, readLetter(in))
+			messages = append(messages, readMessage(in))
 		}
 		if err := in.Finish(); err != nil {
 			return nil, err
 		}
 	}
-	return letters, nil
+	return messages, nil
 }
 
-func readLetter(in *wire.Reader) Letter {
+func readMessage(in *wire.Reader) Message {
 	kind, count, key, body := in.Int(), in.Int(), in.Bytes(), in.Bytes()
 	if kind < 0 || kind >= int64(kinds) {
 		in.Fail()
 	}
-	message := service.NewMessage(body)
+	payload := service.NewMessage(body)
 	if in.Bool() {
-		message.SetError(errors.New(string(in.Bytes())))
+		payload.SetError(errors.New(string(in.Bytes())))
 	}
 	for metaType := in.Int(); metaType != metaEnd; metaType = in.Int() {
 		value := readMetaValue(in, metaType)
-		message.MetaSetMut(string(in.Bytes()), value)
+		payload.MetaSetMut(string(in.Bytes()), value)
 	}
-	return Letter{Kind: Kind(kind), Message: message, Key: string(key), Size: len(body), Count: int(count)}
+	return Message{Kind: Kind(kind), Payload: payload, Key: string(key), Size: len(body), Count: int(count)}
 }
 
 func readMetaValue(in *wire.Reader, metaType int64) any {

@@ -1,0 +1,10 @@
+// Package emit takes what the engine gives to the outputs: result → message → output.
+//
+//   - A [Builder] makes a [Message] of each result, late event and rejected event.
+//     An [Encoder] writes a result's JSON, and archive.go joins many in one message.
+//   - A [Packer] turns a [Batch] of messages into the bytes that a store keeps
+//     until they are delivered.
+//   - The [Outbox] holds each message until its output confirms it. Each output has
+//     one write in flight (writer.go), which is retried until it is confirmed. It is
+//     never timed out, since the first copy would still be queued inside Benthos.
+package emit

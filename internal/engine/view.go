@@ -1,0 +1,18 @@
+package engine
+
+import (
+	"iter"
+
+	"example.com/tidemark/watermark"
+	"example.com/tidemark/windowing"
+)
+
+// View is the methods of an Engine that change nothing, for those who must only look.
+type View interface {
+	Ledger() Ledger
+	Gauges() Gauges
+	Explain() Reason
+	Operators() []OperatorReport
+	Sources() iter.Seq[watermark.Source]
+	Open() iter.Seq2[string, windowing.OpenWindow]
+}
