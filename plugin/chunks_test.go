@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// Chunks are read side by side into buffers that are used again, and neither may show.
+// Chunks are read side by side, which must not show.
 func TestManyChunksKeepTheirOrderAndTheirLateLines(t *testing.T) {
 	const events, lateEvery = 60_000, 1000
 	var file strings.Builder
@@ -67,5 +67,30 @@ func TestManyChunksKeepTheirOrderAndTheirLateLines(t *testing.T) {
 				assert.Contains(t, result, `"count":999,`)
 			}
 		})
+	}
+}
+
+func TestACacheKeepsTheBytesOfAChunk(t *testing.T) {
+	const line = `{"t":%d}` + "\n"
+	var file strings.Builder
+	for i := range 20_000 {
+		fmt.Fprintf(&file, line, 1_700_000_000+i)
+	}
+	path := filepath.Join(t.TempDir(), "events.jsonl")
+	require.NoError(t, os.WriteFile(path, []byte(file.String()), 0o600))
+
+	p := start(t, fmt.Sprintf(`
+input:
+  file: {paths: [%q], scanner: {line_chunks: {size: 1000}}}
+  processors: [{cache: {resource: seen, operator: set, key: "${! @line_number }", value: "${! content() }"}}]
+buffer: {event_window: {unarchive: lines, timestamp_mapping: this.t, window: {size: 1d}, watermark: {max_out_of_orderness: 0s}}}
+pipeline: {processors: [{cache: {resource: seen, operator: get, key: "1"}}]}
+cache_resources: [{label: seen, memory: {}}]`, path))
+	p.end()
+	results := p.sink("main").ofKind("result")
+	require.NotEmpty(t, results)
+	for _, result := range results {
+		cached := bodyOf(result)
+		assert.Equal(t, file.String()[:len(cached)], cached)
 	}
 }

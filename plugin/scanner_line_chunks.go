@@ -13,7 +13,6 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract"
-	"example.com/tidemark/internal/extract/blocks"
 )
 
 const (
@@ -56,18 +55,7 @@ type lineChunks struct {
 }
 
 func (c lineChunks) Create(source io.ReadCloser, ack service.AckFunc, _ *service.ScannerSourceDetails) (service.BatchScanner, error) {
-	return reusingBlocks{service.AutoAggregateBatchScannerAcks(&lineChunkScanner{lineChunks: c, source: source, nextLine: 1}, ack)}, nil
-}
-
-// reusingBlocks tells each chunk's block when the chunk is acknowledged.
-type reusingBlocks struct{ service.BatchScanner }
-
-func (s reusingBlocks) NextBatch(ctx context.Context) (service.MessageBatch, service.AckFunc, error) {
-	batch, ack, err := s.BatchScanner.NextBatch(ctx)
-	if err != nil {
-		return nil, nil, err
-	}
-	return batch, blocks.OnAck(batch[0], ack), nil
+	return service.AutoAggregateBatchScannerAcks(&lineChunkScanner{lineChunks: c, source: source, nextLine: 1}, ack), nil
 }
 
 func (lineChunks) Close(context.Context) error { return nil }
@@ -80,11 +68,9 @@ type lineChunkScanner struct {
 	err         error
 	failureTold bool
 
-	// buffer holds what is read and not handed out. Messages own the bytes before it.
+	// buffer holds what is read and not handed out. Messages own the bytes before it,
+	// which are never written again: a cache may hold them long after they are acknowledged.
 	buffer []byte
-	// block is what buffer lies in. It is nil for one that is not to be used again.
-	block *blocks.Block
-	pool  blocks.Pool
 	// searched is how much of buffer is known to have no line end.
 	searched int
 	// head is the start of a line that has outgrown buffer, and headBytes its size before any cut.
@@ -127,15 +113,9 @@ func (s *lineChunkScanner) read() {
 
 func (s *lineChunkScanner) makeRoom() {
 	if len(s.buffer) <= s.size/2 {
-		full := s.block
-		s.block = s.pool.Get(s.size)
-		s.buffer = append(s.block.Bytes[:0], s.buffer...)
-		if full != nil {
-			full.Release()
-		}
+		s.buffer = append(make([]byte, 0, s.size), s.buffer...)
 		return
 	}
-	s.block = nil // head keeps it.
 	s.headBytes += int64(len(s.buffer))
 	s.head = append(s.head, s.buffer)
 	s.searched = 0
@@ -176,8 +156,6 @@ func (s *lineChunkScanner) emit(end int) service.MessageBatch {
 			message.SetBytes(slices.Concat(s.head...))
 		}
 		s.head, s.headBytes = nil, 0
-	} else if s.block != nil {
-		message = s.block.Lend(message)
 	}
 	message.MetaSetMut(extract.MetaLineNumber, firstLine)
 	return service.MessageBatch{message}

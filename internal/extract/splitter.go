@@ -5,8 +5,6 @@ import (
 	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-
-	"example.com/tidemark/internal/extract/blocks"
 )
 
 // A task is large enough to be worth a hand-off, and small enough to stay in a core's cache.
@@ -72,7 +70,6 @@ func (sp *splitter) open(message *service.Message) span {
 		s.text, _ = message.AsBytes() // It fails only for a message that has no bytes yet.
 	}
 	if sp.lines {
-		blocks.UseUp(message) // Events only borrow from it.
 		s.firstLine = 1
 		if number, ok := metaInteger(message, MetaLineNumber); ok && number > 0 {
 			s.firstLine = number
