@@ -1,4 +1,4 @@
-// Package config declares the fields of event_window, and turns them into
+// Package config declares the fields of event_window and event_sql, and turns them into
 // checked settings for the plugin and the commands alike.
 package config
 
@@ -10,7 +10,7 @@ import (
 	"example.com/tidemark/internal/engine"
 )
 
-// Config is one event_window, apart from its outputs, which only a running pipeline may build.
+// Config is one component, apart from its outputs, which only a running pipeline may build.
 type Config struct {
 	Read   Read
 	Engine engine.Config

@@ -14,19 +14,24 @@ func init() {
 	spec := bloblang.NewPluginSpec().
 		Deprecated(). // The only status that keeps it out of `list`.
 		Description("Lists the problems in the fields of an `event_window`. It serves that component's lint rule, and is of no use in a pipeline.").
-		Param(bloblang.NewStringParam("mounting").Description("`processor` or `buffer`."))
+		Param(bloblang.NewStringParam("mounting").Description("`processor` or `buffer`.")).
+		Param(bloblang.NewStringParam("component").Default(string(EventWindow)).Description("`event_window` or `event_sql`."))
 	bloblang.MustRegisterMethodV2(lintMethod, spec, func(params *bloblang.ParsedParams) (bloblang.Method, error) {
 		mounting, err := params.GetString("mounting")
-		return func(tree any) (any, error) { return lint(tree, Mounting(mounting)), nil }, err
+		if err != nil {
+			return nil, err
+		}
+		component, err := params.GetString("component")
+		return func(tree any) (any, error) { return lint(tree, Component(component), Mounting(mounting)), nil }, err
 	})
 }
 
-func lintRule(mounting Mounting) string {
-	return fmt.Sprintf("root = this.%s(%q)", lintMethod, mounting)
+func lintRule(component Component, mounting Mounting) string {
+	return fmt.Sprintf("root = this.%s(%q, %q)", lintMethod, mounting, component)
 }
 
-func lint(tree any, mounting Mounting) []any {
+func lint(tree any, component Component, mounting Mounting) []any {
 	f := newFields(tree)
-	f.config(mounting)
+	f.configOf(component, mounting)
 	return f.lints()
 }

@@ -3,8 +3,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"net"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,13 +16,18 @@ import (
 
 // Parse turns the fields of Spec into settings. It refuses all that lint does, and builds no output.
 func Parse(parsed *service.ParsedConfig, mounting Mounting) (*Config, error) {
+	return EventWindow.Parse(parsed, mounting)
+}
+
+// Parse is the function of that name, for either component.
+func (c Component) Parse(parsed *service.ParsedConfig, mounting Mounting) (*Config, error) {
 	tree, err := parsed.FieldAny()
 	if err != nil {
 		return nil, err
 	}
 	f := newFields(tree)
 	f.compile = parsed.FieldBloblang
-	config := f.config(mounting)
+	config := f.configOf(c, mounting)
 	f.refuseUnvisited("", tree)
 	if len(f.problems) > 0 {
 		return nil, errors.New(strings.Join(f.problems, "; "))
@@ -32,14 +35,16 @@ func Parse(parsed *service.ParsedConfig, mounting Mounting) (*Config, error) {
 	return config, nil
 }
 
-// config reads every field, then checks how they combine.
+func (f *fields) configOf(_ Component, mounting Mounting) *Config { return f.config(mounting) }
+
+// config reads every field of an event_window, then checks how they combine.
 func (f *fields) config(mounting Mounting) *Config {
 	c := &Config{}
 	f.refuseMisplaced()
+	f.readShared(c)
 	f.readEvents(c)
 	f.readWindows(c)
 	f.readWatermark(c)
-	f.readDelivery(c)
 	f.readAggregates(c)
 	// A field that could not be read looks unset, and would draw a second, misleading complaint.
 	if len(f.problems) == 0 {
@@ -53,24 +58,11 @@ func (f *fields) config(mounting Mounting) *Config {
 
 func (f *fields) readEvents(c *Config) {
 	c.Engine.ProcessingTime = f.choice("time", "event", "processing") == "processing"
-	c.Engine.KeepIDsFor = f.duration("dedupe.keep_for")
-	c.Read = Read{
-		Timestamp:       f.mapping("timestamp_mapping"),
-		TimestampFormat: f.timestampFormat(),
-		TimestampZone:   f.zone("timestamp_timezone"),
-		Key:             f.mapping("key_mapping"),
-		Source:          f.mapping("watermark.source_mapping"),
-		Watermark:       f.mapping("watermark.mapping"),
-		Arrival:         f.mapping("watermark.arrival_mapping"),
-		ID:              f.mapping("dedupe.id_mapping"),
-		Offset:          f.mapping("dedupe.offset_mapping"),
-		Partition:       f.mapping("dedupe.partition_mapping"),
-		UnarchiveLines:  f.choice("unarchive", "none", "lines") == "lines",
-		MaxEventBytes:   f.positive("limits.max_event_bytes"),
-	}
-	if c.Read.MaxEventBytes > MaxEventBytesCap {
-		f.refuse("limits.max_event_bytes is over the cap of %d (64 MiB): lower it, or split such events", MaxEventBytesCap)
-	}
+	c.Read.Timestamp = f.mapping("timestamp_mapping")
+	c.Read.TimestampFormat = f.timestampFormat()
+	c.Read.TimestampZone = f.zone("timestamp_timezone")
+	c.Read.Key = f.mapping("key_mapping")
+	c.Read.Watermark = f.mapping("watermark.mapping")
 }
 
 func (f *fields) readWindows(c *Config) {
@@ -98,38 +90,12 @@ func (f *fields) readWindows(c *Config) {
 }
 
 func (f *fields) readWatermark(c *Config) {
-	skew := f.text("watermark.max_future_skew")
-	if skew == "" {
-		f.refuse("watermark.max_future_skew is empty: give a duration such as 1h, or off")
-	}
-	c.Engine.Watermark = watermark.Config{
-		Delay:            f.duration("watermark.max_out_of_orderness"),
-		DeclaredOnly:     c.Read.Watermark != nil && f.text("watermark.max_out_of_orderness") == "",
-		AdaptiveQuantile: parseField(f, "watermark.adaptive_percentile", parsePercentile),
-		ExpectedSources:  f.positive("watermark.expected_sources"),
-		IdleTimeout:      f.durationOrOff("watermark.idle_timeout"),
-		AdvanceWhenIdle:  f.flag("watermark.advance_when_idle"),
-		GuardFuture:      !f.isOff("watermark.max_future_skew"),
-		MaxFutureSkew:    f.durationOrOff("watermark.max_future_skew"),
-		MaxJump:          f.durationOrOff("watermark.max_jump"),
-	}
+	policy := &c.Engine.Watermark
+	policy.Delay = f.duration("watermark.max_out_of_orderness")
+	policy.DeclaredOnly = c.Read.Watermark != nil && f.text("watermark.max_out_of_orderness") == ""
+	policy.AdaptiveQuantile = parseField(f, "watermark.adaptive_percentile", parsePercentile)
 	c.Engine.PerSource = f.choice("watermark.scope", "global", "source") == "source"
 	c.Engine.ForgetAfter = f.durationOrOff("watermark.forget_after")
-	c.Engine.MaxSources = f.positive("limits.max_sources")
-	c.PartitionsFrom = f.text("watermark.partitions_from")
-}
-
-func (f *fields) readDelivery(c *Config) {
-	c.HasOutput = f.has("output")
-	c.HasLateOutput = f.has("late.output")
-	c.HasRejectedOutput = f.has("rejected.output")
-	c.ArchiveLines = f.choice("emit.archive", "none", "lines") == "lines"
-	c.DrainTimeout = f.duration("emit.drain_timeout")
-	c.StateDirectory = f.text("state.directory")
-	c.StateTopic = parseField(f, "state.kafka.topic", parseTopic)
-	c.StatusAddress = parseField(f, "status.address", parseAddress)
-	onShutdown := f.choice("emit.on_shutdown", "auto", "flush", "keep")
-	c.FlushOnShutdown = onShutdown == "flush" || onShutdown == "auto" && !c.HasState()
 }
 
 func (f *fields) readAggregates(c *Config) {
@@ -193,25 +159,4 @@ func parsePercentile(text string) (float64, error) {
 		return strconv.ParseFloat(strconv.FormatFloat(number, 'f', -1, 64)+"e-2", 64)
 	}
 	return number, nil
-}
-
-var topicName = regexp.MustCompile(`^[a-zA-Z0-9._-]{1,249}$`)
-
-func parseTopic(text string) (string, error) {
-	if !topicName.MatchString(text) || text == "." || text == ".." {
-		return "", errors.New("is not a topic name: use up to 249 letters, digits, dots, dashes and underscores")
-	}
-	return text, nil
-}
-
-// parseAddress returns the empty string for off.
-func parseAddress(text string) (string, error) {
-	if strings.EqualFold(text, off) {
-		return "", nil
-	}
-	_, port, splitErr := net.SplitHostPort(text)
-	if _, portErr := strconv.ParseUint(port, 10, 16); splitErr != nil || portErr != nil {
-		return "", errors.New("is not a host and port: write it as 127.0.0.1:4196")
-	}
-	return text, nil
 }

@@ -6,15 +6,6 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
-// Mounting is the kind of component that event_window is used as.
-type Mounting string
-
-// The mountings.
-const (
-	Processor Mounting = "processor"
-	Buffer    Mounting = "buffer"
-)
-
 // MaxEventBytesCap is the most that limits.max_event_bytes may be.
 const MaxEventBytesCap = 64 << 20
 
@@ -32,10 +23,9 @@ func Spec(mounting Mounting) *service.ConfigSpec {
 		Description(prose(overview)).
 		Footnotes(messagesManual()).
 		Fields(eventFields()...).
-		Fields(windowField(), watermarkField(), aggregatesField()).
-		Fields(outputFields()...).
-		Fields(emitField(), dedupeField(), stateField(), statusField(), limitsField()).
-		LintRule(lintRule(mounting))
+		Fields(windowField(), EventWindow.watermarkField(), aggregatesField()).
+		Fields(EventWindow.deliveryFields()...).
+		LintRule(lintRule(EventWindow, mounting))
 	if mounting == Buffer {
 		return spec.Example("Visits", "Sessions for each user, sent down the pipeline.", bufferExample)
 	}

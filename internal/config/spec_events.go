@@ -28,9 +28,13 @@ The zone of stamps that name none. A local time that happens twice is its first 
 		mappingField("key_mapping", `
 Gives each key its own windows. A key is any JSON value and keeps its type: ´1´ is ´1.0´ but not ´"1"´. Null is a key too.`).
 			Examples("root = this.region", "root = [this.region, this.product]"),
-		choiceField("unarchive", []string{"none", "lines"}, `
-With ´lines´, each line of a message is an event, with its own ´@line_number´. Pair it with the ´line_chunks´ scanner, which spares the host's cost for each message.`),
+		unarchiveField(),
 	}
+}
+
+func unarchiveField() *service.ConfigField {
+	return choiceField("unarchive", []string{"none", "lines"}, `
+With ´lines´, each line of a message is an event, with its own ´@line_number´. Pair it with the ´line_chunks´ scanner, which spares the host's cost for each message.`)
 }
 
 func windowField() *service.ConfigField {
@@ -51,30 +55,31 @@ The IANA zone whose clock the windows follow, and in which results give their ti
 	).Description("Which windows an event joins.").LintRule(fieldLintRule("window"))
 }
 
-func watermarkField() *service.ConfigField {
-	return service.NewObjectField("watermark",
-		service.NewStringField("max_out_of_orderness").Optional().LintRule(fieldLintRule("max_out_of_orderness")).Description(prose(`
+func (c Component) watermarkField() *service.ConfigField {
+	return section("watermark",
+		c.windowOnly(service.NewStringField("max_out_of_orderness").Optional().LintRule(fieldLintRule("max_out_of_orderness")).Description(prose(`
 The delay: how far a source's watermark trails the highest time seen there. A longer one counts more stragglers and gives results later. Required for event time, unless ´mapping´ is set.`)).
-			Examples("30s", "72h", "0s"),
-		textField("adaptive_percentile", off, `
+			Examples("30s", "72h", "0s")),
+		c.windowOnly(textField("adaptive_percentile", off, `
 Uses this percentile of recent lateness as the delay, never more than ´max_out_of_orderness´. ´99´ and ´0.99´ are the same. It moves by event count, so replays agree.`).
-			Examples("99", "0.999").Advanced(),
-		mappingField("mapping", `
+			Examples("99", "0.999").Advanced()),
+		c.windowOnly(mappingField("mapping", `
 Lets an event state its source's watermark, under the same guards as a stamp; null leaves it. If ´max_out_of_orderness´ is set too, the higher watermark holds.`).
-			Examples("root = this.complete_until").Advanced(),
+			Examples("root = this.complete_until").Advanced()),
 		mappingField("source_mapping", `
 Names the partition, file or device that an event came from. Each source has its own progress, so a fast one does not make a slow one late. When unset, there is one source.`).
 			Examples("root = @kafka_partition", "root = this.device"),
 		textField("partitions_from", "", `The label of Tidemark's Kafka input. Its assigned partitions are then the sources, in place of ´source_mapping´.`).
 			Examples("orders").Advanced(),
 		intField("expected_sources", 1, `There is no watermark until this many sources have spoken, or ´idle_timeout´ has passed. It needs ´source_mapping´ and global scope.`),
-		choiceField("scope", []string{"global", "source"}, `
-With ´global´ there is one watermark: the lowest among sources that are not idle. With ´source´, each source has its own watermark and windows, and results carry ´source´; one that goes idle is flushed, or with ´advance_when_idle´ moves on alone.`).Advanced(),
-		textField("forget_after", off, `
+		c.windowOnly(choiceField("scope", []string{"global", "source"}, `
+With ´global´ there is one watermark: the lowest among sources that are not idle. With ´source´, each source has its own watermark and windows, and results carry ´source´; one that goes idle is flushed, or with ´advance_when_idle´ moves on alone.`).Advanced()),
+		c.windowOnly(textField("forget_after", off, `
 ⏱ With ´scope: source´, flushes and drops a source that is silent for this long. What a new source sends from before the end of a forgotten window is late.`).
-			Examples("7d").Advanced(),
+			Examples("7d").Advanced()),
 		textField("idle_timeout", off, `
-⏱ A source that is silent for this long, or never heard, stops holding the others back. Time in which a slow output blocks the input does not count.`).
+⏱ A source that is silent for this long, or never heard, stops holding the others back. Time in which a slow output blocks the input does not count.`+c.choose("", `
+An idle table's watermark moves up with the others', so an outer join may then report a row as unmatched, and its partner comes out as late.`)).
 			Examples("30s"),
 		boolField("advance_when_idle", `
 ⏱ Once every source is idle, the watermark moves on by the time since the last event, so that the last windows close. It needs ´idle_timeout´.`),
@@ -87,7 +92,10 @@ When the event arrived, read as ´auto´, in place of the clock. With it ´max_f
 		textField("max_jump", off, `
 An event this far ahead of its source is counted but moves nothing, until ten come in a row. A source's first stamp waits for a second within this distance.`).
 			Examples("1h").Advanced(),
-	).Description("How far event time has come, which decides when windows fire. It never goes back.")
+	).Description(c.choose(
+		"How far event time has come, which decides when windows fire. It never goes back.",
+		"How far event time has come in each table. The delay is in the table's `WATERMARK` clause.",
+	))
 }
 
 func aggregatesField() *service.ConfigField {
