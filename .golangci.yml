@@ -16,6 +16,8 @@ linters:
       rules:
         pure:
           files: [ "**/watermark/*.go", "**/windowing/*.go", "**/internal/engine/**", "**/internal/expr/**", "**/internal/sql/**", "!$test" ]
+          list-mode: lax
+          allow: [ example.com/tidemark/internal/extract/jsonscan, example.com/tidemark/internal/extract/timestamp ]
           deny:
             - { pkg: github.com/redpanda-data, desc: the core works without Benthos }
             - { pkg: os, desc: the core does no I/O }

@@ -11,6 +11,7 @@
 package operator
 
 import (
+	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/windowing"
 )
 
@@ -21,6 +22,12 @@ type Row struct {
 	Event *windowing.Event
 	// Result is set on the rows that an event_window's windows give.
 	Result *windowing.Result
+
+	// Columns are the values of a row of an event_sql query.
+	Columns []expr.Value
+	// Order sorts such rows when their times are equal, and tells each from all
+	// others on its edge. No row's is the start of another's.
+	Order []byte
 }
 
 // Operator is one step of a job. It is for one goroutine at a time.
