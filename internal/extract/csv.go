@@ -4,20 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/redpanda-data/benthos/v4/public/service"
 )
-
-// isRow spots the work of Benthos's csv scanner or csv input. They hand over a row
-// as it stands in the file: a map of strings, or a list when there is no header.
-func isRow(message *service.Message) bool {
-	if _, ok := message.MetaGetMut("csv_row"); ok {
-		return true
-	}
-	header, _ := message.MetaGetMut("header")
-	_, ok := header.([]any)
-	return ok
-}
 
 func isEmptyRow(row any) bool {
 	isFilled := func(cell any) bool {

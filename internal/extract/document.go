@@ -9,13 +9,10 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/host"
 )
 
-const (
-	byteOrderMark = "\ufeff"
-	// sleepCutShort is what the sleep processor flags on a sound message at shutdown.
-	sleepCutShort = "processor stopped"
-)
+const byteOrderMark = "\ufeff"
 
 // message is what the lines of one message have in common.
 type message struct {
@@ -49,7 +46,7 @@ type document struct {
 
 // Failure is the error that a message was flagged with upstream, if that rejects it.
 func Failure(message *service.Message) error {
-	if err := message.GetError(); err != nil && err.Error() != sleepCutShort {
+	if err := message.GetError(); err != nil && !host.IsInterruptedSleep(err) {
 		return err
 	}
 	return nil
@@ -132,7 +129,7 @@ func (t *readTask) isChunk(text []byte) bool {
 func (t *readTask) openTree(line int64) bool {
 	tree, _ := t.message.AsStructured() // The tree exists, so this neither parses nor fails.
 	t.doc = document{tree: tree, structured: true, line: line}
-	if isRow(t.message.Message) {
+	if host.IsCSVRow(t.message.Message) {
 		if isEmptyRow(tree) {
 			return false
 		}

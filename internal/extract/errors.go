@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/host"
 	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/windowing"
 )
@@ -100,7 +101,7 @@ func (t *readTask) fieldsPresent() string {
 	}
 	switch tree := tree.(type) {
 	case map[string]any:
-		if isRow(t.message.Message) {
+		if host.IsCSVRow(t.message.Message) {
 			return "; the first line of the CSV must be its header, and it names " + quote([]byte(strings.Join(sortedNames(tree), ", ")))
 		}
 		return "; the event's fields are " + quote([]byte(strings.Join(sortedNames(tree), ", ")))

@@ -2,11 +2,11 @@ package extract
 
 import (
 	"strconv"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/host"
 )
 
 // evaluate sets v to what m gives for the open document.
@@ -106,7 +106,7 @@ func (t *readTask) forBloblang() *service.Message {
 
 // failed words a Bloblang error, as a path lookup would if the cause is the content.
 func (t *readTask) failed(m *mapping, err error) error {
-	if t.doc.refusal != nil || t.doc.notJSON != nil && strings.Contains(err.Error(), "unable to reference message as structured") {
+	if t.doc.refusal != nil || t.doc.notJSON != nil && host.IsUnparsedContent(err) {
 		return t.unreadable(m)
 	}
 	return t.bloblangError(m, err)

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/host"
 )
 
 // A task is large enough to be worth a hand-off, and small enough to stay in a core's cache.
@@ -65,7 +67,7 @@ func (sp *splitter) next(spans []span) []span {
 }
 
 func (sp *splitter) open(message *service.Message) span {
-	s := span{message: message, structured: message.HasStructured() && (!message.HasBytes() || isRow(message))}
+	s := span{message: message, structured: message.HasStructured() && (!message.HasBytes() || host.IsCSVRow(message))}
 	if !s.structured && message.HasBytes() {
 		s.text, _ = message.AsBytes() // It fails only for a message that has no bytes yet.
 	}
