@@ -8,26 +8,22 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
-	"strconv"
 )
 
 const usualEvents = "events.jsonl"
 
 func (b *bench) makeEvents(count int, name string) error {
 	log.Printf("writing %d events", count)
-	if _, err := output("python3", "bench/flink/make_events.py", strconv.Itoa(count), strconv.Itoa(b.keys), b.path(name)); err != nil {
-		return err
-	}
-	return settle(b.path(name))
+	return writeEventFile(b.path(name), count, b.keys)
 }
 
-// settle waits for a file to reach the disk, so that writing it slows no measurement.
-func settle(path string) error {
-	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+// writeEventFile waits for the file to reach the disk, so that writing it slows no measurement.
+func writeEventFile(path string, count, users int) error {
+	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(file.Sync(), file.Close())
+	return errors.Join(generate(file, count, users), file.Sync(), file.Close())
 }
 
 // spreadOverUsers copies events, giving each a user at random. In the usual

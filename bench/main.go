@@ -30,10 +30,17 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 3, "times that each figure is measured")
 	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 18 GB there")
 	skipFlink := flag.Bool("skip-flink", false, "leave out the rows that need Flink")
+	eventFile := flag.String("write-events", "", "only write the usual input, to this file")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
 	if b.events < 1000 || b.keys < 2 || b.rounds < 1 {
 		log.Fatal("-events must be at least 1000, -keys at least 2 and -rounds at least 1")
+	}
+	if *eventFile != "" {
+		if err := writeEventFile(*eventFile, b.events, b.keys); err != nil {
+			log.Fatal(err)
+		}
+		return
 	}
 	if err := b.run(*parent, *skipFlink); err != nil {
 		log.Fatal(err)
@@ -42,10 +49,12 @@ func main() {
 	b.samples.print(os.Stdout)
 }
 
-func (b *bench) run(parent string, skipFlink bool) (err error) {
-	if b.folder, err = os.MkdirTemp(parent, "tidemark-bench"); err != nil {
+func (b *bench) run(parent string, skipFlink bool) error {
+	folder, err := os.MkdirTemp(parent, "tidemark-bench")
+	if err != nil {
 		return err
 	}
+	b.folder = folder
 	defer func() { _ = os.RemoveAll(b.folder) }()
 	cache, err := os.UserCacheDir()
 	if err != nil {
