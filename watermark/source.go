@@ -16,6 +16,8 @@ type source struct {
 	place      int
 	heardPlace *list.Element
 	changed    bool
+	// spoke is set once it has sent an event, and so is stored.
+	spoke bool
 }
 
 func (s *source) idle() bool { return s.heardPlace == nil }

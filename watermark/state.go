@@ -57,6 +57,7 @@ func (t *Tracker) Restore(key, value []byte) error {
 	in := wire.NewReader(value)
 	if name, ok := bytes.CutPrefix(key, []byte(sourcePrefix)); ok {
 		s := t.hear(name)
+		t.countBytes(s)
 		s.watermark, s.stamps, s.declared = in.Int(), decodeHighWater(in), decodeHighWater(in)
 		heap.Fix(&t.active, s.place)
 		t.fastest = max(t.fastest, s.watermark)

@@ -27,6 +27,9 @@ type Tracker struct {
 	// idleBase is where the watermark stands at lastEvent once every source is idle.
 	idleBase int64
 
+	// sourceBytes counts the sources that have spoken.
+	sourceBytes int64
+
 	changed []*source
 	stored  storedHeader
 }
@@ -163,6 +166,7 @@ func (t *Tracker) sourceOf(name []byte) *source {
 // move follows an event from a source.
 func (t *Tracker) move(s *source, watermark int64) {
 	if !s.changed {
+		t.countBytes(s)
 		s.changed, t.changed = true, append(t.changed, s)
 	}
 	if watermark > s.watermark {

@@ -52,6 +52,7 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 			w.closeOnGrid(k, window, following, emit)
 		}
 		if k.isEmpty() {
+			w.bytes -= k.bytes()
 			w.keys.retire(k)
 			delete(w.touched, k)
 		}

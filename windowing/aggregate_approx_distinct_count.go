@@ -60,6 +60,29 @@ func (c *cardinalities) merge(into row, from []row) {
 	}
 }
 
+const (
+	hashBytes   = 9
+	sketchBytes = 1<<14 + 64
+)
+
+func (c *cardinalities) bytesOf(r row) int {
+	if c.at[r].sketch != nil {
+		return sketchBytes
+	}
+	return len(c.at[r].hashes) * hashBytes
+}
+
+func (c *cardinalities) growth(r row, value *Value, _ moment) int {
+	_, known := slices.BinarySearch(c.at[r].hashes, xxhash.Sum64(value.json))
+	switch {
+	case known || c.at[r].sketch != nil:
+		return 0
+	case len(c.at[r].hashes) == maxExactHashes:
+		return sketchBytes - c.bytesOf(r)
+	}
+	return hashBytes
+}
+
 func (c *cardinalities) decimal(r row) Decimal {
 	if sketch := c.at[r].sketch; sketch != nil {
 		return NewDecimal(int64(sketch.Estimate()), 0)

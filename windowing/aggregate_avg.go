@@ -21,6 +21,8 @@ func (c *averages) merge(into row, from []row) {
 	}
 }
 
+func (c *averages) bytesOf(r row) int { return c.at[r].sum.bytes() }
+
 func (c *averages) decimal(r row) Decimal {
 	if c.at[r].sum.IsNull() {
 		return Decimal{}

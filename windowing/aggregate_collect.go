@@ -24,6 +24,10 @@ func (c *lists) add(r row, value *Value, at moment) {
 	addElement(&c.bags, r, c.name, 1)
 }
 
+func (c *lists) growth(r row, value *Value, _ moment) int {
+	return c.growthBy(r, momentSize+len(value.json))
+}
+
 func (c *lists) admit(merged []row, _ *Value, maxValues int) error {
 	if maxValues != 0 && c.sizeOf(merged) >= maxValues {
 		return tooManyValues(maxValues)

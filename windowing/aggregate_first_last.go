@@ -8,7 +8,8 @@ import (
 
 type timedValue struct {
 	moment
-	json []byte
+	json   []byte
+	shared bool
 }
 
 type edges struct {
@@ -19,19 +20,40 @@ type edges struct {
 func newFirst(Aggregate, *numbers) column { return &edges{} }
 func newLast(Aggregate, *numbers) column  { return &edges{latest: true} }
 
-func (c *edges) add(r row, value *Value, at moment) { c.offer(r, timedValue{at, value.json}) }
+func (c *edges) beats(r row, at moment) bool {
+	return len(c.at[r].json) == 0 || c.at[r].before(at) == c.latest
+}
 
+func (c *edges) add(r row, value *Value, at moment) {
+	if !c.beats(r, at) {
+		return
+	}
+	// The bytes are reused, unless another row has them, or a short value would hold on to a long one's room.
+	const spareBytes = 32
+	room := c.at[r].json[:0]
+	if c.at[r].shared || cap(room) > len(value.json)*5/4+spareBytes {
+		room = nil
+	}
+	c.at[r] = timedValue{moment: at, json: append(room, value.json...)}
+}
+
+// merge copies no value, since one may be large and lie in many overlapping windows.
 func (c *edges) merge(into row, from []row) {
 	for _, r := range from {
-		c.offer(into, c.at[r])
+		if value := &c.at[r]; len(value.json) > 0 && c.beats(into, value.moment) {
+			value.shared = true
+			c.at[into] = *value
+		}
 	}
 }
 
-func (c *edges) offer(r row, value timedValue) {
-	held := &c.at[r]
-	if len(value.json) > 0 && (len(held.json) == 0 || held.before(value.moment) == c.latest) {
-		*held = timedValue{value.moment, append(held.json[:0], value.json...)}
+func (c *edges) bytesOf(r row) int { return len(c.at[r].json) }
+
+func (c *edges) growth(r row, value *Value, at moment) int {
+	if c.beats(r, at) {
+		return len(value.json) - len(c.at[r].json)
 	}
+	return 0
 }
 
 func (c *edges) render(out []byte, r row) []byte {
@@ -57,5 +79,8 @@ func (c *edges) encode(out []byte, r row) []byte {
 }
 
 func (c *edges) decode(r row, in *wire.Reader) {
-	c.offer(r, timedValue{moment{in.Int(), in.Int()}, in.Bytes()})
+	at, value := moment{in.Int(), in.Int()}, JSON(in.Bytes())
+	if !value.IsZero() {
+		c.add(r, &value, at)
+	}
 }

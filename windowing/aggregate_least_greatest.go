@@ -37,6 +37,15 @@ func (c *extremes) merge(into row, from []row) {
 	}
 }
 
+func (c *extremes) bytesOf(r row) int { return len(c.at[r]) }
+
+func (c *extremes) growth(r row, value *Value, _ moment) int {
+	if beats(c, value.json, r) {
+		return len(value.json) - len(c.at[r])
+	}
+	return 0
+}
+
 // render appends nothing if there was no value, since "null" could be one.
 func (c *extremes) render(out []byte, r row) []byte     { return append(out, c.at[r]...) }
 func (c *extremes) list(r row) iter.Seq2[string, int64] { return listOne(c.at[r]) }

@@ -1,13 +1,14 @@
 package windowing
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
+	"unsafe"
 
-	"github.com/DataDog/sketches-go/ddsketch"
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
-	"github.com/DataDog/sketches-go/ddsketch/store"
 
 	"example.com/tidemark/internal/store/wire"
 )
@@ -21,8 +22,31 @@ const (
 	maxQuantileValue = 1e300
 )
 
+var lowestBinIndex, highestBinIndex = quantileBins.Index(quantileBins.MinIndexableValue()), quantileBins.Index(maxQuantileValue)
+
+// bin counts the values near one magnitude, as in DDSketch.
+type bin struct {
+	// place is 0 for zero, and otherwise has the values' sign and rises with them.
+	place int
+	count int64
+}
+
+var binBytes = withSpareRoom(int(unsafe.Sizeof(bin{})))
+
+func placeOf(value float64) int {
+	if math.Abs(value) <= quantileBins.MinIndexableValue() {
+		return 0
+	}
+	return cmp.Compare(value, 0) * (quantileBins.Index(math.Abs(value)) - lowestBinIndex + 1)
+}
+
+// index is the number that quantileBins gives the bin, which must not be zero's.
+func (b bin) index() int { return max(b.place, -b.place) + lowestBinIndex - 1 }
+
+// quantiles keeps each row's bins in order. The library's own stores are not
+// used, as their size depends on the order of additions, or on the range of the values.
 type quantiles struct {
-	rows[*ddsketch.DDSketch]
+	rows[[]bin]
 	quantile float64
 }
 
@@ -30,11 +54,16 @@ func newQuantile(aggregate Aggregate, _ *numbers) column {
 	return &quantiles{quantile: aggregate.Quantile}
 }
 
-func (c *quantiles) sketchOf(r row) *ddsketch.DDSketch {
-	if c.at[r] == nil {
-		c.at[r] = ddsketch.NewDDSketchFromStoreProvider(quantileBins, store.BufferedPaginatedStoreConstructor)
+func (c *quantiles) find(r row, place int) (i int, found bool) {
+	return slices.BinarySearchFunc(c.at[r], place, func(b bin, place int) int { return b.place - place })
+}
+
+func (c *quantiles) addBin(r row, b bin) {
+	if i, found := c.find(r, b.place); found {
+		c.at[r][i].count += b.count
+	} else {
+		c.at[r] = slices.Insert(c.at[r], i, b)
 	}
-	return c.at[r]
 }
 
 func (c *quantiles) admit(_ []row, value *Value, _ int) error {
@@ -45,76 +74,94 @@ func (c *quantiles) admit(_ []row, value *Value, _ int) error {
 }
 
 func (c *quantiles) add(r row, value *Value, _ moment) {
-	_ = c.sketchOf(r).Add(value.number.float()) // admit has checked the range.
+	c.addBin(r, bin{placeOf(value.number.float()), 1})
 }
 
 func (c *quantiles) merge(into row, from []row) {
 	for _, r := range from {
-		if c.at[r] != nil {
-			_ = c.sketchOf(into).MergeWith(c.at[r]) // Fails only if the bins differ.
+		for _, b := range c.at[r] {
+			c.addBin(into, b)
 		}
 	}
+}
+
+func (c *quantiles) bytesOf(r row) int { return len(c.at[r]) * binBytes }
+
+func (c *quantiles) growth(r row, value *Value, _ moment) int {
+	if _, found := c.find(r, placeOf(value.number.float())); found {
+		return 0
+	}
+	return binBytes
 }
 
 func (c *quantiles) render(out []byte, r row) []byte { return c.decimal(r).AppendJSON(out) }
 
 // decimal gives the value at the nearest rank, as SQL's percentile_disc does.
 func (c *quantiles) decimal(r row) Decimal {
-	sketch := c.at[r]
-	if sketch == nil {
-		return Decimal{}
+	var total int64
+	for _, b := range c.at[r] {
+		total += b.count
 	}
 	// 0.07 × 100 is a hair over 7 in floats.
-	rank := max(math.Ceil(c.quantile*sketch.GetCount()*(1-1e-15))-1, 0)
-	negatives := sketch.GetNegativeValueStore().TotalCount()
-	var value float64
-	if rank < negatives {
-		value = -quantileBins.Value(sketch.GetNegativeValueStore().KeyAtRank(negatives - 1 - rank))
-	} else if positive := rank - negatives - sketch.GetZeroCount(); positive >= 0 {
-		value = quantileBins.Value(sketch.GetPositiveValueStore().KeyAtRank(positive))
+	rank := int64(math.Ceil(c.quantile * float64(total) * (1 - 1e-15)))
+	for _, b := range c.at[r] {
+		rank -= b.count
+		if rank <= 0 {
+			return b.value()
+		}
 	}
+	return Decimal{}
+}
+
+func (b bin) value() Decimal {
+	value := float64(cmp.Compare(b.place, 0)) * quantileBins.Value(b.index())
 	var room [16]byte
 	rounded, _ := ParseDecimal(strconv.AppendFloat(room[:0], value, 'e', quantileDigits-1, 64))
 	return rounded.Trimmed()
 }
 
-// encode lists the bins itself: the library's decoder allocates whatever its input asks for.
+// encode writes the count of zeros, then the negative bins and the positive ones, each by rising index.
 func (c *quantiles) encode(out []byte, r row) []byte {
-	sketch := c.at[r]
-	out = wire.AppendBool(out, sketch != nil)
-	if sketch == nil {
+	bins := c.at[r]
+	out = wire.AppendBool(out, len(bins) > 0)
+	if len(bins) == 0 {
 		return out
 	}
-	out = wire.AppendInts(out, int64(sketch.GetZeroCount()))
-	for _, bins := range []store.Store{sketch.GetNegativeValueStore(), sketch.GetPositiveValueStore()} {
-		bins.ForEach(func(index int, count float64) (stop bool) {
-			out = wire.AppendInts(out, int64(count), int64(index))
-			return false
-		})
-		out = wire.AppendInts(out, 0)
+	i, hasZeros := c.find(r, 0)
+	negative, positive, zeros := bins[:i], bins[i:], int64(0)
+	if hasZeros {
+		positive, zeros = bins[i+1:], bins[i].count
 	}
-	return out
+	out = wire.AppendInts(out, zeros)
+	for _, b := range slices.Backward(negative) {
+		out = wire.AppendInts(out, b.count, int64(b.index()))
+	}
+	out = wire.AppendInts(out, 0)
+	for _, b := range positive {
+		out = wire.AppendInts(out, b.count, int64(b.index()))
+	}
+	return wire.AppendInts(out, 0)
 }
 
+// decode takes the bins in any order.
 func (c *quantiles) decode(r row, in *wire.Reader) {
 	if !in.Bool() {
 		return
 	}
-	sketch := c.sketchOf(r)
-	if sketch.AddWithCount(0, float64(in.Int())) != nil {
-		in.Fail()
+	if zeros := in.Int(); zeros != 0 {
+		c.addBin(r, bin{0, zeros})
 	}
-	lowest, highest := quantileBins.Index(quantileBins.MinIndexableValue()), quantileBins.Index(maxQuantileValue)
-	for _, bins := range []store.Store{sketch.GetNegativeValueStore(), sketch.GetPositiveValueStore()} {
+	for _, sign := range []int{-1, 1} {
 		for count := in.Int(); count != 0; count = in.Int() {
-			if index := in.Int(); count > 0 && index >= int64(lowest) && index <= int64(highest) {
-				bins.AddWithCount(int(index), float64(count))
-			} else {
+			index := in.Int()
+			if index < int64(lowestBinIndex) || index > int64(highestBinIndex) {
 				in.Fail()
+				return
 			}
+			c.addBin(r, bin{sign * (int(index) - lowestBinIndex + 1), count})
 		}
 	}
-	if sketch.IsEmpty() {
+	if len(c.at[r]) == 0 || slices.ContainsFunc(c.at[r], func(b bin) bool { return b.count <= 0 }) {
 		in.Fail()
 	}
 }

@@ -45,6 +45,8 @@ func (c *spreads) merge(into row, from []row) {
 	}
 }
 
+func (c *spreads) bytesOf(r row) int { return c.at[r].sum.bytes() + c.at[r].squares.bytes() }
+
 // decimal rounds to extraDecimals more than the values have, or for a variance than their squares have.
 func (c *spreads) decimal(r row) Decimal {
 	s := c.at[r]

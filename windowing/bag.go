@@ -12,6 +12,8 @@ type bag struct {
 	elements []element
 	stored   int   // elements[:stored] are in the store
 	recount  []int // those of them whose count has changed since
+	// nameBytes is the length of all the names.
+	nameBytes int
 }
 
 type element struct {
@@ -55,6 +57,7 @@ func addElement[T string | []byte](c *bags, r row, name T, count int64) {
 	switch {
 	case !known:
 		owned := string(name)
+		b.nameBytes += len(owned)
 		b.index[owned] = len(b.elements)
 		b.elements = append(b.elements, element{name: owned, count: count})
 	case c.counted:
@@ -73,6 +76,36 @@ func (c *bags) merge(into row, from []row) {
 			addElement(c, into, e.name, e.count)
 		}
 	}
+}
+
+// A bag's map starts with room for a few elements.
+const (
+	bagBytes     = 290
+	elementBytes = 85
+)
+
+func (c *bags) bytesOf(r row) int {
+	if b := c.at[r]; b != nil {
+		return bagBytes + len(b.elements)*elementBytes + b.nameBytes
+	}
+	return 0
+}
+
+func (c *bags) growth(r row, value *Value, _ moment) int {
+	if b := c.at[r]; b != nil {
+		if _, known := b.index[string(value.json)]; known {
+			return 0
+		}
+	}
+	return c.growthBy(r, len(value.json))
+}
+
+// growthBy is the growth for a new element with a name of this length.
+func (c *bags) growthBy(r row, nameBytes int) int {
+	if c.at[r] == nil {
+		return bagBytes + elementBytes + nameBytes
+	}
+	return elementBytes + nameBytes
 }
 
 func (c *bags) admit(merged []row, value *Value, maxValues int) error {

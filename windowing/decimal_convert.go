@@ -10,6 +10,11 @@ func NewDecimal(units int64, scale int) Decimal {
 	return Decimal{units, &smallForms[:maxScale+1][scale]}
 }
 
+// NewBigDecimal is NewDecimal for units of any size, which it copies.
+func NewBigDecimal(units *big.Int, scale int) Decimal {
+	return fromLarge(new(big.Int).Set(units), NewDecimal(0, scale).form.scale)
+}
+
 // IsNull reports whether d is no number.
 func (d Decimal) IsNull() bool { return d.form == nil }
 

@@ -124,7 +124,9 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 			event.packed = w.packed
 			events.loadPacked(next, event.packed)
 			if c := w.newestCell(k, t); c != nil {
+				w.bytes -= w.bytesOf(c.row)
 				w.table.numbers.combine(c.row, event.packed)
+				w.bytes += w.bytesOf(c.row)
 				w.recordArrival(k, c, t)
 				continue
 			}

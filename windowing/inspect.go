@@ -60,6 +60,24 @@ func (w *Windows) NextToFire() (window Window, ok bool) {
 	return Window{}, false
 }
 
+// OpenFrom is the start of the earliest window that has not expired, so no result
+// still to come starts before it. A session can grow backwards, so for sessions
+// it bounds the end. It is math.MinInt64 before the first watermark.
+func (w *Windows) OpenFrom() int64 {
+	p := w.plan
+	if p.config.Kind == Session || w.horizon == none {
+		return w.horizon
+	}
+	// No window lies further out, and the grid would overflow.
+	switch {
+	case w.horizon < p.earliest:
+		return none
+	case w.horizon > p.lastEnd()+int64(p.config.EmptyFor):
+		return w.horizon
+	}
+	return p.grid.after(w.horizon).Start
+}
+
 // HorizonAt is how far expiry will have come at a watermark: a window has
 // expired once Plan.Reaches of its end is no higher.
 //

@@ -1,6 +1,7 @@
 package windowing
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"sort"
@@ -115,6 +116,18 @@ func (k *keyState) recordOf(window Window) *record {
 		return &k.emitted.records[i]
 	}
 	return nil
+}
+
+// recordsHolding yields the records of the windows on a grid that hold t.
+func (k *keyState) recordsHolding(t int64) iter.Seq[*record] {
+	return func(yield func(*record) bool) {
+		records := k.records()[k.firstRecordAfter(t):]
+		for i := range records {
+			if records[i].Start > t || !yield(&records[i]) {
+				return
+			}
+		}
+	}
 }
 
 func (k *keyState) ensureEmitted() *emitted {

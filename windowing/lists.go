@@ -2,13 +2,14 @@ package windowing
 
 import "slices"
 
-// roomFor doubles a list that is full. append would add a quarter, and so touch
-// five times the memory on its way to a million keys.
+// roomFor makes a list that is full longer by half. append would add a quarter, and
+// so touch five times the memory on its way to a million keys. Doubling would
+// leave too much spare room for the count of bytes to be near the heap.
 func roomFor[T any](more int, items []T) []T {
 	if len(items)+more <= cap(items) {
 		return items
 	}
-	return append(make([]T, 0, 2*len(items)+more), items...)
+	return append(make([]T, 0, len(items)*3/2+4*more), items...)
 }
 
 // cut removes items[from:to]. Short lists close up, and so keep their room;

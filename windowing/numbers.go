@@ -1,6 +1,10 @@
 package windowing
 
-import "example.com/tidemark/internal/store/wire"
+import (
+	"unsafe"
+
+	"example.com/tidemark/internal/store/wire"
+)
 
 // numbers stores the aggregates that are one number each. Those of a row lie
 // side by side, so that an event costs one cache miss and not one for each.
@@ -92,6 +96,17 @@ func (n *numbers) keep(kept []row) {
 			n.set(&n.all[i], old.get(p))
 		}
 	}
+}
+
+func (n *numbers) rowBytes() int { return n.width * int(unsafe.Sizeof(packed(0))) }
+
+func (n *numbers) bytesOf(r row) (bytes int) {
+	for _, p := range n.of(r) {
+		if p.tag() == wideTag {
+			bytes += int(unsafe.Sizeof(Decimal{})) + n.get(p).bytes()
+		}
+	}
+	return bytes
 }
 
 func (c *number) at(r row) *packed      { return &c.numbers.all[int(r)*c.numbers.width+c.index] }

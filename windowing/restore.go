@@ -51,6 +51,7 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	if k == nil {
 		k = newKeyState(key)
 		w.keys.insert(k)
+		w.bytes += k.bytes()
 	}
 	var r row
 	switch kind {
@@ -69,6 +70,7 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	for _, c := range w.table.columns {
 		c.decode(r, in)
 	}
+	w.bytes += w.bytesOf(r)
 	w.journal.lastID = id
 	w.journal.entryOf(r).id = id
 	return nil
@@ -114,6 +116,7 @@ func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, error) {
 	}
 	r := record{Window: window, events: in.Int(), revision: in.Int(), row: w.table.take()}
 	k.insertRecord(r)
+	w.bytes += w.recordBytes
 	return r.row, nil
 }
 
@@ -126,6 +129,7 @@ func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
 	until := min(in.Int(), min(w.watermark, lastEnd)+emptyFor)
 	emitted := k.ensureEmitted()
 	emitted.emptyUntil, emitted.emptyRow = until, w.table.take()
+	w.bytes += w.recordBytes
 	return emitted.emptyRow, nil
 }
 
@@ -141,7 +145,10 @@ func (w *Windows) restoreElement(id uint64, rest []byte, in *wire.Reader) {
 		in.Fail()
 		return
 	}
-	c.elementBags().restore(row(w.table.size-1), rest[indexSize:], in.Int())
+	r := row(w.table.size - 1)
+	w.bytes -= w.bytesOf(r)
+	c.elementBags().restore(r, rest[indexSize:], in.Int())
+	w.bytes += w.bytesOf(r)
 }
 
 // resume rebuilds the timers after Restore. They are not stored, since the cells imply them.

@@ -63,6 +63,9 @@ func (w *Windows) report(k *keyState, window Window, timing Timing, emit func(*R
 	if timing == Final || w.hasExpired(window.End) && !config.OnExpiry {
 		return
 	}
+	if previous == nil {
+		w.bytes += w.recordBytes
+	}
 	if previous == nil && w.recordsDeferred {
 		return
 	}

@@ -8,7 +8,7 @@ func (w *Windows) addToSession(k *keyState, event addition, emit func(*Result)) 
 	if w.hasExpired(session.End) {
 		return Late, nil
 	}
-	if err := w.admit(k.cells[from:to], event.Event); err != nil {
+	if err := w.admit(k, k.cells[from:to], event); err != nil {
 		return Refused, err
 	}
 	if from == to {
@@ -52,7 +52,9 @@ func (w *Windows) mergeSessions(k *keyState, from, to int) {
 			cells[0], cells[i] = cells[i], cells[0]
 		}
 	}
+	w.bytes -= w.bytesOf(cells[0].row)
 	w.table.merge(cells[0].row, w.rowsOf(cells[1:]))
+	w.bytes += w.bytesOf(cells[0].row)
 	cells[0].events = countEvents(cells)
 	w.dropCells(k, from+1, to)
 }

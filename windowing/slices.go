@@ -17,7 +17,7 @@ func (w *Windows) addToSlice(k *keyState, event addition, emit func(*Result)) (O
 	if i < len(k.cells) && k.cells[i].Start <= t {
 		joined = k.cells[i : i+1]
 	}
-	if err := w.admit(joined, event.Event); err != nil {
+	if err := w.admit(k, joined, event); err != nil {
 		return Refused, err
 	}
 	if i < int(k.stacked) {
@@ -46,11 +46,8 @@ func (w *Windows) addToSlice(k *keyState, event addition, emit func(*Result)) (O
 
 // addToDeltas adds an event to those of its windows that have reported before.
 func (w *Windows) addToDeltas(k *keyState, event addition, at moment) {
-	for _, r := range k.records()[k.firstRecordAfter(event.Time):] {
-		if r.Start > event.Time {
-			return
-		}
-		w.table.add(r.row, event, at)
+	for r := range k.recordsHolding(event.Time) {
+		w.addToRow(r.row, event, at)
 		w.journal.change(r.row, k, recordEntry, r.End)
 	}
 }
@@ -109,6 +106,7 @@ func (w *Windows) startEmpties(k *keyState, end, now int64) {
 	emitted := k.ensureEmitted()
 	if emitted.emptyRow == scratch {
 		emitted.emptyRow = w.table.take()
+		w.bytes += w.recordBytes
 	}
 	emitted.emptyUntil = until
 	w.journal.change(emitted.emptyRow, k, emptiesEntry, until)
@@ -119,5 +117,6 @@ func (w *Windows) endEmpties(k *keyState) {
 	if k.emitted != nil && k.emitted.emptyRow != scratch {
 		w.release(k.emitted.emptyRow)
 		k.emitted.emptyRow = scratch
+		w.bytes -= w.recordBytes
 	}
 }

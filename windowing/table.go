@@ -1,6 +1,10 @@
 package windowing
 
-import "example.com/tidemark/internal/store/wire"
+import (
+	"unsafe"
+
+	"example.com/tidemark/internal/store/wire"
+)
 
 // row names one set of accumulators, one in each column of a table.
 type row int32
@@ -40,6 +44,9 @@ type storage interface {
 	merge(into row, from []row)
 	// keep drops all other rows, and renumbers the kept ones in order.
 	keep(kept []row)
+	// rowBytes is the size of each row's place, and bytesOf what one row holds elsewhere.
+	rowBytes() int
+	bytesOf(r row) int
 }
 
 // rows stores accumulators whose zero value is empty.
@@ -48,6 +55,8 @@ type rows[T any] struct{ at []T }
 func (r *rows[T]) grow() { r.at = append(roomFor(1, r.at), *new(T)) }
 
 func (r *rows[T]) clear(i row) { r.at[i] = *new(T) }
+
+func (r *rows[T]) rowBytes() int { return int(unsafe.Sizeof(*new(T))) }
 
 func (r *rows[T]) keep(kept []row) {
 	at := make([]T, len(kept))
@@ -62,8 +71,10 @@ type table struct {
 	columns  []column
 	numbers  *numbers
 	storages []storage
-	size     int
-	free     []row
+	// growing has the indexes of the columns that are.
+	growing []int
+	size    int
+	free    []row
 }
 
 func newTable(aggregates []Aggregate) table {
@@ -73,6 +84,9 @@ func newTable(aggregates []Aggregate) table {
 		t.columns[i] = aggregateTypes[aggregate.Type].newColumn(aggregate, t.numbers)
 		if own, ok := t.columns[i].(storage); ok {
 			t.storages = append(t.storages, own)
+		}
+		if _, ok := t.columns[i].(growing); ok {
+			t.growing = append(t.growing, i)
 		}
 	}
 	t.take() // scratch

@@ -56,6 +56,10 @@ type Windows struct {
 	guards []int // indexes of the guarded columns
 	keys   keyTable
 	cells  int
+	// bytes is the size of the contents, of which each cell and record has a fixed part. See bytes.go.
+	bytes, cellBytes, recordBytes int64
+	// room is nil unless the bytes are limited.
+	room func() int64
 
 	watermark int64
 	// horizon is the watermark less the allowed lateness. It never goes back,
@@ -91,6 +95,7 @@ type Windows struct {
 // NewWindows starts with no windows and no watermark.
 func (p *Plan) NewWindows() *Windows {
 	w := &Windows{plan: p, table: newTable(p.config.Aggregates), keys: newKeyTable(&p.cachedEmpty), watermark: none, horizon: none}
+	w.setSizes()
 	w.packed = slices.Repeat([]packed{oneEvent}, len(w.table.columns))
 	for i, c := range w.table.columns {
 		if _, ok := c.(guarded); ok {
@@ -115,6 +120,9 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 	}
 	k := w.stateOf(event.Key)
 	if c := w.newestCell(k, event.Time); c != nil {
+		if err := w.admit(k, k.cells[len(k.cells)-1:], addition{Event: event}); err != nil {
+			return Refused, err
+		}
 		w.count(k, c, addition{Event: event})
 		return Counted, nil
 	}
@@ -133,11 +141,13 @@ func (w *Windows) addTo(k *keyState, event addition, emit func(*Result)) (outcom
 	} else {
 		outcome, err = w.addToSlice(k, event, emit)
 	}
-	switch {
-	case !wasEmpty || k.isEmpty():
-	case isNew:
+	if !wasEmpty || k.isEmpty() {
+		return outcome, err
+	}
+	w.bytes += k.bytes()
+	if isNew {
 		w.keys.insert(k)
-	default:
+	} else {
 		w.plan.cachedEmpty--
 	}
 	return outcome, err
@@ -147,14 +157,14 @@ func (w *Windows) hasFired(end int64) bool   { return w.plan.Reaches(end) <= w.w
 func (w *Windows) hasExpired(end int64) bool { return w.plan.Reaches(end) <= w.horizon }
 
 // admit checks the limits for an event that will join, and so merge, some cells, or else open one.
-func (w *Windows) admit(joined []cell, event *Event) error {
-	if len(joined) > 0 && w.guards == nil {
+func (w *Windows) admit(k *keyState, joined []cell, event addition) error {
+	if len(joined) > 0 && w.table.growing == nil {
 		return nil
 	}
-	return w.checkLimits(joined, event)
+	return w.checkLimits(k, joined, event)
 }
 
-func (w *Windows) checkLimits(joined []cell, event *Event) error {
+func (w *Windows) checkLimits(k *keyState, joined []cell, event addition) error {
 	if limit := w.plan.config.MaxCells; len(joined) == 0 && limit != 0 && w.plan.cells >= limit {
 		return fmt.Errorf("%w: %d are open", ErrTooManyCells, w.plan.cells)
 	}
@@ -164,6 +174,9 @@ func (w *Windows) checkLimits(joined []cell, event *Event) error {
 				return &ValueError{i, err}
 			}
 		}
+	}
+	if w.room != nil {
+		return w.checkRoom(k, joined, event)
 	}
 	return nil
 }
@@ -180,7 +193,7 @@ func (w *Windows) rowsOf(cells []cell) []row {
 // count adds an event to a cell, and returns its place in the order of events.
 func (w *Windows) count(k *keyState, c *cell, event addition) moment {
 	at := moment{event.Time, w.arrivals}
-	w.table.add(c.row, event, at)
+	w.addToRow(c.row, event, at)
 	w.recordArrival(k, c, event.Time)
 	return at
 }
@@ -199,6 +212,7 @@ func (w *Windows) recordArrival(k *keyState, c *cell, t int64) {
 func (w *Windows) newCell(window Window) cell {
 	w.cells++
 	w.plan.cells++
+	w.bytes += w.cellBytes
 	return cell{Window: window, row: w.table.take()}
 }
 
@@ -214,6 +228,7 @@ func (w *Windows) dropCells(k *keyState, from, to int) {
 	if to-from == len(k.cells) {
 		w.releaseCache(&k.back)
 	}
+	w.bytes -= int64(to-from) * w.cellBytes
 	w.cells -= to - from
 	w.plan.cells -= to - from
 	k.cells = cut(k.cells, from, to)
@@ -228,16 +243,24 @@ func (w *Windows) dropRecords(k *keyState, from, to int) {
 			w.release(r.row)
 		}
 	}
+	w.bytes -= int64(to-from) * w.recordBytes
 	k.emitted.records = cut(k.emitted.records, from, to)
 }
 
 func (w *Windows) release(r row) {
+	w.bytes -= w.bytesOf(r)
 	w.journal.remove(r, &w.table)
 	w.table.release(r)
 }
 
-// Clear drops every window without a result, and returns their cells to the plan.
+// Clear is Drop, and forgets the watermark too.
 func (w *Windows) Clear() {
+	w.Drop()
+	w.watermark, w.horizon, w.arrivals = none, none, 0
+}
+
+// Drop drops every window without a result, and returns their cells to the plan.
+func (w *Windows) Drop() {
 	w.keys.dropCachedEmpty()
 	for k := range w.keys.all() {
 		w.dropCells(k, 0, len(k.cells))
@@ -247,5 +270,5 @@ func (w *Windows) Clear() {
 	w.keys, w.recordsDeferred = newKeyTable(&w.plan.cachedEmpty), false
 	clear(w.touched)
 	w.firing, w.expiring, w.queued = nil, nil, queue{}
-	w.watermark, w.horizon, w.arrivals = none, none, 0
+	w.bytes = 0
 }

@@ -11,6 +11,7 @@ import (
 	_ "time/tzdata" // Zones must load on machines that have no zone database.
 
 	"github.com/Jeffail/gabs/v2"
+	"github.com/dustin/go-humanize"
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"gopkg.in/yaml.v3"
 
@@ -130,6 +131,23 @@ func (f *fields) durationOrOff(path string) time.Duration {
 		return 0
 	}
 	return f.duration(path)
+}
+
+// sizeOrOff returns a number of bytes, or zero for off.
+func (f *fields) sizeOrOff(path string) int64 {
+	text := f.scalar(path)
+	if text == "" || f.isOff(path) {
+		return 0
+	}
+	if number, err := strconv.ParseFloat(text, 64); err == nil {
+		text = strconv.FormatFloat(number, 'f', -1, 64) // YAML reads 1e9 as a number.
+	}
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size == 0 || size >= math.MaxInt64 {
+		f.refuse("%s %q is not a size above zero: write one such as 512MiB, or off", path, f.scalar(path))
+		return 0
+	}
+	return int64(size)
 }
 
 func (f *fields) isOff(path string) bool { return strings.EqualFold(f.text(path), off) }

@@ -47,6 +47,7 @@ func (f *fields) readSources(c *Config) {
 		MaxJump:         f.durationOrOff("watermark.max_jump"),
 	}
 	c.Engine.MaxSources = f.positive("limits.max_sources")
+	c.Engine.MaxStateBytes = f.sizeOrOff("limits.max_state_bytes")
 	c.PartitionsFrom = f.text("watermark.partitions_from")
 }
 

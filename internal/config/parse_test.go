@@ -71,7 +71,7 @@ emit: { early_every: 1h, mode: delta, on_expiry: true, empty_for: 2d, archive: l
 dedupe: { id_mapping: root = "id", keep_for: 35d, offset_mapping: root = "offset", partition_mapping: root = "partition" }
 state: { directory: state }
 status: { address: "127.0.0.1:0" }
-limits: { max_open_windows: 11, max_sources: 12, max_values: 13, max_event_bytes: 14 }
+limits: { max_open_windows: 11, max_sources: 12, max_values: 13, max_event_bytes: 14, max_state_bytes: 1.5KiB }
 `)
 	for value, mapping := range map[string]*Mapping{
 		"timestamp": c.Read.Timestamp, "key": c.Read.Key, "source": c.Read.Source, "arrival": c.Read.Arrival,
@@ -103,7 +103,7 @@ limits: { max_open_windows: 11, max_sources: 12, max_values: 13, max_event_bytes
 				Delay: 36 * time.Hour, AdaptiveQuantile: 0.999, ExpectedSources: 1, IdleTimeout: 30 * time.Second,
 				AdvanceWhenIdle: true, GuardFuture: true, MaxFutureSkew: 5 * time.Minute, MaxJump: 2 * time.Hour,
 			},
-			Names: []string{"p99", "pages"}, PerSource: true, ForgetAfter: 7 * day, KeepIDsFor: 35 * day, MaxSources: 12,
+			Names: []string{"p99", "pages"}, PerSource: true, ForgetAfter: 7 * day, KeepIDsFor: 35 * day, MaxSources: 12, MaxStateBytes: 1536,
 		},
 		HasOutput: true, HasLateOutput: true, HasRejectedOutput: true, ArchiveLines: true,
 		DrainTimeout: 5 * time.Second, StateDirectory: "state", StatusAddress: "127.0.0.1:0",
@@ -160,6 +160,8 @@ func TestUnusualConfigsThatMeanSomething(t *testing.T) {
 		`aggregates: [{name: lowest, type: quantile, quantile: 0, mapping: root = this.v}]`,
 		`aggregates: [{name: with_coupon, type: count, mapping: root = this.coupon}]`,
 		`limits: {max_open_windows: 1e6, max_values: "500"}`,
+		`limits: {max_state_bytes: 1e9}`,
+		`limits: {max_state_bytes: 500000}`,
 	} {
 		t.Run(changes, func(t *testing.T) { accepted(t, Processor, changed(t, changes)) })
 	}

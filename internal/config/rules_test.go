@@ -61,6 +61,8 @@ func TestMistakes(t *testing.T) {
 		{delay + `expected_sources: 2}`, "set watermark.source_mapping"},
 		{mapped + `expected_sources: 2, scope: source}`, "no source waits for another"},
 		{mapped + `expected_sources: 3}, limits: {max_sources: 2}`, "raise the limit"},
+		{mapped + `}, limits: {max_state_bytes: lots}`, "such as 512MiB"},
+		{mapped + `}, limits: {max_state_bytes: -5}`, "such as 512MiB"},
 		{partitioned + `expected_sources: 2}`, "waits for every assigned partition"},
 		{mapped + `partitions_from: in}`, "both name the sources"},
 		{mapped + `forget_after: 1h}`, "without watermark.scope: source"},

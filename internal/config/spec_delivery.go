@@ -73,6 +73,7 @@ func (c Component) limitsField() *service.ConfigField {
 		c.windowOnly(intField("max_open_windows", 10_000_000, `The most sessions, or slices of time for one key, held at once. Windows that overlap share their slices.`)),
 		intField("max_sources", 1_000_000, `The most sources, and the most partitions for ´dedupe.offset_mapping´.`),
 		intField("max_values", 1_000_000, `The most values that one ´distinct_count´, ´top´ or ´collect´ holds in one slice or session.`),
+		textField("max_state_bytes", off, `The most memory for windows, their values, ids and sources together. It is counted from the contents alone, so the same events are rejected across restarts. Stored state is restored whatever its size. With ´state.kafka´, each partition has this much.`).Examples("512MiB"),
 		intField("max_event_bytes", 16<<20, `The size of the largest event: 16 MiB by default, and at most 64 MiB.`),
 	).Description("Bounds on memory. An event that would pass one is rejected.").Advanced()
 }

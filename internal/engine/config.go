@@ -25,6 +25,8 @@ type Config struct {
 	KeepIDsFor time.Duration
 	// MaxSources limits the sources, and the partitions of offset dedupe. Zero is no limit.
 	MaxSources int
+	// MaxStateBytes limits the size of the operators' state, the ids and the sources together. Zero is no limit.
+	MaxStateBytes int64
 	// Tables are those of a query. An event_window has one without a name, and leaves this empty.
 	Tables []Table
 	// SourcesArePartitions says that sources are named as "topic/partition".

@@ -11,6 +11,7 @@ import (
 type seenIDs struct {
 	byID    map[string]*seenID
 	byDue   soonestFirst
+	bytes   int64
 	durable bool
 	changed []*seenID
 }
@@ -27,12 +28,18 @@ type seenID struct {
 	changed, stored, dropped bool
 }
 
+// idBytes is the usual heap of a seenID, with its places in seenIDs.
+const idBytes = 115
+
+func (seen *seenID) bytes() int64 { return idBytes + int64(len(seen.id)+len(seen.key)) }
+
 func (ids *seenIDs) has(id []byte) bool { return ids.byID[string(id)] != nil }
 
 func (ids *seenIDs) add(seen *seenID) {
 	if ids.byID == nil {
 		ids.byID = map[string]*seenID{}
 	}
+	ids.bytes += seen.bytes()
 	ids.byID[seen.id] = seen
 	heap.Push(&ids.byDue, seen)
 }
@@ -87,12 +94,14 @@ func (s *shard) expireIDs(ids *seenIDs, horizon int64) {
 		if !seen.inSession {
 			heap.Pop(&ids.byDue)
 			delete(ids.byID, seen.id)
+			ids.bytes -= seen.bytes()
 			seen.dropped = true
 			ids.markChanged(seen)
 			continue
 		}
 		seen.due, _ = s.expiryOf([]byte(seen.key), seen.time)
 		if seen.due <= horizon {
+			ids.bytes -= int64(len(seen.key))
 			seen.due, seen.inSession, seen.key, seen.time = s.keptUntil(seen.due), false, "", 0
 			ids.markChanged(seen)
 		}

@@ -76,6 +76,7 @@ type Engine struct {
 	latest  *shard
 	offsets offsets
 	floors  floors
+	budget  budget
 
 	// pieceIsFull is nil unless firings are cut into pieces, and unfinished queues the shards that were cut short.
 	pieceIsFull func() bool
@@ -114,6 +115,7 @@ func (e *Engine) Apply(event *Event) *Verdict {
 	}
 	e.verdict = Verdict{}
 	e.classify(event)
+	e.budget.reserved = 0
 	e.ledger.Events[e.verdict.Outcome]++
 	return &e.verdict
 }
@@ -145,6 +147,7 @@ func (e *Engine) classify(event *Event) {
 		event.Time = s.lowestWatermark()
 	}
 	s.apply(event, arrival, &e.verdict)
+	s.recount()
 }
 
 // check finds what rejects an event before it has changed anything.
@@ -163,6 +166,8 @@ func (e *Engine) check(event *Event, arrival int64) error {
 		return fmt.Errorf("%s: %s: %w", e.timeField(event), FormatTime(event.Time), windowing.ErrOutOfRange)
 	case len(event.Source) > 0 && e.isOneSourceTooMany(event.Table, event.Source):
 		return fmt.Errorf("watermark.source_mapping: %s would be one source more than limits.max_sources (%d): raise it, or map fewer sources", event.Source, e.config.MaxSources)
+	case len(event.Source) > 0 && e.config.MaxStateBytes != 0 && !e.reserveSource(event):
+		return operator.ErrNoRoom
 	}
 	return nil
 }

@@ -23,6 +23,7 @@ func (e *Engine) ApplyPacked(events *windowing.PackedEvents, from int) (next int
 	next = s.packer.AddPacked(events, from, latest)
 	if next > from {
 		s.markChanged()
+		s.recount()
 	}
 	for _, t := range events.Times()[from:next] {
 		e.ledger.Lateness.add(time.Duration(min(uint64(highest-t), math.MaxInt64)))

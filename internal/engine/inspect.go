@@ -15,13 +15,15 @@ type Gauges struct {
 	// OpenWindows counts what the operators hold: slices and sessions, as the limit does, or rows.
 	OpenWindows          int
 	Sources, IdleSources int
+	// StateBytes is what Config.MaxStateBytes limits.
+	StateBytes int64
 }
 
 // Gauges looks at each shard once.
 func (e *Engine) Gauges() Gauges {
 	total := Gauges{Watermark: watermark.None, OpenWindows: e.OpenWindows()}
 	for _, s := range e.shards {
-		g := Gauges{Watermark: s.lowestWatermark()}
+		g := Gauges{Watermark: s.lowestWatermark(), StateBytes: s.bytes()}
 		for i := range s.tables {
 			sources, idle := s.tables[i].tracker.Count()
 			g.Sources, g.IdleSources = g.Sources+sources, g.IdleSources+idle
@@ -44,6 +46,7 @@ func (g *Gauges) Add(other Gauges) {
 		g.Watermark = min(g.Watermark, other.Watermark)
 	}
 	g.OpenWindows += other.OpenWindows
+	g.StateBytes += other.StateBytes
 	g.Sources += other.Sources
 	g.IdleSources += other.IdleSources
 }

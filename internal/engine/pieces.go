@@ -59,6 +59,7 @@ func (s *shard) work() bool {
 		s.graph.Flush()
 		s.pending.flush = s.graph.Yielded()
 	}
+	s.recount()
 	return !s.graph.Yielded()
 }
 

@@ -91,6 +91,7 @@ func requireNothingLeft(t *testing.T, r *rig) {
 	require.Empty(t, r.store.under("wr"), "windows and elements")
 	require.Empty(t, r.store.under("i"), "ids")
 	require.Zero(t, r.OpenWindows())
+	require.Zero(t, r.Operators()[0].Bytes)
 }
 
 type ownedWindow struct {
@@ -134,11 +135,16 @@ func TestReopeningAfterEveryEventChangesNothing(t *testing.T) {
 		if w.config.PerSource {
 			w.config.ForgetAfter = time.Minute
 		}
+		w.config.MaxStateBytes = pick[int64](w, 0, 0, 3000, 8000)
 		events := eventsPerSeed
 		if policy.AdaptiveQuantile != 0 {
 			events = 130 // The delay first adapts at 100.
 		}
 		unbroken, reopened := newRig(t, w.config), newRig(t, w.config)
+		if w.oneIn(2) {
+			unbroken.inMemory = true
+			unbroken.open()
+		}
 		var clock engine.Clock
 		for step := range events {
 			event := w.event(w.next())
@@ -156,6 +162,7 @@ func TestReopeningAfterEveryEventChangesNothing(t *testing.T) {
 			}
 			require.Equal(t, bySource(unbroken.take()), bySource(reopened.take()), "step %d", step)
 			reopened.restart()
+			require.Equal(t, unbroken.Gauges().StateBytes, reopened.Gauges().StateBytes, "step %d", step)
 		}
 		for _, r := range []*rig{unbroken, reopened} {
 			r.RaiseWatermark(math.MaxInt64)

@@ -28,6 +28,8 @@ type shard struct {
 	idleFlushed bool
 
 	pending pendingWork
+	// counted is the shard's part of budget.counted.
+	counted int64
 
 	bounds
 	storedBounds       bounds
@@ -51,7 +53,7 @@ func (e *Engine) newShard(name string) *shard {
 		s.advanced = append(s.advanced, watermark.None)
 	}
 	s.result.Source = name
-	s.graph = operator.NewGraph(e.plan, len(s.tables), operator.Owner{Result: s.emit, Durable: e.durable, ShouldYield: e.shouldYield})
+	s.graph = operator.NewGraph(e.plan, len(s.tables), operator.Owner{Result: s.emit, Durable: e.durable, Room: s.room, ShouldYield: e.shouldYield})
 	for retainer := range operatorsThatAre[operator.Retainer](s) {
 		s.retainer = retainer
 	}
@@ -130,6 +132,9 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 }
 
 func (s *shard) process(t *table, event *Event) operator.Fate {
+	if !s.reserveID(event) {
+		return operator.Fate{Outcome: windowing.Refused, Err: operator.ErrNoRoom}
+	}
 	if event.Time < s.notBefore || t.LateBehindWatermark && event.Time < t.tracker.Watermark() {
 		return operator.Fate{Outcome: windowing.Late}
 	}

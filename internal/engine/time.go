@@ -62,6 +62,7 @@ func (e *Engine) forget(s *shard) {
 		retainer.Clear()
 	}
 	s.forgotten = true
+	s.setCounted(0)
 	delete(e.shards, s.name)
 	e.latest = nil
 }

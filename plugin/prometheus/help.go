@@ -14,6 +14,7 @@ var descriptions = map[string]string{
 	"event_window_watermark_timestamp_ms": "The watermark, as Unix time.",
 	"event_window_watermark_lag_ms":       "The clock minus the watermark.",
 	"event_window_open_windows":           "Windows held open.",
+	"event_window_state_bytes":            "The size of the state, as limits.max_state_bytes counts it.",
 	"event_window_sources":                "Sources known to the watermark.",
 	"event_window_idle_sources":           "Sources that are idle, and so do not hold the watermark back.",
 	"event_window_undelivered_messages":   "Messages that their output has not yet confirmed.",

@@ -92,7 +92,7 @@ func (o *Options) settings() engine.Config {
 	if o.Batch {
 		// No source moves the watermark. Replay does, with its knowledge of what is to come.
 		s.Watermark.ExpectedSources, s.Watermark.IdleTimeout, s.Watermark.AdvanceWhenIdle, s.Watermark.AdaptiveQuantile = math.MaxInt, 0, false, 0
-		s.ForgetAfter, s.MaxSources = 0, 0
+		s.ForgetAfter, s.MaxSources, s.MaxStateBytes = 0, 0, 0
 		w := &s.Windows
 		w.AllowedLateness, w.EarlyEvery, w.Delta, w.OnExpiry, w.EmptyFor, w.MaxCells, w.MaxValues = 0, 0, false, false, 0, 0, 0
 	}

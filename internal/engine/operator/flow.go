@@ -28,9 +28,7 @@ type eventInFlight struct {
 // Process sends an event's row from a table through the graph.
 func (g *Graph) Process(table int, row *Row) Fate {
 	if g.only != nil {
-		g.nodes[0].hasEvent = true
 		outcome, err := g.only.Process(0, row)
-		g.nodes[0].hasEvent = false
 		return Fate{Outcome: outcome, Err: err}
 	}
 	from := &g.tables[table]
@@ -112,7 +110,7 @@ func (g *Graph) fail(from *node, row *Row, err error) {
 }
 
 func (n *node) Room() int64 {
-	if g := n.graph; g.owner.Room != nil && n.hasEvent && !g.event.taken {
+	if g := n.graph; g.owner.Room != nil && (g.only != nil || n.hasEvent && !g.event.taken) {
 		return g.owner.Room()
 	}
 	return math.MaxInt64

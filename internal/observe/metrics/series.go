@@ -22,7 +22,7 @@ type series struct {
 	stats *service.Metrics
 
 	events, results, partlyLate, future, holes, deliveryFailures, commitFailures *service.MetricCounter
-	open, sources, idle, undelivered, lateness                                   *service.MetricGauge
+	open, stateBytes, sources, idle, undelivered, lateness                       *service.MetricGauge
 	commitLatency                                                                *service.MetricTimer
 	// watermark and lag are made with the first watermark, so that they never read as 1970.
 	watermark, lag *service.MetricGauge
@@ -44,6 +44,7 @@ func newSeries(stats *service.Metrics) *series {
 		deliveryFailures: stats.NewCounter("event_window_delivery_failures"),
 		commitFailures:   stats.NewCounter("event_window_commit_failures"),
 		open:             stats.NewGauge("event_window_open_windows"),
+		stateBytes:       stats.NewGauge("event_window_state_bytes"),
 		sources:          stats.NewGauge("event_window_sources"),
 		idle:             stats.NewGauge("event_window_idle_sources"),
 		undelivered:      stats.NewGauge("event_window_undelivered_messages"),
@@ -70,6 +71,7 @@ func (m *series) update(report *driver.Report, now time.Time) {
 	}
 
 	m.open.Set(int64(report.Gauges.OpenWindows))
+	m.stateBytes.Set(report.Gauges.StateBytes)
 	m.sources.Set(int64(report.Gauges.Sources))
 	m.idle.Set(int64(report.Gauges.IdleSources))
 	undelivered := 0

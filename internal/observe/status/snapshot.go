@@ -33,7 +33,8 @@ type snapshot struct {
 	WindowsOmitted int    `json:"windows_omitted"`
 	WindowsSampled bool   `json:"windows_sampled"`
 
-	Operators []operator `json:"operators"`
+	StateBytes int64      `json:"state_bytes"`
+	Operators  []operator `json:"operators"`
 
 	Ledger      ledger      `json:"ledger"`
 	Undelivered undelivered `json:"undelivered"`
@@ -128,7 +129,8 @@ func takeSnapshot(label string, subject Subject) *snapshot {
 		TakenAt: instant(time.Now().UnixNano()), Watermark: instant(report.Gauges.Watermark),
 		SourceCount: report.Gauges.Sources, IdleSources: report.Gauges.IdleSources, Sources: found.sources(),
 		OpenWindows: report.Gauges.OpenWindows, WindowsSampled: found.sampled, Operators: found.operators(),
-		Ledger: newLedger(&report.Ledger), Lateness: newLateness(&report.Ledger.Lateness),
+		StateBytes: report.Gauges.StateBytes,
+		Ledger:     newLedger(&report.Ledger), Lateness: newLateness(&report.Ledger.Lateness),
 		Undelivered: undelivered{int64(waiting[emit.Result]), int64(waiting[emit.Late]), int64(waiting[emit.Rejected])},
 		Late:        []problem{}, Rejected: []problem{},
 	}

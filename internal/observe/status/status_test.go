@@ -53,7 +53,7 @@ func TestJSONBeforeAnyEvent(t *testing.T) {
 			"reason": "`+newPipeline(t, fiveMinutes()).Report().Reason.Text+`",
 			"label": "revenue", "taken_at": "2000-01-01T00:00:00.005Z", "watermark": null,
 			"source_count": 0, "idle_sources": 0, "sources": [],
-			"open_windows": 0, "windows": [], "windows_omitted": 0, "windows_sampled": false,
+			"open_windows": 0, "state_bytes": 0, "windows": [], "windows_omitted": 0, "windows_sampled": false,
 		"operators": [{"name": "window", "watermark": null, "held": 0, "bytes": 0}],
 			"ledger": {"received": 0, "counted": 0, "late": 0, "rejected": 0, "duplicate": 0, "partly_late": 0, "results": 0},
 			"undelivered": {"results": 0, "late": 0, "rejected": 0},

@@ -41,6 +41,7 @@ func (j *job) newOperator(context operator.Context) operator.Operator {
 	if context.Durable() {
 		w.windows.TrackChanges()
 	}
+	w.windows.LimitBytes(context.Room)
 	var row operator.Row
 	w.emit = func(result *windowing.Result) {
 		row.Result = result
@@ -63,6 +64,8 @@ func (j *job) explainRefusal(err error) error {
 	switch {
 	case errors.Is(err, windowing.ErrTooManyCells):
 		return fmt.Errorf("limits.max_open_windows: %w: raise the limit, or use fewer keys or a shorter delay", err)
+	case errors.Is(err, windowing.ErrNoRoom):
+		return operator.ErrNoRoom
 	case !errors.As(err, &value):
 		return err
 	case errors.Is(err, windowing.ErrTooManyValues):
@@ -80,7 +83,7 @@ func (w *window) Advance(watermark int64) int64 {
 func (w *window) Flush()                                { w.windows.Flush(w.emit) }
 func (w *window) Changes(visit func(key, value []byte)) { w.windows.Changes(visit) }
 func (w *window) Restore(key, value []byte) error       { return w.windows.Restore(key, value) }
-func (w *window) Bytes() int64                          { return 0 }
+func (w *window) Bytes() int64                          { return w.windows.Bytes() }
 
 func (w *window) Status() operator.Status {
 	next, waiting := w.windows.NextToFire()
