@@ -50,9 +50,11 @@ type Verdict struct {
 	Err error
 }
 
-// Result is a window's result, and where it came from. It is borrowed for the call.
+// Result is a window's result or a query's row, and where it came from. It is borrowed for the call.
 type Result struct {
+	// Result has only its Timing if there is a Row.
 	*windowing.Result
+	Row *Row
 	// Source is canonical JSON, and empty unless each source has its own windows.
 	Source string
 	// Watermark is the one at emission, or watermark.None.
@@ -132,6 +134,9 @@ func (e *Engine) classify(event *Event) {
 			e.refuse(event, Duplicate, nil)
 			return
 		}
+	}
+	if event.Unread && event.Err == nil {
+		return
 	}
 	arrival := e.clock.Wall
 	if event.HasArrival {

@@ -1,6 +1,9 @@
 package engine
 
-import "example.com/tidemark/windowing"
+import (
+	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/windowing"
+)
 
 // Event is everything that the settings read from one message or line.
 // Its slices are borrowed for the call.
@@ -11,6 +14,10 @@ type Event struct {
 
 	// Table is an index into Config.Tables, and zero for an event_window.
 	Table int
+	// Columns are the row of a query's table.
+	Columns []expr.Value
+	// Unread marks a row of a table that the query declares and does not read. It is counted, and changes nothing.
+	Unread bool
 
 	// Source is canonical JSON, and empty when there is one source.
 	Source []byte

@@ -43,7 +43,7 @@ func (e *Engine) Explain() Reason {
 		return Reason{Text: e.subject(waiting) + why, Window: waiting.Next, Silence: silence}
 	case e.ledger.Received() == 0 && !e.restored:
 		return Reason{Text: "No window is open: no event has arrived."}
-	case len(e.config.Tables) > 0:
+	case e.config.isQuery():
 		return Reason{Text: "No row is waiting for a watermark."}
 	}
 	return Reason{Text: "No window is waiting for the watermark."}

@@ -16,6 +16,8 @@ type Ledger struct {
 	// PartlyLate and Future are among the counted: those that missed a window,
 	// and those stamped ahead of their arrival.
 	PartlyLate, Future int64
+	// FailedRows counts the rows of a query that failed after their events had been counted.
+	FailedRows int64
 	// HolesClosed counts the gaps between offsets that dedupe gave up on.
 	HolesClosed int64
 	// Results is indexed by windowing.Timing.
@@ -36,6 +38,7 @@ func (l *Ledger) Add(other *Ledger) {
 	addEach(l.Lateness[:], other.Lateness[:])
 	l.PartlyLate += other.PartlyLate
 	l.Future += other.Future
+	l.FailedRows += other.FailedRows
 	l.HolesClosed += other.HolesClosed
 }
 

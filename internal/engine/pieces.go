@@ -56,8 +56,7 @@ func (s *shard) work() bool {
 	s.markChanged()
 	s.graph.Advance(s.advanced)
 	if s.pending.flush && !s.graph.Yielded() {
-		s.graph.Flush()
-		s.pending.flush = s.graph.Yielded()
+		s.pending.flush = !s.flushGraph()
 	}
 	s.recount()
 	return !s.graph.Yielded()

@@ -20,6 +20,7 @@ type shard struct {
 	packer   operator.Packer
 	row      operator.Row
 	result   Result
+	output   rowOutput
 
 	// advanced is each table's watermark as the graph was given it, and ticked the idle clock that the trackers have.
 	advanced []int64
@@ -52,8 +53,10 @@ func (e *Engine) newShard(name string) *shard {
 		s.tables = append(s.tables, table{tablePolicy: policy, tracker: watermark.NewTracker(&policy.watermark), ids: seenIDs{durable: e.durable}})
 		s.advanced = append(s.advanced, watermark.None)
 	}
-	s.result.Source = name
-	s.graph = operator.NewGraph(e.plan, len(s.tables), operator.Owner{Result: s.emit, Durable: e.durable, Room: s.room, ShouldYield: e.shouldYield})
+	s.result.Source, s.output.timing.Timing = name, windowing.OnTime
+	s.graph = operator.NewGraph(e.plan, len(s.tables), operator.Owner{
+		Result: s.emit, Failed: s.emitFailedRow, Durable: e.durable, Room: s.room, ShouldYield: e.shouldYield,
+	})
 	for retainer := range operatorsThatAre[operator.Retainer](s) {
 		s.retainer = retainer
 	}
@@ -67,6 +70,10 @@ func (e *Engine) newShard(name string) *shard {
 }
 
 func (s *shard) emit(row *operator.Row) {
+	if row.Result == nil {
+		s.emitRow(row)
+		return
+	}
 	s.result.Result, s.result.Watermark = row.Result, s.lowestWatermark()
 	s.reach = max(s.reach, s.result.End)
 	s.engine.ledger.Results[s.result.Timing]++
@@ -138,8 +145,13 @@ func (s *shard) process(t *table, event *Event) operator.Fate {
 	if event.Time < s.notBefore || t.LateBehindWatermark && event.Time < t.tracker.Watermark() {
 		return operator.Fate{Outcome: windowing.Late}
 	}
-	s.row.Event = &event.Event
-	fate := s.graph.Process(event.Table, &s.row)
+	var fate operator.Fate
+	if s.engine.config.isQuery() {
+		fate = s.processRow(t, event)
+	} else {
+		s.row.Event = &event.Event
+		fate = s.graph.Process(event.Table, &s.row)
+	}
 	if s.graph.Yielded() {
 		s.schedule()
 	}

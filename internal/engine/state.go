@@ -16,6 +16,7 @@ const (
 // The byte after a shard's name. Any other starts the StateKey of an operator.
 const (
 	boundsKey   = 'b'
+	flushesKey  = 'F'
 	flushingKey = 'f'
 	tablePrefix = 'T' // then a query's table's name after its length, then one of the bytes below
 )
@@ -53,6 +54,10 @@ func (s *shard) changes(visit func(key, value []byte)) {
 	for i := range s.tables {
 		t := &s.tables[i]
 		t.changes(wire.Prefixed(t.prefix(), visit), s.forgotten)
+	}
+	if out := &s.output; out.flushes != out.storedFlushes {
+		out.storedFlushes = out.flushes
+		visit([]byte{flushesKey}, wire.AppendInts(nil, out.flushes))
 	}
 	s.pending.changes(visit)
 	s.graph.Changes(visit)
@@ -115,6 +120,11 @@ func (s *shard) restore(key, value []byte) error {
 	case flushingKey:
 		s.pending.flush, s.pending.storedFlush = true, true
 		return wire.NewReader(value).Finish()
+	case flushesKey:
+		in := wire.NewReader(value)
+		s.output.flushes = in.Int()
+		s.output.storedFlushes = s.output.flushes
+		return in.Finish()
 	case boundsKey:
 		in := wire.NewReader(value)
 		s.bounds = bounds{in.Int(), in.Int()}

@@ -1,9 +1,9 @@
 package engine
 
 import (
-	"encoding/binary"
 	"encoding/json"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,8 +13,8 @@ import (
 // Table is one stream of events that a query reads. Each has its own watermark and ids.
 type Table struct {
 	Name string
-	// Topic is the Kafka topic that feeds it.
-	Topic string
+	// Topics are the Kafka topics that feed it.
+	Topics []string
 	// Delay replaces Config.Watermark.Delay.
 	Delay time.Duration
 	// Untimed marks a table whose rows have no event time, and so no watermark.
@@ -27,7 +27,7 @@ type Table struct {
 // TableOfTopic is the index of the table that a Kafka topic feeds. An only table takes every topic.
 func (c *Config) TableOfTopic(topic string) (index int, found bool) {
 	for i := range c.Tables {
-		if c.Tables[i].Topic == topic {
+		if slices.Contains(c.Tables[i].Topics, topic) {
 			return i, true
 		}
 	}
@@ -65,14 +65,6 @@ type table struct {
 	ids     seenIDs
 	// rows counts the rows that a query was given, to order those of equal time.
 	rows, storedRows int64
-}
-
-// appendOrder gives the next row its place: by table, then source, then position in the source.
-func (t *table) appendOrder(out, source []byte) []byte {
-	t.rows++
-	out = append(append(out, t.Name...), 0)
-	out = append(append(out, source...), 0) // JSON has no zero byte.
-	return binary.BigEndian.AppendUint64(out, uint64(t.rows))
 }
 
 // lowestWatermark is watermark.None until every table with event times has one.

@@ -1,0 +1,98 @@
+package engine
+
+import (
+	"crypto/sha256"
+	"encoding/binary"
+	"encoding/hex"
+	"math/bits"
+
+	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/windowing"
+)
+
+// Row is a row that a query gives.
+type Row struct {
+	// JSON is the object of its columns.
+	JSON []byte
+	// Columns is nil with Err.
+	Columns []expr.Value
+	// Err marks a row that was due and could not be computed. JSON then has what it would have been made from.
+	Err error
+
+	order   []byte
+	flushes int64
+}
+
+// AppendID appends a text that no other row has, and that this one has each time the same events give it.
+func (r *Row) AppendID(out []byte) []byte {
+	start := len(out)
+	// A flush empties the operators, so the same window may come again with the same values.
+	out = binary.AppendVarint(out, r.flushes)
+	out = append(append(out, r.order...), r.JSON...)
+	sum := sha256.Sum256(out[start:])
+	return hex.AppendEncode(out[:start], sum[:16])
+}
+
+// isQuery tells an event_sql from an event_window.
+func (c *Config) isQuery() bool { return len(c.Tables) > 0 }
+
+// rowOutput is where a shard puts together the results of a query.
+type rowOutput struct {
+	row Row
+	// timing stands in for the window that a row does not have.
+	timing windowing.Result
+	// flushes counts those that have ended.
+	flushes, storedFlushes int64
+}
+
+// appendOrder gives a table's next row its place: by table, then source, then position in the source.
+func appendOrder(out []byte, event *Event, position int64) []byte {
+	out = binary.AppendUvarint(out, uint64(event.Table))
+	out = append(append(out, event.Source...), 0) // JSON has no zero byte.
+	size := (bits.Len64(uint64(position)) + 7) / 8
+	var digits [8]byte
+	binary.BigEndian.PutUint64(digits[:], uint64(position))
+	return append(append(out, byte(size)), digits[8-size:]...)
+}
+
+func (s *shard) processRow(t *table, event *Event) operator.Fate {
+	s.row.Columns, s.row.Order = event.Columns, appendOrder(s.row.Order[:0], event, t.rows)
+	fate := s.graph.Process(event.Table, &s.row)
+	if fate.Err == nil {
+		t.rows++
+	}
+	return fate
+}
+
+func (s *shard) emitRow(row *operator.Row) {
+	out, last := &s.output, &s.engine.plan[len(s.engine.plan)-1]
+	out.row = Row{JSON: last.AppendJSON(out.row.JSON[:0], row), Columns: row.Columns, order: row.Order, flushes: out.flushes}
+	s.engine.ledger.Results[out.timing.Timing]++
+	s.sendRow()
+}
+
+func (s *shard) emitFailedRow(text []byte, err error) {
+	s.output.row = Row{JSON: append(s.output.row.JSON[:0], text...), Err: err}
+	s.engine.ledger.FailedRows++
+	s.sendRow()
+}
+
+func (s *shard) sendRow() {
+	s.result.Result, s.result.Row, s.result.Watermark = &s.output.timing, &s.output.row, s.lowestWatermark()
+	s.engine.emit(&s.result)
+}
+
+// flushGraph reports whether it came to the end.
+func (s *shard) flushGraph() bool {
+	s.output.timing.Timing = windowing.Flush
+	s.graph.Flush()
+	s.output.timing.Timing = windowing.OnTime
+	if s.graph.Yielded() {
+		return false
+	}
+	if s.engine.config.isQuery() {
+		s.output.flushes++
+	}
+	return true
+}
