@@ -28,9 +28,10 @@ func TestReferenceIsCurrent(t *testing.T) {
 	require.NoError(t, err)
 	var want bytes.Buffer
 	require.NoError(t, page.Execute(&want, map[string]service.TemplateDataPlugin{
-		"Processor": manual(t, env.GetProcessorConfig, "event_window"),
-		"Buffer":    manual(t, env.GetBufferConfig, "event_window"),
-		"Scanner":   manual(t, env.GetScannerConfig, "line_chunks"),
+		"Processor":  manual(t, env.GetProcessorConfig, "event_window"),
+		"Buffer":     manual(t, env.GetBufferConfig, "event_window"),
+		"EventFile":  manual(t, env.GetScannerConfig, "event_file"),
+		"LineChunks": manual(t, env.GetScannerConfig, "line_chunks"),
 	}))
 
 	if *update {

@@ -56,7 +56,7 @@ func (t *readTask) openMessage(s *span) {
 	t.message = message{Message: s.message}
 	t.message.cutFrom, _ = metaInteger(s.message, MetaCutLine)
 	if err := Failure(s.message); err != nil {
-		t.message.flagged = fmt.Errorf("the message came flagged with an error: %w: to count it all the same, put a catch processor before event_window", err)
+		t.message.flagged = flagged(s.message, err)
 	}
 	for i := range t.plan.metadata {
 		t.metadata[i] = t.lookUp(&t.plan.metadata[i])

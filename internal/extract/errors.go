@@ -2,6 +2,7 @@ package extract
 
 import (
 	"bytes"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"maps"
@@ -9,6 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/extract/eventfile"
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/internal/host"
 	"example.com/tidemark/internal/observe/printable"
@@ -35,6 +39,31 @@ func tooLarge(text []byte, size, limit int) error {
 
 func cutLine(text []byte, size int64) error {
 	return fmt.Errorf("the line %s has %d bytes, more than line_chunks keeps or limits.max_event_bytes can allow", quote(text), size)
+}
+
+// flagged words an error from upstream. It advises catch only where that gives the right number.
+func flagged(message *service.Message, err error) error {
+	var unreadable *eventfile.Error
+	var misshapen *csv.ParseError
+	switch {
+	case errors.As(err, &unreadable):
+		return err
+	case errors.As(err, &misshapen):
+		return fmt.Errorf("the csv scanner could not read the row: %w: mend it, and read the file with the event_file scanner", err)
+	case isChunkMessage(message):
+		return fmt.Errorf("a processor before event_window failed, since it saw a chunk of many lines and not one event: %w: "+
+			"remove the processor, and drop events with event_window's filter, or change them in its mappings", err)
+	}
+	return fmt.Errorf("the message came flagged with an error: %w: to count it all the same, put a catch processor before event_window", err)
+}
+
+// isChunkMessage spots several lines from one of our scanners.
+func isChunkMessage(message *service.Message) bool {
+	if _, numbered := message.MetaGetMut(MetaLineNumber); !numbered || !message.HasBytes() {
+		return false
+	}
+	text, _ := message.AsBytes() // It fails only for a message that has no bytes yet.
+	return bytes.Contains(bytes.TrimSpace(text), []byte{'\n'})
 }
 
 func advised(err error, advice string) error {

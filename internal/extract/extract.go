@@ -25,6 +25,8 @@ const (
 	MetaLineNumber = "line_number"
 	// MetaCutLine marks a message that is only the start of a line, and gives the line's size in bytes.
 	MetaCutLine = "line_cut_from"
+	// metaHeaderLine marks the rows of a CSV, and gives the line of its header, or zero if it has none.
+	metaHeaderLine = "csv_header_line"
 	// MetaMode is "delta" on a result that may be added up.
 	MetaMode = "event_window_mode"
 )

@@ -35,9 +35,7 @@ type resultReader struct {
 }
 
 func readResults(file io.Reader, settings *engine.Config, hasKey bool) (*sink, error) {
-	lines, err := eventfile.NewReader(file, eventfile.Options{Wanted: func(name string) bool {
-		return name == "window_id" || name == "window_start" || name == "window_end" || slices.Contains(settings.Names, name)
-	}})
+	lines, err := eventfile.NewReader(file, eventfile.Options{})
 	if err != nil {
 		return nil, err
 	}
@@ -48,6 +46,9 @@ func readResults(file io.Reader, settings *engine.Config, hasKey bool) (*sink, e
 			return r.finish()
 		} else if err != nil {
 			return nil, err
+		}
+		if chunk.Err != nil {
+			return nil, fmt.Errorf("line %d: %w", chunk.FirstLine, chunk.Err)
 		}
 		number := chunk.FirstLine
 		for line := range bytes.Lines(chunk.Text) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,7 +40,7 @@ func Capture(window *Window, input Input) (*EventLog, error) {
 	if format != eventfile.CSV && strings.Contains(settings.Read.Timestamp.Text, "content()") {
 		format = eventfile.Lines
 	}
-	file, err := eventfile.NewReader(input, eventfile.Options{Format: format, Wanted: namesIn(&settings.Read, messages)})
+	file, err := eventfile.NewReader(input, eventfile.Options{Format: format})
 	if err != nil {
 		return nil, err
 	}
@@ -66,24 +65,6 @@ var partitionMapping = func() *config.Mapping {
 	return &config.Mapping{Field: "watermark.partitions_from", Text: text, Executor: executor}
 }()
 
-var fieldName = regexp.MustCompile(`"([^"\n]+)"|(\w+)`)
-
-// namesIn reports the words of the mappings, any of which may be a column.
-func namesIn(read *config.Read, messages *messageBuilder) func(string) bool {
-	names := map[string]bool{}
-	for _, mapping := range mappingsOf(read) {
-		for _, match := range fieldName.FindAllStringSubmatch(mapping.Text, -1) {
-			names[match[1]+match[2]] = true
-		}
-	}
-	for _, n := range messages.fields {
-		names[n.field] = true
-	}
-	return func(name string) bool { return names[name] && name != "this" && name != "root" }
-}
-
-var arrayOfObjects = regexp.MustCompile(`^\s*\[\s*\{`)
-
 // hopelessAfter is how many events may all be unreadable before we look for missing metadata,
 // so that a forgotten --meta is not reported only at the end of a large file.
 const hopelessAfter = 10_000
@@ -92,16 +73,12 @@ func (l *EventLog) capture(file *eventfile.Reader, messages *messageBuilder, set
 	var warnings warningList
 	extractor := extract.New(settings, warnings.logger())
 	var batch service.MessageBatch
-	isArray := false
 	for {
 		chunk, err := file.Next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
-		}
-		if l.Events == 0 && arrayOfObjects.Match(chunk.Text[:min(len(chunk.Text), 100)]) {
-			isArray = true
 		}
 		batch = messages.append(batch[:0], chunk)
 		extractor.Each(batch, func(_ *service.Message, events []engine.Event) {
@@ -121,9 +98,6 @@ func (l *EventLog) capture(file *eventfile.Reader, messages *messageBuilder, set
 	if l.Events == 0 {
 		l.Notes = append(l.Notes, "The file has no events.")
 		return nil
-	}
-	if isArray && l.unreadable == l.Events {
-		return errors.New("it is a JSON array: give one event to a line, for example with jq -c '.[]'")
 	}
 	extractor.Finish()
 	notes, err := messages.missing()

@@ -95,8 +95,8 @@ func (m *messageBuilder) add(n *metadataField) {
 
 // append gives a chunk as one message, unless its lines differ in their metadata.
 func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chunk) service.MessageBatch {
-	if len(m.fields) == 0 && !m.countsRows {
-		return append(batch, m.message(chunk.Text, chunk.FirstLine))
+	if len(m.fields) == 0 && !m.countsRows || chunk.Err != nil {
+		return append(batch, m.message(chunk))
 	}
 	number := chunk.FirstLine - 1
 	for line := range bytes.Lines(chunk.Text) {
@@ -104,7 +104,7 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		message := m.message(line, number)
+		message := m.message(eventfile.Chunk{Text: line, FirstLine: number, Header: chunk.Header})
 		if m.countsRows {
 			message.MetaSetMut(metaRow, m.rows)
 			m.rows++
@@ -128,9 +128,8 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 	return batch
 }
 
-func (m *messageBuilder) message(text []byte, line int64) *service.Message {
-	message := service.NewMessage(text)
-	message.MetaSetMut(extract.MetaLineNumber, line)
+func (m *messageBuilder) message(chunk eventfile.Chunk) *service.Message {
+	message := extract.ChunkMessage(chunk)
 	message.MetaSetMut(metaPath, m.path)
 	return message
 }

@@ -158,5 +158,5 @@ func TestWarnsAsARunDoes(t *testing.T) {
 	_, _, _, err = play(t, replaytest.Config(plain), "\n"+`{"time":1}`, nil)
 	require.ErrorContains(t, err, "every event was rejected, 1 in all. Line 2: timestamp_mapping")
 	_, _, _, err = play(t, replaytest.Config(plain), "[\n {\n"+`"t":1`+"\n }\n]", nil)
-	assert.ErrorContains(t, err, "it is a JSON array")
+	assert.NoError(t, err, "a JSON array is read")
 }

@@ -1,201 +1,103 @@
-// Package eventfile reads an export, once and in order, as lines of UTF-8.
+// Package eventfile reads an export, once and in order, as chunks of lines with one event on each.
+// The event_file scanner and every command use it, so that a file means the same everywhere.
 //
-// It undoes gzip and UTF-16, and turns each CSV row into a JSON object of
-// strings. A line keeps the number that it has in the file.
+// Bytes become text (text.go), whose start tells the format (sniff.go, header.go). Lines pass
+// as they are (lines.go). A CSV row becomes a JSON object of strings (csv.go), and each value
+// of a JSON document becomes a line (json.go). What cannot be read is a chunk with an error.
 package eventfile
 
 import (
 	"bufio"
 	"bytes"
-	"errors"
-	"fmt"
 	"io"
-
-	"github.com/klauspost/compress/gzip"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
-	// chunkBytes is the usual size of a chunk, and how far we look to tell the format.
-	chunkBytes = 256 << 10
-	// maxLineBytes is the most that limits.max_event_bytes can be.
-	maxLineBytes = 64 << 20
+	// ChunkBytes is the usual size of a chunk, and the most that is read to tell the format.
+	ChunkBytes = 256 << 10
+	// MaxLineBytes is the most that limits.max_event_bytes can be.
+	MaxLineBytes = 64 << 20
+	// excerptBytes is enough to recognise a line by.
+	excerptBytes = 1 << 10
 )
-
-var errLongLine = errors.New("is over the limit of 64 MiB: the file must have one event to a line")
-
-// Format says what the lines of a file are.
-type Format string
-
-// The formats.
-const (
-	Auto  Format = "auto"
-	Lines Format = "lines"
-	CSV   Format = "csv"
-)
-
-// Options say how to read a file.
-type Options struct {
-	Format Format
-	// Wanted reports the names that the caller will read. They tell a CSV's header from its title.
-	Wanted func(name string) bool
-}
-
-// Chunk is whole lines, some of which may be blank.
-type Chunk struct {
-	Text      []byte
-	FirstLine int64
-}
-
-// Reader gives a file's chunks.
-type Reader struct {
-	in       *bufio.Reader
-	rows     *rows
-	nextLine int64
-}
-
-// NewReader looks at the start of a file to tell its encoding and format.
-func NewReader(file io.Reader, options Options) (*Reader, error) {
-	in, err := decode(file)
-	if err != nil {
-		return nil, err
-	}
-	head, err := peek(in, chunkBytes)
-	if err != nil {
-		return nil, err
-	}
-	r := &Reader{in: in, nextLine: 1}
-	if options.Format == Lines || options.Format != CSV && looksLikeJSON(head) {
-		return r, nil
-	}
-	switch header := findHeader(head, options.Wanted); {
-	case header.wanted > 0 || len(header.names) > 1 || options.Format == CSV && len(header.names) > 0:
-		r.rows, err = newRows(in, header, options.Wanted)
-	case options.Format == CSV && len(bytes.TrimSpace(head)) > 0:
-		err = errors.New("no CSV header was found in the first lines")
-	}
-	return r, err
-}
-
-// IsCSV reports whether the lines are made from CSV rows.
-func (r *Reader) IsCSV() bool { return r.rows != nil }
-
-// Next gives a chunk that the caller may keep, or io.EOF.
-func (r *Reader) Next() (Chunk, error) {
-	if r.rows != nil {
-		return r.rows.next()
-	}
-	text := make([]byte, 0, chunkBytes+4096)
-	for lineStart := 0; ; {
-		line, err := r.in.ReadSlice('\n')
-		text = append(text, line...)
-		switch {
-		case len(text)-lineStart > maxLineBytes+len("\r\n"):
-			return Chunk{}, fmt.Errorf("line %d %w", r.nextLine+int64(bytes.Count(text[:lineStart], newline)), errLongLine)
-		case errors.Is(err, bufio.ErrBufferFull):
-			continue
-		case err != nil && (!errors.Is(err, io.EOF) || len(text) == 0):
-			return Chunk{}, err
-		case err != nil || len(text) >= chunkBytes:
-			chunk := Chunk{text, r.nextLine}
-			r.nextLine += int64(bytes.Count(text, newline))
-			return chunk, nil
-		}
-		lineStart = len(text)
-	}
-}
 
 var newline = []byte{'\n'}
 
-// decode gives UTF-8 with no byte order mark, whose lines end in a line feed.
-func decode(file io.Reader) (*bufio.Reader, error) {
-	in := buffered(file)
-	head, err := peek(in, 4)
-	if err == nil && bytes.HasPrefix(head, []byte("\x1f\x8b")) {
-		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(in); err != nil {
-			return nil, fmt.Errorf("gzip: %w", err)
-		}
-		in = buffered(unzipping{unzipped})
-		head, err = peek(in, 4)
-	}
-	starts := func(prefix string) bool { return bytes.HasPrefix(head, []byte(prefix)) }
-	utf16 := func(order unicode.Endianness) *bufio.Reader {
-		return buffered(transform.NewReader(in, unicode.UTF16(order, unicode.UseBOM).NewDecoder()))
-	}
-	switch {
-	case err != nil:
-	case starts("PK\x03\x04"), starts("PAR1"), starts("\x28\xb5\x2f\xfd"):
-		err = errors.New("it is a zip, spreadsheet, Parquet or zstd file: give JSON lines or CSV, plain or with gzip")
-	case starts("\xff\xfe\x00\x00"), starts("\x00\x00\xfe\xff"):
-		err = errors.New("it is UTF-32: convert it, for example with iconv -f utf-32 -t utf-8")
-	case starts("\xff\xfe"), len(head) == 4 && head[1] == 0 && head[3] == 0:
-		in = utf16(unicode.LittleEndian)
-	case starts("\xfe\xff"), len(head) == 4 && head[0] == 0 && head[2] == 0:
-		in = utf16(unicode.BigEndian)
-	case starts("\ufeff"):
-		_, err = in.Discard(len("\ufeff"))
-	}
-	if err == nil {
-		head, err = peek(in, chunkBytes)
-	}
-	if err == nil && !bytes.Contains(head, newline) && bytes.Contains(head[:max(len(head)-1, 0)], []byte{'\r'}) {
-		in = buffered(oldMacLines{in})
-	}
-	return in, err
+// Chunk is whole lines, some of which may be blank, or else one event that could not be read.
+// Its bytes are never written again.
+type Chunk struct {
+	Text []byte
+	// FirstLine is the line in the file, or for the format JSON the position of the value. Both count from 1.
+	FirstLine int64
+	// Header is set when the lines are made from CSV rows.
+	Header *Header
+
+	// Err makes the chunk one rejected event. Text is then one line, which shows what stood in the file.
+	Err *Error
 }
 
-func buffered(r io.Reader) *bufio.Reader { return bufio.NewReaderSize(r, chunkBytes) }
-
-func peek(in *bufio.Reader, size int) ([]byte, error) {
-	head, err := in.Peek(size)
-	if errors.Is(err, io.EOF) {
-		err = nil
-	}
-	return head, err
+// Header says where the names of a CSV's columns came from.
+type Header struct {
+	// Line is zero if they are Options.Columns.
+	Line      int64
+	Delimiter string
 }
 
-// looksLikeJSON allows for a few lines of something else, such as a log, at the top.
-func looksLikeJSON(head []byte) bool {
-	seen := 0
-	for line := range bytes.Lines(head) {
-		line = bytes.TrimSpace(line)
-		switch {
-		case len(line) == 0:
-			continue
-		case line[0] == '{' && seen == 0, bytes.HasPrefix(line, []byte("[{")), bytes.HasPrefix(line, []byte(`{"`)) && line[len(line)-1] == '}':
-			return true
-		case line[0] == '[' && seen == 0 && (len(line) == 1 || line[len(line)-1] == ']' && bytes.Contains(line, []byte{','})):
-			return true
-		}
-		if seen++; seen == headerSearchLines {
-			break
-		}
-	}
-	return false
+// Error is why a part of a file could not be read.
+type Error struct {
+	Cause error
+	// EndsFile says that the rest of the file was not read.
+	EndsFile bool
+	// CutFrom is the size of a line that was too long to keep.
+	CutFrom int64
 }
 
-// unzipping says whose error it is, since "unexpected EOF" alone names no cause.
-type unzipping struct{ io.Reader }
+func (e *Error) Error() string { return e.Cause.Error() }
 
-func (u unzipping) Read(out []byte) (int, error) {
-	n, err := u.Reader.Read(out)
-	if err != nil && !errors.Is(err, io.EOF) {
-		err = fmt.Errorf("the gzip stream is cut short or damaged: %w", err)
-	}
-	return n, err
+func (e *Error) Unwrap() error { return e.Cause }
+
+// Reader gives a file's chunks.
+type Reader struct {
+	format Format
+	next   func() (Chunk, error)
 }
 
-// oldMacLines reads a file whose lines end in a carriage return alone.
-type oldMacLines struct{ io.Reader }
+// NewReader reads the start of a file to tell its format. It fails only for options that are not valid.
+func NewReader(file io.Reader, options Options) (*Reader, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	text := openText(file, &options)
+	format, table := sniff(text, &options)
+	switch format {
+	case JSON:
+		return &Reader{JSON, newJSONReader(text, options.Path).next}, nil
+	case CSV:
+		return &Reader{CSV, newCSVReader(NewLineReader(text, ChunkBytes), table, &options).next}, nil
+	default:
+		return NewLineReader(text, ChunkBytes), nil
+	}
+}
 
-func (m oldMacLines) Read(out []byte) (int, error) {
-	n, err := m.Reader.Read(out)
-	for i, c := range out[:n] {
-		if c == '\r' {
-			out[i] = '\n'
+// IsCSV reports whether the lines are made from CSV rows.
+func (r *Reader) IsCSV() bool { return r.format == CSV }
+
+// Next gives a chunk that the caller may keep. Its only error is io.EOF, since a failure is a chunk too.
+// It does not wait for more of a slow file while it has an event to give.
+func (r *Reader) Next() (Chunk, error) { return r.next() }
+
+// peekUntil gives the next bytes once they are enough, or are all that there is or that fits the buffer.
+func peekUntil(in *bufio.Reader, isEnough func(head []byte) bool) (head []byte, isAll bool) {
+	for wanted := 1; ; wanted = len(head) + 1 {
+		_, err := in.Peek(wanted)
+		head, _ = in.Peek(in.Buffered()) // This cannot fail, and a failure above comes again to whoever reads on.
+		if err != nil || isEnough(head) {
+			return head, err != nil && len(head) < in.Size()
 		}
 	}
-	return n, err
+}
+
+// oneLine copies a text with its line ends escaped, so that it stays one event.
+func oneLine(text []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimRight(text, "\r\n"), newline, []byte(`\n`))
 }
