@@ -1,25 +1,42 @@
 package windowing
 
-import "maps"
-
 // Advance fires and expires what the watermark has reached, ordered by end and
 // then by key. A watermark that is not above the last does nothing.
 func (w *Windows) Advance(watermark int64, emit func(*Result)) {
 	w.catchUp()
+	if w.pending.paused {
+		w.proceed(emit)
+	}
 	previous := w.watermark
-	if watermark <= previous {
+	if watermark <= previous || w.pending.paused {
 		return
 	}
 	w.watermark, w.horizon = watermark, w.HorizonAt(watermark)
-
-	for end := w.nextDue(); end != never; end = w.nextDue() {
-		w.closeAll(end, emit)
-	}
 	every := int64(w.plan.config.EarlyEvery)
-	if every != 0 && previous != none && floorDiv(previous, every) != floorDiv(watermark, every) {
-		w.reportChanged(maps.All(w.touched), Early, emit)
-		w.touched = map[*keyState]Window{}
+	owesEarly := every != 0 && previous != none && floorDiv(previous, every) != floorDiv(watermark, every)
+	if owesEarly || w.nextDue() != never {
+		w.pending.progress = progress{advancing: true, owesEarly: owesEarly, behind: previous}
+		w.proceed(emit)
 	}
+}
+
+// closeDue visits every key with a timer that is due. It reports false if it paused.
+func (w *Windows) closeDue(emit func(*Result)) bool {
+	w.closeTaken(emit)
+	for len(w.pending.closing) == 0 {
+		end := w.nextDue()
+		if end == never {
+			return true
+		}
+		// After a firing the table is always nearly empty, so asking then would shrink and regrow it for each window.
+		if w.table.mostlyFree() {
+			w.shrink()
+		}
+		w.due = w.takeDue(end)
+		w.pending.end, w.pending.closing = end, w.due
+		w.closeTaken(emit)
+	}
+	return false
 }
 
 // nextDue is the earliest end at which something fires or expires now, or never.
@@ -34,18 +51,17 @@ func (w *Windows) nextDue() int64 {
 	return due
 }
 
-// closeAll visits every key with a timer at end.
-func (w *Windows) closeAll(end int64, emit func(*Result)) {
-	// After a firing the table is always nearly empty, so asking then would shrink and regrow it for each window.
-	if w.table.mostlyFree() {
-		w.shrink()
+// closeTaken visits the keys whose timers have been taken.
+func (w *Windows) closeTaken(emit func(*Result)) {
+	if len(w.pending.closing) == 0 {
+		return
 	}
-	keys := w.takeDue(end)
+	end := w.pending.end
 	var window, following Window
 	if w.plan.config.Kind != Session {
 		window, following = w.plan.grid.after(end-1), w.plan.grid.after(end)
 	}
-	for k := range w.eachOnce(keys) {
+	for k := range w.takeEach(&w.pending.closing) {
 		if w.plan.config.Kind == Session {
 			w.closeSession(k, end, emit)
 		} else {
@@ -57,8 +73,9 @@ func (w *Windows) closeAll(end int64, emit func(*Result)) {
 			delete(w.touched, k)
 		}
 	}
-	clear(keys)
-	w.due = keys
+	if len(w.pending.closing) == 0 {
+		clear(w.due)
+	}
 }
 
 func (w *Windows) fire(k *keyState, window Window, emit func(*Result)) {

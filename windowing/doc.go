@@ -7,7 +7,8 @@
 //  1. [Windows.Add] each event.
 //  2. [Windows.Advance] when the watermark moves.
 //  3. To survive a restart, store [Windows.Changes] before results leave, and
-//     later hand the entries to [Windows.Restore].
+//     later hand the entries to [Windows.Restore]. [Windows.PauseWhen] bounds
+//     how many results wait for one such commit.
 //
 // State lives in cells: one key's slice of time, or one session. Slices are cut
 // at every window start and end, so an event touches one cell however many

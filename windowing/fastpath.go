@@ -104,7 +104,7 @@ func (p *PackedEvents) loadPacked(index int, values []packed) {
 // Deprecated: It serves only Tidemark's own packages.
 func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next int) {
 	w.catchUp()
-	if !w.plan.takesNumbers || len(events.reads) != len(w.plan.inputs) {
+	if w.pending.paused || !w.plan.takesNumbers || len(events.reads) != len(w.plan.inputs) {
 		return from
 	}
 	earliest, latest := max(w.watermark, w.plan.earliest), min(latest, w.plan.latest)

@@ -18,7 +18,7 @@ func (w *Windows) Open() iter.Seq[OpenWindow] {
 			for _, r := range k.records() {
 				// No cell ends within the record of an empty window, or of a session that has grown past it.
 				events := countEvents(k.cellsIn(r.Window))
-				if w.hasFired(r.End) && events > 0 && !yield(OpenWindow{r.Window, k.key, events, true}) {
+				if w.hasFiredFor(k, r.End) && events > 0 && !yield(OpenWindow{r.Window, k.key, events, true}) {
 					return
 				}
 			}

@@ -9,12 +9,14 @@ import (
 // Stored entries. Numbers in values are varints, and ids are 8 bytes, big-endian.
 //
 //	"h"                          watermark, horizon, arrivals
+//	"p"                          while an Advance is paused: owesEarly, behind, ahead, nextKey
 //	"r" id                       kind, key, the kind's numbers, each aggregate
 //	"r" id aggregate(4) element  count
 const (
-	headerKey = "h"
-	rowPrefix = "r"
-	rowKeyLen = len(rowPrefix) + 8
+	headerKey   = "h"
+	progressKey = "p"
+	rowPrefix   = "r"
+	rowKeyLen   = len(rowPrefix) + 8
 )
 
 // entryKind says what a row belongs to. The values are stored.
@@ -32,9 +34,10 @@ type journal struct {
 	// changed may name rows that were released since, or twice.
 	changed []row
 	// removed holds the keys to delete, each after its length.
-	removed []byte
-	lastID  uint64
-	header  header
+	removed  []byte
+	lastID   uint64
+	header   header
+	progress progress
 
 	key, value []byte
 }
@@ -135,6 +138,10 @@ func (w *Windows) Changes(visit func(key, value []byte)) {
 	}
 	j.removed, j.changed = nil, j.changed[:0]
 
+	if now := w.pending.progress; now.advancing || j.progress.advancing {
+		j.progress = now
+		visit([]byte(progressKey), now.encode())
+	}
 	switch now := (header{w.watermark, w.horizon, w.arrivals}); now {
 	case j.header:
 	case freshHeader:

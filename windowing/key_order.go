@@ -36,14 +36,20 @@ func mergeByKey(keys, more []firingKey) []firingKey {
 	return keys
 }
 
-// eachOnce yields sorted keys without their repeats.
-func (w *Windows) eachOnce(keys []firingKey) iter.Seq[*keyState] {
+// takeEach yields sorted keys without their repeats, until it is told to pause. It leaves the rest in pending.
+func (w *Windows) takeEach(pending *[]firingKey) iter.Seq[*keyState] {
 	return func(yield func(*keyState) bool) {
+		keys := *pending
+		*pending = nil
 		for i, t := range keys {
 			if i%MaxPrefetch == 0 && i+1 < len(keys) {
 				w.prefetchFiring(keys[i:min(i+MaxPrefetch, len(keys))])
 			}
-			if (i == 0 || t.state != keys[i-1].state) && !yield(t.state) {
+			if i > 0 && t.state == keys[i-1].state {
+				continue
+			}
+			if w.isFull != nil && w.isFull() || !yield(t.state) {
+				*pending = keys[i:]
 				return
 			}
 		}

@@ -30,6 +30,8 @@ func (w *Windows) Restore(key, value []byte) error {
 		if w.horizon > w.watermark {
 			in.Fail()
 		}
+	case string(key) == progressKey:
+		w.restoreProgress(in)
 	case len(key) < rowKeyLen || !bytes.HasPrefix(key, []byte(rowPrefix)):
 		in.Fail()
 	case len(key) == rowKeyLen:
@@ -121,12 +123,12 @@ func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, error) {
 }
 
 func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
-	lastEnd, emptyFor := w.plan.lastEnd(), int64(w.plan.config.EmptyFor)
-	if w.plan.config.Kind == Session || w.watermark < w.plan.earliest || w.watermark > lastEnd+emptyFor || k.owesEmpty(none) {
+	lastEnd, emptyFor, fired := w.plan.lastEnd(), int64(w.plan.config.EmptyFor), w.watermarkOf(k)
+	if w.plan.config.Kind == Session || fired < w.plan.earliest || fired > lastEnd+emptyFor || k.owesEmpty(none) {
 		return scratch, ErrDamaged
 	}
 	// Bounded by the setting, so that a damaged time cannot ask for windows without end.
-	until := min(in.Int(), min(w.watermark, lastEnd)+emptyFor)
+	until := min(in.Int(), min(fired, lastEnd)+emptyFor)
 	emitted := k.ensureEmitted()
 	emitted.emptyUntil, emitted.emptyRow = until, w.table.take()
 	w.bytes += w.recordBytes
@@ -163,7 +165,7 @@ func (w *Windows) resume() {
 
 func (w *Windows) resumeKey(k *keyState) {
 	for _, r := range k.records() {
-		if w.hasFired(r.End) {
+		if w.hasFiredFor(k, r.End) {
 			w.expiring.push(timer{r.End, k})
 		}
 	}
@@ -172,7 +174,7 @@ func (w *Windows) resumeKey(k *keyState) {
 		break
 	}
 	if k.owesEmpty(none) {
-		w.fireBy(k, w.plan.grid.after(w.watermark).End)
+		w.fireBy(k, w.plan.grid.after(w.watermarkOf(k)).End)
 	}
 	if w.touched != nil {
 		w.touched[k] = allTime

@@ -73,6 +73,9 @@ type Windows struct {
 
 	firing, expiring timers
 	queued           queue
+	pending          pendingWork
+	// isFull is nil unless firings may pause.
+	isFull func() bool
 	// touched is the event times that each key has seen since the last early results.
 	touched map[*keyState]Window
 	// journal is nil unless changes are tracked.
@@ -112,6 +115,9 @@ func (p *Plan) NewWindows() *Windows {
 // the watermark has reached emit a correction.
 func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err error) {
 	w.catchUp()
+	if w.pending.paused {
+		w.finish(emit)
+	}
 	if err := w.plan.checkValues(event.Values); err != nil {
 		return Refused, err
 	}
@@ -153,7 +159,11 @@ func (w *Windows) addTo(k *keyState, event addition, emit func(*Result)) (outcom
 	return outcome, err
 }
 
-func (w *Windows) hasFired(end int64) bool   { return w.plan.Reaches(end) <= w.watermark }
+func (w *Windows) hasFired(end int64) bool { return w.plan.Reaches(end) <= w.watermark }
+func (w *Windows) hasFiredFor(k *keyState, end int64) bool {
+	return w.plan.Reaches(end) <= w.watermarkOf(k)
+}
+
 func (w *Windows) hasExpired(end int64) bool { return w.plan.Reaches(end) <= w.horizon }
 
 // admit checks the limits for an event that will join, and so merge, some cells, or else open one.
@@ -270,5 +280,5 @@ func (w *Windows) Drop() {
 	w.keys, w.recordsDeferred = newKeyTable(&w.plan.cachedEmpty), false
 	clear(w.touched)
 	w.firing, w.expiring, w.queued = nil, nil, queue{}
-	w.bytes = 0
+	w.pending, w.bytes = pendingWork{}, 0
 }

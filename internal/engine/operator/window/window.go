@@ -40,6 +40,7 @@ func (j *job) newOperator(context operator.Context) operator.Operator {
 	w := &window{job: j, windows: j.plan.NewWindows()}
 	if context.Durable() {
 		w.windows.TrackChanges()
+		w.windows.PauseWhen(context.ShouldYield)
 	}
 	w.windows.LimitBytes(context.Room)
 	var row operator.Row
