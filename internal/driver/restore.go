@@ -11,35 +11,58 @@ import (
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/store/format"
 	"example.com/tidemark/internal/store/wire"
+	"example.com/tidemark/windowing"
 )
 
-// restore fills a new engine, and sets aside the messages that were never confirmed.
+// restore fills a new engine, and keeps the messages that were never confirmed for start.
 func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 	header := format.NewHeader(c.driver.config)
-	hasHeader := false
-	c.newHeader = header.Encode()
-	err := c.store.Load(ctx, func(key, value []byte) error {
+	var stored *format.Header
+	err := c.store.Load(ctx, func(key, value []byte) (err error) {
 		switch {
 		case string(key) == format.HeaderKey:
-			err := header.Accept(value)
-			hasHeader, c.newHeader = true, header.Encode()
-			if bytes.Equal(value, c.newHeader) {
-				c.newHeader = nil
+			stored, err = format.DecodeHeader(value)
+			if err != nil {
+				return err
 			}
-			return err
+			return header.Accept(value)
 		case bytes.HasPrefix(key, []byte(format.NotePrefix)):
 			return nil
-		case !hasHeader:
+		case stored == nil:
 			return fmt.Errorf("its header is missing: %w", wire.ErrDamaged)
 		case format.IsEngineKey(key):
 			return into.Restore(key, value)
 		}
 		return c.restoreBatch(key[len(format.OutboxPrefix):], value)
 	})
-	if errors.Is(err, wire.ErrDamaged) {
+	switch {
+	case errors.Is(err, wire.ErrDamaged):
 		return fmt.Errorf("%w. Restore a backup, or start with empty state and replay the input", err)
+	case errors.Is(err, windowing.ErrOffGrid):
+		return header.ZoneChanged(err) // The header has shown that the window's settings are the same.
+	case err != nil:
+		return err
+	case stored == nil:
+		c.newHeader = header.Encode() // It waits for the first change, so that an unused store fits any config.
+		return nil
 	}
-	return err
+	return c.migrate(stored, header, into)
+}
+
+func (c *committer) migrate(stored, header *format.Header, restored *engine.Engine) error {
+	warnings, err := header.Migrate(stored, restored)
+	for _, warning := range warnings {
+		c.driver.log.Warnf("%s", warning)
+	}
+	if err != nil || bytes.Equal(stored.Encode(), header.Encode()) {
+		return err
+	}
+	if stored.Format != header.Format {
+		c.driver.log.Infof("The state goes from format %d to format %d, which earlier releases refuse.", stored.Format, header.Format)
+	}
+	c.notes[format.HeaderKey] = header.Encode()
+	c.wake()
+	return nil
 }
 
 func (c *committer) restoreBatch(id, value []byte) error {

@@ -93,7 +93,7 @@ func TestRefusalsTellTheWayOutAndTouchNothing(t *testing.T) {
 	}{
 		"second process": {harm: holdInAnotherProcess, told: "in use by another process; stop that process"},
 		"damage":         {harm: shortenTheLogs, told: "damaged.*restore the whole directory from a backup"},
-		"newer format":   {harm: raiseTheFormat, told: "newer format 2.*run the release that wrote it"},
+		"newer format":   {harm: raiseTheFormat, told: "newer format 3.*run the release that wrote it"},
 		"other files":    {harm: replaceWithNotes, told: "not a state store.*notes.txt.*give a directory that holds state"},
 		"window size":    {old: "size: 10s", new: "size: 20s", told: "window.size was `10s` and is now `20s`.*Put that back"},
 		"key":            {old: "this.k", new: "this.j", told: "key_mapping was `root = this.k`.*Put that back"},
@@ -135,7 +135,7 @@ func raiseTheFormat(t *testing.T, directory string) {
 	s, err := pebblestore.Open(t.Context(), directory, pebblestore.Options{})
 	require.NoError(t, err)
 	var batch store.Batch
-	batch.Put([]byte(format.HeaderKey), []byte(`{"format":2}`))
+	batch.Put([]byte(format.HeaderKey), []byte(`{"format":3}`))
 	require.NoError(t, s.Commit(t.Context(), &batch))
 	require.NoError(t, s.Close())
 }

@@ -22,7 +22,7 @@ func TestShowsAStateAndLeavesItUntouched(t *testing.T) {
 	directory := stateAfter(t, byRegion, orders)
 	before := fingerprint(t, directory)
 
-	assert.Equal(t, `Format       1
+	assert.Equal(t, `Format       2
 Watermark    2025-06-27T10:06:00Z
 Undelivered  results: 0, late events: 0, rejected events: 0
 
@@ -53,7 +53,7 @@ Open windows: 3
 	assert.Equal(t, text, show(t, directory, "--json"))
 	assert.False(t, strings.ContainsAny(text, "\x1b\u009b"))
 	for _, want := range []string{
-		`{"format":1,"settings":{"aggregates":"count: count",`,
+		`{"format":2,"settings":{"aggregates":"count: count",`,
 		`"watermark":"2025-06-27T10:06:00Z","undelivered":{"results":0,"late":0,"rejected":0}`,
 		`{"source":2,"newest":"2025-06-27T10:08:00Z","watermark":"2025-06-27T10:06:00Z"}`,
 		`{"window_id":"2025-06-27T10:00:00Z/2025-06-27T10:05:00Z/\"eu\"","window_start":"2025-06-27T10:00:00Z","window_end":"2025-06-27T10:05:00Z","key":"eu","events":2,"fired":true}`,

@@ -9,6 +9,7 @@ package format
 import (
 	"encoding/json"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -19,7 +20,11 @@ import (
 )
 
 // Format is the version that this build writes, and the newest that it reads.
-const Format = 1
+//
+// Format 2 adds facts that format 1 lacks, and entries that its reader would misread,
+// such as a firing that is half done. It changes no entry of format 1, so the
+// migration is to write a new header, which takes those facts from today's config.
+const Format = 2
 
 // The keys that are not the engine's.
 const (
@@ -46,6 +51,8 @@ type Header struct {
 	Aggregates     []Aggregate `json:"aggregates"`
 	Offset         string      `json:"offset_mapping,omitempty"`
 	Partition      string      `json:"partition_mapping,omitempty"`
+	ID             string      `json:"id_mapping,omitempty"`
+	ZoneRules      zoneRules   `json:"zone_rules,omitempty"`
 }
 
 // Window is the grid or the gap. Durations are in nanoseconds.
@@ -80,7 +87,8 @@ func NewHeader(cfg *config.Config) *Header {
 		Format: Format, ProcessingTime: cfg.Engine.ProcessingTime, PerSource: cfg.Engine.PerSource, Delta: w.Delta,
 		Window: Window{w.Kind, Period(w.Size), Period(w.Slide), Period(w.Step), Period(w.SplitEvery), w.Gap, w.Offset, w.Zone.String()},
 		Key:    textOf(cfg.Read.Key), Source: textOf(cfg.Read.Source), Partitions: cfg.PartitionsFrom != "",
-		Offset: textOf(cfg.Read.Offset), Partition: textOf(cfg.Read.Partition),
+		Offset: textOf(cfg.Read.Offset), Partition: textOf(cfg.Read.Partition), ID: textOf(cfg.Read.ID),
+		ZoneRules: rulesOf(w.Zone),
 	}
 	for i, aggregate := range w.Aggregates {
 		h.Aggregates = append(h.Aggregates, Aggregate{cfg.Engine.Names[i], aggregate.Type})
@@ -88,12 +96,24 @@ func NewHeader(cfg *config.Config) *Header {
 	return h
 }
 
-// textOf ignores how a mapping is indented and broken into lines.
+// literalOrSpace matches what Bloblang reads byte for byte, which is a string or a comment, or else a run of spaces.
+var literalOrSpace = regexp.MustCompile(`(?s)""".*?"""|"(?:[^"\\]|\\.)*"|#[^\n]*\s*|\s+`)
+
+// textOf ignores how a mapping is indented and broken into lines. It keeps the spaces
+// within a string and the end of a comment, since either can change the mapping's value.
 func textOf(mapping *config.Mapping) string {
 	if mapping == nil {
 		return ""
 	}
-	return strings.Join(strings.Fields(mapping.Text), " ")
+	return literalOrSpace.ReplaceAllStringFunc(strings.TrimSpace(mapping.Text), func(match string) string {
+		switch match[0] {
+		case '"':
+			return match
+		case '#':
+			return strings.TrimSpace(match) + "\n"
+		}
+		return " "
+	})
 }
 
 // Encode gives the value for HeaderKey.

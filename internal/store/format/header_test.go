@@ -48,6 +48,11 @@ const (
 var misreadings = []struct{ before, after, told string }{
 	{"", "time: processing, timestamp_mapping: null, watermark: null", "time was `event` and is now `processing`"},
 	{"", "key_mapping: root = this.j", "key_mapping was `root = this.k` and is now `root = this.j`"},
+	{`key_mapping: 'root = this.k + " "'`, `key_mapping: 'root = this.k + "  "'`, "is now `root = this.k + \"  \"`"},
+	{`key_mapping: 'root = "\" "'`, `key_mapping: 'root = "\"  "'`, "key_mapping was"},
+	{`key_mapping: 'root = """a" b"""'`, `key_mapping: 'root = """a"  b"""'`, "key_mapping was"},
+	{`key_mapping: "# note\nroot = 1\nroot = 2"`, `key_mapping: "# note root = 1\nroot = 2"`, "key_mapping was"},
+	{bySource + `.split(" ")}`, bySource + `.split("  ")}`, "watermark.source_mapping was"},
 	{"", "key_mapping: null", "key_mapping was `root = this.k` and is now `unset`"},
 	{"", "window: {size: 30s}", "and is now `30s`"},
 	{"window: {size: 1w}", "window: {size: 7d}", "window.size was `1w`"},
@@ -92,6 +97,8 @@ func TestHarmlessChangesAreAccepted(t *testing.T) {
 		{"", "aggregates: [{name: v, type: sum, mapping: root = this.renamed, check: this.paid}]"},
 		{"aggregates: [{name: v, type: top, k: 1, mapping: root = this.v}]", "aggregates: [{name: v, type: top, k: 9, mapping: root = this.v}]"},
 		{"", "dedupe: {id_mapping: root = this.id}"},
+		{`key_mapping: "# 5\" disk\nroot = \"a  b\""`, `key_mapping: "# 5\" disk \n\n  root  =  \"a  b\""`},
+		{"dedupe: {id_mapping: root = this.id}", "dedupe: {id_mapping: root = this.order_no}"},
 		{"", offsets},
 		{offsets, ""},
 	} {
@@ -99,9 +106,18 @@ func TestHarmlessChangesAreAccepted(t *testing.T) {
 	}
 }
 
+func TestFormat1AdoptsTheSpacesOfToday(t *testing.T) {
+	const stored = `{"format":1,"window":{"type":"tumbling","size":{"duration":3600000000000},"timezone":"UTC"},` +
+		`"key_mapping":"root = this.k + \" \"","aggregates":[{"name":"v","type":"sum"}]}`
+	today := headerOf(t, `key_mapping: 'root = this.k + "  "'`)
+	require.NoError(t, today.Accept([]byte(stored)))
+	require.Error(t, headerOf(t, `key_mapping: 'root = this.k + " "'`).Accept(today.Encode()))
+	require.Error(t, headerOf(t, `key_mapping: 'root = this.k + "-"'`).Accept([]byte(stored)))
+}
+
 func TestUnknownHeadersAreRefused(t *testing.T) {
-	_, err := format.DecodeHeader([]byte(`{"format":2,"window":"of another shape"}`))
-	require.ErrorContains(t, err, "newer format 2")
+	_, err := format.DecodeHeader([]byte(`{"format":3,"window":"of another shape"}`))
+	require.ErrorContains(t, err, "newer format 3")
 	require.NotErrorIs(t, err, wire.ErrDamaged)
 	for _, value := range []string{"", "null", "{}", `{"format":0}`, `{"format":1,"window":3}`, `{"format":1`} {
 		_, err := format.DecodeHeader([]byte(value))

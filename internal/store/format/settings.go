@@ -54,9 +54,14 @@ func (p Period) spell() string {
 	return choose(p == Period{}, "", windowing.Period(p).String())
 }
 
+// spells reports whether a value of this header stands for one of today's. Format 1 squeezed the spaces in strings too.
+func (h *Header) spells(stored, today string) bool {
+	return stored == today || h.Format == 1 && stored == strings.Join(strings.Fields(today), " ")
+}
+
 // Accept refuses a stored header if the state under it would be misread under h.
-// Otherwise h takes over the stored offset mappings if it has none, since their
-// positions stay in the store.
+// Otherwise h takes over the stored dedupe mappings if it has none, since their
+// positions and ids stay in the store.
 func (h *Header) Accept(storedValue []byte) error {
 	stored, err := DecodeHeader(storedValue)
 	if err != nil {
@@ -65,12 +70,14 @@ func (h *Header) Accept(storedValue []byte) error {
 	var changes []string
 	before := stored.Settings()
 	for i, now := range h.Settings() {
-		if was := before[i].Value; was != now.Value && (!now.optional || was != "" && now.Value != "") {
+		was := before[i].Value
+		if !stored.spells(was, now.Value) && (!now.optional || was != "" && now.Value != "") {
 			changes = append(changes, fmt.Sprintf("%s was `%s` and is now `%s`", now.Field, cmp.Or(was, "unset"), cmp.Or(now.Value, "unset")))
 		}
 	}
 	if len(changes) == 0 {
 		h.Offset, h.Partition = cmp.Or(h.Offset, stored.Offset), cmp.Or(h.Partition, stored.Partition)
+		h.ID = cmp.Or(h.ID, stored.ID)
 		return nil
 	}
 	return fmt.Errorf("this config would misread it: %s. Put that back; or run the old config once with emit.on_shutdown: flush, and give the new one state of its own",
