@@ -66,5 +66,5 @@ func benchmark(b *testing.B, config string, batchSize, linesEach, step int) {
 	if step > 0 {
 		results = sent
 	}
-	require.Len(b, p.log.with(fmt.Sprintf("counted=%d late=0 rejected=0 duplicate=0 partly_late=0 results=%d\"", sent, results)), 1)
+	require.Len(b, p.log.with(fmt.Sprintf("counted=%d late=0 rejected=0 duplicate=0 partly_late=0 results=%d filtered=0\"", sent, results)), 1)
 }

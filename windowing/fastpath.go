@@ -23,7 +23,12 @@ type PackedEvents struct {
 	numbers []packed
 	width   int
 	reads   []int
+	// skips has, for each event, a bit for each aggregate that gets no value from it, or else is filteredOut.
+	skips []uint64
 }
+
+// filteredOut marks an event that joins no window.
+const filteredOut = 1 << 63
 
 // NewPackedEvents takes, for each aggregate, which of an event's numbers it reads, or -1 for Present.
 //
@@ -38,26 +43,48 @@ func NewPackedEvents(reads []int) *PackedEvents {
 
 // Append copies an event. It reports false if a number is missing, or is too long for a PackedEvents.
 func (p *PackedEvents) Append(time int64, key []byte, numbers []Decimal) bool {
+	return !slices.Contains(numbers, Decimal{}) && p.AppendSkipping(time, key, numbers, 0)
+}
+
+// AppendSkipping is Append for an event that gives some aggregates no value: those that read
+// a zero Decimal, and those among the first 63 whose bit is set in skipped.
+func (p *PackedEvents) AppendSkipping(time int64, key []byte, numbers []Decimal, skipped uint64) bool {
 	if len(numbers) != p.width {
 		return false
 	}
 	all := p.numbers
 	for _, number := range numbers {
-		if number.form == nil {
-			return false
+		value, fits := packed(0), true
+		if number.form != nil {
+			value, fits = pack(number)
 		}
-		value, fits := pack(number)
 		if !fits {
 			return false
 		}
 		all = append(all, value)
 	}
 	p.numbers = all
+	p.skips = append(p.skips, skipped&^filteredOut)
 	p.times = append(p.times, time)
 	p.hashes = append(p.hashes, maphash.Bytes(keySeed, key))
 	p.keys = append(p.keys, key...)
 	p.keyEnds = append(p.keyEnds, len(p.keys))
 	return true
+}
+
+// AppendFiltered adds an event that joins no window. AddPacked steps over it.
+func (p *PackedEvents) AppendFiltered(time int64) {
+	p.numbers = append(p.numbers, make([]packed, p.width)...)
+	p.skips, p.times = append(p.skips, filteredOut), append(p.times, time)
+	p.hashes, p.keyEnds = append(p.hashes, 0), append(p.keyEnds, len(p.keys))
+}
+
+// CountFiltered counts the events from one index up to another that AppendFiltered added.
+func (p *PackedEvents) CountFiltered(from, to int) (count int) {
+	for _, skipped := range p.skips[from:to] {
+		count += int(skipped / filteredOut)
+	}
+	return count
 }
 
 // Times has the time of each event. It is borrowed until the PackedEvents changes.
@@ -68,9 +95,13 @@ func (p *PackedEvents) Load(index int, event *Event) {
 	event.Time, event.Key = p.times[index], p.keyOf(index)
 	event.Values = slices.Grow(event.Values[:0], len(p.reads))[:len(p.reads)]
 	for i, read := range p.reads {
-		event.Values[i] = Present()
-		if read >= 0 {
+		switch {
+		case p.skips[index]>>i&1 != 0:
+			event.Values[i] = Value{}
+		case read >= 0:
 			event.Values[i] = Number(p.numbers[index*p.width+read].unpack())
+		default:
+			event.Values[i] = Present()
 		}
 	}
 }
@@ -78,6 +109,7 @@ func (p *PackedEvents) Load(index int, event *Event) {
 // Reset empties the PackedEvents, and keeps its memory.
 func (p *PackedEvents) Reset() {
 	p.times, p.hashes, p.keys, p.keyEnds, p.numbers = p.times[:0], p.hashes[:0], p.keys[:0], p.keyEnds[:0], p.numbers[:0]
+	p.skips = p.skips[:0]
 }
 
 func (p *PackedEvents) keyOf(index int) []byte {
@@ -88,12 +120,19 @@ func (p *PackedEvents) keyOf(index int) []byte {
 	return p.keys[start:end:end]
 }
 
-// loadPacked sets the values that are not counts.
+// loadPacked sets what an event adds to each number of a row.
 func (p *PackedEvents) loadPacked(index int, values []packed) {
+	skipped := p.skips[index]
 	for i, read := range p.reads {
-		if read >= 0 {
+		switch {
+		case skipped&1 != 0:
+			values[i] = 0
+		case read >= 0:
 			values[i] = p.numbers[index*p.width+read]
+		default:
+			values[i] = oneEvent
 		}
+		skipped >>= 1
 	}
 }
 
@@ -117,6 +156,9 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 		t := events.times[next]
 		if t < earliest || t > latest {
 			return next
+		}
+		if events.skips[next] == filteredOut {
+			continue
 		}
 		w.guessed = next % MaxPrefetch
 		k, event := w.stateOf(events.keyOf(next)), addition{Event: &w.loaded}

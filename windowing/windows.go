@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 )
 
 // Outcome is what became of an event.
@@ -99,7 +98,7 @@ type Windows struct {
 func (p *Plan) NewWindows() *Windows {
 	w := &Windows{plan: p, table: newTable(p.config.Aggregates), keys: newKeyTable(&p.cachedEmpty), watermark: none, horizon: none}
 	w.setSizes()
-	w.packed = slices.Repeat([]packed{oneEvent}, len(w.table.columns))
+	w.packed = make([]packed, len(w.table.columns))
 	for i, c := range w.table.columns {
 		if _, ok := c.(guarded); ok {
 			w.guards = append(w.guards, i)

@@ -41,6 +41,7 @@ type Read struct {
 	// TimestampZone reads stamps without a zone. When nil they are ambiguous, and rejected.
 	TimestampZone *time.Location
 
+	Filter    *Mapping
 	Key       *Mapping
 	Source    *Mapping
 	Watermark *Mapping

@@ -61,6 +61,7 @@ func (f *fields) readEvents(c *Config) {
 	c.Read.Timestamp = f.mapping("timestamp_mapping")
 	c.Read.TimestampFormat = f.timestampFormat()
 	c.Read.TimestampZone = f.zone("timestamp_timezone")
+	c.Read.Filter = f.mapping("filter")
 	c.Read.Key = f.mapping("key_mapping")
 	c.Read.Watermark = f.mapping("watermark.mapping")
 }

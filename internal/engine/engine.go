@@ -32,10 +32,13 @@ const (
 	Late
 	Rejected
 	Duplicate
+	Filtered
 )
 
 // String is the outcome's name in metrics and metadata.
-func (o Outcome) String() string { return [...]string{"counted", "late", "rejected", "duplicate"}[o] }
+func (o Outcome) String() string {
+	return [...]string{"counted", "late", "rejected", "duplicate", "filtered"}[o]
+}
 
 // Verdict is what became of one event.
 type Verdict struct {

@@ -18,6 +18,8 @@ type Event struct {
 	Columns []expr.Value
 	// Unread marks a row of a table that the query declares and does not read. It is counted, and changes nothing.
 	Unread bool
+	// Filtered marks an event that failed the filter. It moves the watermark, and has no key, values or id.
+	Filtered bool
 
 	// Source is canonical JSON, and empty when there is one source.
 	Source []byte

@@ -28,7 +28,9 @@ func (e *Engine) ApplyPacked(events *windowing.PackedEvents, from int) (next int
 	for _, t := range events.Times()[from:next] {
 		e.ledger.Lateness.add(time.Duration(min(uint64(highest-t), math.MaxInt64)))
 	}
-	e.ledger.Events[Counted] += int64(next - from)
+	filtered := events.CountFiltered(from, next)
+	e.ledger.Events[Counted] += int64(next - from - filtered)
+	e.ledger.Events[Filtered] += int64(filtered)
 	return next
 }
 

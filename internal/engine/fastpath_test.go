@@ -28,14 +28,25 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 				for i, read := range reads {
 					event.values[i] = values[max(read, 0)]
 				}
-				oneByOne.Apply(w.event(event))
-				require.True(t, run.Append(event.time, []byte(event.key), []windowing.Decimal{mustParse(t, values[0]), mustParse(t, values[1])}))
+				whole, skipped := w.event(event), pick(w, 0, 0, w.Uint64N(1<<len(reads)))
+				for i := range reads {
+					if skipped>>i&1 != 0 {
+						whole.Values[i] = windowing.Value{}
+					}
+				}
+				whole.Filtered = w.oneIn(5)
+				oneByOne.Apply(whole)
+				if whole.Filtered {
+					run.AppendFiltered(event.time)
+					continue
+				}
+				require.True(t, run.AppendSkipping(event.time, []byte(event.key), []windowing.Decimal{mustParse(t, values[0]), mustParse(t, values[1])}, skipped))
 			}
 
 			for i := 0; i < len(run.Times()); i++ {
 				next := inRuns.ApplyPacked(run, i)
 				if taken, i = taken+next-i, next; i < len(run.Times()) {
-					var event engine.Event
+					event := engine.Event{Filtered: run.CountFiltered(i, i+1) > 0}
 					run.Load(i, &event.Event)
 					inRuns.Apply(&event)
 					left++

@@ -12,7 +12,7 @@ import (
 // Ledger accounts for every event since the engine started.
 type Ledger struct {
 	// Events is indexed by Outcome.
-	Events [Duplicate + 1]int64
+	Events [Filtered + 1]int64
 	// PartlyLate and Future are among the counted: those that missed a window,
 	// and those stamped ahead of their arrival.
 	PartlyLate, Future int64
@@ -44,8 +44,8 @@ func (l *Ledger) Add(other *Ledger) {
 
 // String is the line that is logged at shutdown.
 func (l *Ledger) String() string {
-	return fmt.Sprintf("received=%d counted=%d late=%d rejected=%d duplicate=%d partly_late=%d results=%d",
-		l.Received(), l.Events[Counted], l.Events[Late], l.Events[Rejected], l.Events[Duplicate], l.PartlyLate, sum(l.Results[:]))
+	return fmt.Sprintf("received=%d counted=%d late=%d rejected=%d duplicate=%d partly_late=%d results=%d filtered=%d",
+		l.Received(), l.Events[Counted], l.Events[Late], l.Events[Rejected], l.Events[Duplicate], l.PartlyLate, sum(l.Results[:]), l.Events[Filtered])
 }
 
 func sum(counts []int64) (total int64) {

@@ -108,7 +108,12 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 	s.markChanged()
 	s.idleFlushed = false
 
-	fate := s.process(t, event)
+	fate := operator.Fate{Outcome: windowing.Counted}
+	if event.Filtered {
+		verdict.Outcome = Filtered
+	} else {
+		fate = s.process(t, event)
+	}
 	switch fate.Outcome {
 	case windowing.Refused:
 		verdict.Outcome, verdict.Err = Rejected, fate.Err

@@ -2,6 +2,7 @@ package extract
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"strconv"
@@ -33,8 +34,14 @@ func (t *readTask) fill(e *engine.Event) error {
 	if err := t.readTimes(e); err != nil {
 		return err
 	}
-	if err := t.readNames(e); err != nil {
+	passes, err := t.check(t.plan.filter)
+	if err != nil {
 		return err
+	}
+	e.Filtered = !passes
+	if err := t.readNames(e); err != nil || e.Filtered {
+		clear(e.Values)
+		return cmp.Or(err, positionErr)
 	}
 	for i := range t.plan.aggregates {
 		if a := &t.plan.aggregates[i]; a.twin < i {
@@ -140,7 +147,7 @@ func (t *readTask) readStamp(m *mapping, format *timestamp.Format, required bool
 
 func (t *readTask) readNames(e *engine.Event) (err error) {
 	var v value
-	if m := t.plan.key; m != nil {
+	if m := t.plan.key; m != nil && !e.Filtered {
 		if err := t.evaluate(m, &v); err != nil {
 			return err
 		}
@@ -162,7 +169,7 @@ func (t *readTask) readNames(e *engine.Event) (err error) {
 			return err
 		}
 	}
-	if m := t.plan.id; m != nil {
+	if m := t.plan.id; m != nil && !e.Filtered {
 		if err := t.evaluate(m, &v); err != nil {
 			return err
 		}
@@ -175,20 +182,27 @@ func (t *readTask) readNames(e *engine.Event) (err error) {
 	return err
 }
 
+// check is true for a mapping that is not set.
+func (t *readTask) check(m *mapping) (bool, error) {
+	if m == nil {
+		return true, nil
+	}
+	var v value
+	if err := t.evaluate(m, &v); err != nil {
+		return false, err
+	}
+	if v.kind != isBool {
+		return false, badValue(m, &v, errNotBoolean)
+	}
+	return v.text[0] == 't', nil
+}
+
 func (t *readTask) readAggregate(a *aggregate, out *windowing.Value) error {
 	*out = windowing.Value{}
-	var v value
-	if a.check != nil {
-		if err := t.evaluate(a.check, &v); err != nil {
-			return err
-		}
-		if v.kind != isBool {
-			return badValue(a.check, &v, errNotBoolean)
-		}
-		if string(v.text) == "false" {
-			return nil
-		}
+	if passes, err := t.check(a.check); !passes {
+		return err
 	}
+	var v value
 	if a.value == nil {
 		*out = windowing.Present()
 		return nil

@@ -20,7 +20,7 @@ func (p *plan) fastPathApplies(cfg *config.Config) bool {
 	if cfg.PartitionsFrom != "" || cfg.Engine.PerSource || cfg.Engine.ProcessingTime {
 		return false
 	}
-	for _, m := range []*mapping{p.source, p.watermark, p.arrival, p.id, p.offset} {
+	for _, m := range []*mapping{p.filter, p.source, p.watermark, p.arrival, p.id, p.offset} {
 		if m != nil {
 			return false
 		}

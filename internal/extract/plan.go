@@ -14,7 +14,7 @@ import (
 
 // plan is a config made ready for reading. A mapping that is not set is nil.
 type plan struct {
-	timestamp, key, source, watermark, arrival, id, offset, partition *mapping
+	timestamp, filter, key, source, watermark, arrival, id, offset, partition *mapping
 
 	aggregates []aggregate
 	mappings   []*mapping
@@ -71,7 +71,7 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 		return p.add(m, recognise(m.Text))
 	}
 	p.timestamp, p.key, p.source = add(read.Timestamp), add(read.Key), add(read.Source)
-	p.watermark, p.arrival = add(read.Watermark), add(read.Arrival)
+	p.filter, p.watermark, p.arrival = add(read.Filter), add(read.Watermark), add(read.Arrival)
 	p.id, p.offset, p.partition = add(read.ID), add(read.Offset), add(read.Partition)
 	for i, a := range read.Aggregates {
 		next := aggregate{value: add(a.Value), check: add(a.Check), input: cfg.Engine.Windows.Aggregates[i].Input()}

@@ -4,7 +4,7 @@ import "fmt"
 
 // Benthos metrics carry no description, so event_window's are kept here.
 var descriptions = map[string]string{
-	"event_window_events":                 "Events received, by outcome: counted, late, rejected or duplicate.",
+	"event_window_events":                 "Events received, by outcome: counted, late, rejected, duplicate or filtered.",
 	"event_window_partly_late_events":     "Counted events that missed one of their windows.",
 	"event_window_future_events":          "Counted events that were stamped ahead of their arrival.",
 	"event_window_results":                "Results emitted, by timing.",

@@ -103,7 +103,7 @@ func TestStatusJSONOfTheBinary(t *testing.T) {
 	require.NoError(t, json.Unmarshal([]byte(body), &fields))
 	assert.Regexp(t, `^"10:05–10:10 waits for .*orders/0`, string(fields["reason"]))
 	assert.JSONEq(t, `"2025-06-27T10:06:00Z"`, string(fields["watermark"]))
-	assert.JSONEq(t, `{"received":5,"counted":3,"late":1,"rejected":1,"duplicate":0,"partly_late":0,"results":1}`, string(fields["ledger"]))
+	assert.JSONEq(t, `{"received":5,"counted":3,"late":1,"rejected":1,"duplicate":0,"partly_late":0,"results":1,"filtered":0}`, string(fields["ledger"]))
 	assert.JSONEq(t, `[
 		{"start":"2025-06-27T10:00:00Z","end":"2025-06-27T10:05:00Z","fired":true,"keys":1,"events":1},
 		{"start":"2025-06-27T10:05:00Z","end":"2025-06-27T10:10:00Z","fired":false,"keys":2,"events":2}]`, string(fields["windows"]))

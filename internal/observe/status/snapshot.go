@@ -88,6 +88,7 @@ type ledger struct {
 	Duplicate  int64 `json:"duplicate"`
 	PartlyLate int64 `json:"partly_late"`
 	Results    int64 `json:"results"`
+	Filtered   int64 `json:"filtered"`
 }
 
 type undelivered struct {
@@ -148,7 +149,7 @@ func takeSnapshot(label string, subject Subject) *snapshot {
 func newLedger(l *engine.Ledger) ledger {
 	entries := ledger{
 		Received: l.Received(), Counted: l.Events[engine.Counted], Late: l.Events[engine.Late],
-		Rejected: l.Events[engine.Rejected], Duplicate: l.Events[engine.Duplicate], PartlyLate: l.PartlyLate,
+		Rejected: l.Events[engine.Rejected], Duplicate: l.Events[engine.Duplicate], PartlyLate: l.PartlyLate, Filtered: l.Events[engine.Filtered],
 	}
 	for _, count := range l.Results {
 		entries.Results += count

@@ -55,7 +55,7 @@ func TestJSONBeforeAnyEvent(t *testing.T) {
 			"source_count": 0, "idle_sources": 0, "sources": [],
 			"open_windows": 0, "state_bytes": 0, "windows": [], "windows_omitted": 0, "windows_sampled": false,
 		"operators": [{"name": "window", "watermark": null, "held": 0, "bytes": 0}],
-			"ledger": {"received": 0, "counted": 0, "late": 0, "rejected": 0, "duplicate": 0, "partly_late": 0, "results": 0},
+			"ledger": {"received": 0, "counted": 0, "late": 0, "rejected": 0, "duplicate": 0, "partly_late": 0, "results": 0, "filtered": 0},
 			"undelivered": {"results": 0, "late": 0, "rejected": 0},
 			"lateness_ms": null, "late": [], "rejected": []
 		}`, request(newPipeline(t, fiveMinutes()).handler(), http.MethodGet, "/status.json").Body.String())
