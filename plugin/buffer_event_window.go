@@ -2,7 +2,7 @@ package plugin
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"sync"
 	"sync/atomic"
 
@@ -10,10 +10,11 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/emit"
+	"example.com/tidemark/internal/partitions"
 )
 
 func init() {
-	service.MustRegisterBatchBuffer("event_window", config.Spec(config.Buffer), newBuffer)
+	service.MustRegisterBatchBuffer("event_window", config.Spec(config.Buffer), survivingReloads(newBuffer, newRefusedBuffer))
 }
 
 // readAhead is enough large messages to keep the other cores reading while one fires a window.
@@ -72,7 +73,7 @@ func (b *buffer) WriteBatch(ctx context.Context, batch service.MessageBatch, ack
 
 func (b *buffer) apply(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
 	if !b.component.holdIfOpen() { // A hard stop can close the buffer while the input still writes.
-		return errors.New("event_window has closed")
+		return fmt.Errorf("event_window has closed: %w", partitions.ErrNotTaken)
 	}
 	defer b.component.lifecycle.RUnlock()
 	_, err := b.component.driver.Apply(ctx, batch, func() {

@@ -55,6 +55,7 @@ type component struct {
 	outputs     *outputs
 	stopMonitor func() driver.Report
 	stopStatus  func()
+	guard       *memoryGuard
 }
 
 func newComponent(parsed *service.ParsedConfig, res *service.Resources, mounting config.Mounting, pipeline *emit.Output) (*component, error) {
@@ -84,6 +85,21 @@ func (c *component) underTest() bool { return c.place.Known && c.place.Path == "
 func (c *component) isOpen() bool { return c.outputs != nil }
 
 func (c *component) open(ctx context.Context) error {
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	c.guard = c.guardMemory(abort)
+	err := c.start(ctx)
+	if err == nil {
+		return nil
+	}
+	c.guard.end()
+	if c.guard.hasStopped.Load() {
+		return errors.New("the stored state does not fit in memory, and is left as it was")
+	}
+	return err
+}
+
+func (c *component) start(ctx context.Context) error {
 	stored, err := c.openStore(ctx)
 	if err != nil {
 		return err
@@ -177,7 +193,10 @@ func (c *component) closeIfOpen(ctx context.Context, flush bool) {
 // ignores an error from Close, so failures are logged, and kept for Unfinished.
 func (c *component) close(ctx context.Context, flush bool) {
 	inline := c.outputs.routes[emit.Result] == nil
-	c.driver.Stop(ctx, flush && !inline)
+	c.guard.end()
+	// The input has not ended, so stored windows stay open for a start with more memory.
+	keep := c.guard.hasStopped.Load() && c.config.HasState()
+	c.driver.Stop(ctx, flush && !inline && !keep)
 	c.stopStatus()
 	c.extractor.Finish()
 	report := c.stopMonitor()

@@ -14,18 +14,29 @@ import (
 	"example.com/tidemark/internal/host"
 )
 
+// commandLine is the RunCLI under way.
+type commandLine struct {
+	*host.Run
+	watcher atomic.Bool
+}
+
 // RunCLI runs the Benthos command line, and returns the code to exit with. That
 // is not 0 if Unfinished has something to say, which it prints.
+//
+// It holds a signal that comes during the launch until Benthos listens. It also
+// stops the streams, in order, before an event_window runs out of memory.
 func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 	type outcome struct {
 		code int
 		err  error
 	}
-	var watcher atomic.Bool
-	options = append(slices.Clone(options), host.OnCommand(func(command host.Command) { watcher.Store(command.Watcher) }))
+	cli := &commandLine{Run: host.NewRun(ctx)}
+	running.cli.Store(cli)
+	defer running.cli.Store(nil)
+	options = append(slices.Clone(options), host.OnCommand(func(command host.Command) { cli.watcher.Store(command.Watcher) }))
 	ended := make(chan outcome, 1)
 	go func() {
-		code, err := service.RunCLIToCode(ctx, options...)
+		code, err := cli.CLI(options...)
 		ended <- outcome{code, err}
 	}()
 
@@ -33,7 +44,7 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 	select {
 	case result = <-ended:
 	case <-running.gaveUp:
-		if watcher.Load() { // It may have been a reload, after which the process goes on.
+		if cli.watcher.Load() { // It may have been a reload, after which the process goes on.
 			result = <-ended
 			break
 		}
@@ -51,13 +62,13 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 }
 
 // Unfinished says what the event_windows of this process have left undelivered
-// and unstored, or that one has rejected every event. Ask after the stream has
-// ended. What a closed component left behind is reported only once.
+// and unstored, or that one has rejected every event or run short of memory.
+// Ask after the stream has ended. What a closed component left behind is reported only once.
 func Unfinished() error {
 	running.mu.Lock()
 	defer running.mu.Unlock()
-	problems := []error{running.refused}
-	running.refused = nil
+	problems := []error{running.stoppedBy}
+	running.stoppedBy = nil
 	for c, err := range running.components {
 		if err == nil { // Still open: Benthos ran out of time to close it.
 			err = c.unfinished()

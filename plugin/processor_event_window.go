@@ -14,7 +14,7 @@ import (
 )
 
 func init() {
-	service.MustRegisterBatchProcessor("event_window", config.Spec(config.Processor), newProcessor)
+	service.MustRegisterBatchProcessor("event_window", config.Spec(config.Processor), survivingReloads(newProcessor, newRefusedProcessor))
 }
 
 var errResource = errors.New("event_window cannot be in processor_resources, where Benthos may build several and close one, after its outputs: move it to input.processors, or mount it as a buffer")

@@ -3,6 +3,7 @@ package main
 
 import (
 	"context"
+	"log"
 	"os"
 
 	_ "github.com/redpanda-data/benthos/v4/public/components/io"
@@ -14,6 +15,7 @@ import (
 	"example.com/tidemark/internal/cli/stateshow"
 	"example.com/tidemark/internal/cli/tune"
 	"example.com/tidemark/internal/host"
+	"example.com/tidemark/internal/memory"
 	"example.com/tidemark/plugin"
 	_ "example.com/tidemark/plugin/kafka"
 	_ "example.com/tidemark/plugin/postgres"
@@ -27,6 +29,9 @@ var (
 )
 
 func main() {
+	if err := memory.SetGoLimit(); err != nil {
+		log.Fatal(err)
+	}
 	os.Exit(plugin.RunCLI(context.Background(),
 		host.LogToStderr(),
 		service.CLIOptSetBinaryName("connect"),

@@ -33,6 +33,10 @@ import (
 // in the state that is restored next, but never a part of it.
 var ErrFenced = errors.New("the partition's state has another owner")
 
+// ErrNotTaken marks the refusal of a batch for a cause that does not lie in the batch.
+// An input must offer it again, even if it is set to drop what is refused.
+var ErrNotTaken = errors.New("the batch was not taken")
+
 // ID names a partition.
 type ID struct {
 	Topic     string

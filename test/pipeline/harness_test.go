@@ -164,9 +164,7 @@ func (p *process) read(events ...string) int {
 
 func (p *process) terminate() int {
 	p.t.Helper()
-	// Benthos listens for signals a moment after it has launched, and does not say when.
 	p.awaitLog("Launching")
-	<-time.After(500 * time.Millisecond)
 	require.NoError(p.t, p.command.Process.Signal(syscall.SIGTERM), p.log())
 	return p.wait()
 }
