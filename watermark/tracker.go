@@ -119,9 +119,7 @@ func (t *Tracker) Tick(now time.Duration) {
 		if now-s.heard < t.config.IdleTimeout {
 			break
 		}
-		t.byHeard.Remove(first)
-		s.heardPlace = nil
-		heap.Remove(&t.active, s.place)
+		t.setIdle(s)
 	}
 	t.combine()
 }

@@ -33,6 +33,10 @@ type Config struct {
 	SourcesArePartitions bool
 	// Operators plans the graph of one engine. When nil, the graph is one window of Windows and Names.
 	Operators func() (operator.Plan, error)
+
+	// KeyPartition is set by AsReceiver, and sender by AsSender.
+	KeyPartition string
+	sender       Sender
 }
 
 func (c *Config) plan() (operator.Plan, error) {

@@ -51,6 +51,8 @@ type Verdict struct {
 	Lateness time.Duration
 	// Err is the cause of a rejection.
 	Err error
+	// sent marks an event that a receiver will book.
+	sent bool
 }
 
 // Result is a window's result or a query's row, and where it came from. It is borrowed for the call.
@@ -121,7 +123,9 @@ func (e *Engine) Apply(event *Event) *Verdict {
 	e.verdict = Verdict{}
 	e.classify(event)
 	e.budget.reserved = 0
-	e.ledger.Events[e.verdict.Outcome]++
+	if !e.verdict.sent {
+		e.ledger.Events[e.verdict.Outcome]++
+	}
 	return &e.verdict
 }
 

@@ -113,6 +113,8 @@ func (s *shard) explain(waiting waiter) (why string, silence time.Duration) {
 	switch missing := t.tracker.Missing(); {
 	case sources == 0 && len(s.tables) > 1:
 		return s.withRemedy(t.Name+", which has sent nothing. ", "it", s.waited())
+	case e.config.isReceiver() && anyActive:
+		return s.explainSender(slowest, window.Start)
 	case missing > 0:
 		why = fmt.Sprintf("%d of %d expected sources, never heard. ", missing, config.ExpectedSources)
 		return s.withRemedy(why, "them", t.tracker.Waited())

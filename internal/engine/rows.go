@@ -20,8 +20,9 @@ type Row struct {
 	// Err marks a row that was due and could not be computed. JSON then has what it would have been made from.
 	Err error
 
-	order   []byte
-	flushes int64
+	order        []byte
+	flushes      int64
+	keyPartition string
 }
 
 // AppendID appends a text that no other row has, and that this one has each time the same events give it.
@@ -29,6 +30,7 @@ func (r *Row) AppendID(out []byte) []byte {
 	start := len(out)
 	// A flush empties the operators, so the same window may come again with the same values.
 	out = binary.AppendVarint(out, r.flushes)
+	out = append(append(out, r.keyPartition...), 0)
 	out = append(append(out, r.order...), r.JSON...)
 	sum := sha256.Sum256(out[start:])
 	return hex.AppendEncode(out[:start], sum[:16])
@@ -67,7 +69,10 @@ func (s *shard) processRow(t *table, event *Event) operator.Fate {
 
 func (s *shard) emitRow(row *operator.Row) {
 	out, last := &s.output, &s.engine.plan[len(s.engine.plan)-1]
-	out.row = Row{JSON: last.AppendJSON(out.row.JSON[:0], row), Columns: row.Columns, order: row.Order, flushes: out.flushes}
+	out.row = Row{
+		JSON: last.AppendJSON(out.row.JSON[:0], row), Columns: row.Columns,
+		order: row.Order, flushes: out.flushes, keyPartition: s.engine.config.KeyPartition,
+	}
 	s.engine.ledger.Results[out.timing.Timing]++
 	s.sendRow()
 }
@@ -91,7 +96,11 @@ func (s *shard) flushGraph() bool {
 	if s.graph.Yielded() {
 		return false
 	}
-	if s.engine.config.isQuery() {
+	config := &s.engine.config
+	if config.sender != nil {
+		config.sender.Flush()
+	}
+	if config.isQuery() || config.sender != nil { // For a sender, this change is what brings a commit about.
 		s.output.flushes++
 	}
 	return true

@@ -109,9 +109,12 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 	s.idleFlushed = false
 
 	fate := operator.Fate{Outcome: windowing.Counted}
-	if event.Filtered {
+	switch {
+	case event.Filtered:
 		verdict.Outcome = Filtered
-	} else {
+	case e.config.sender != nil:
+		fate, verdict.sent = s.send(t, event)
+	default:
 		fate = s.process(t, event)
 	}
 	switch fate.Outcome {
@@ -124,10 +127,10 @@ func (s *shard) apply(event *Event, arrival int64, verdict *Verdict) {
 		e.ledger.PartlyLate++
 	case windowing.Counted:
 	}
-	if len(event.ID) > 0 && fate.Err == nil {
+	if len(event.ID) > 0 && fate.Err == nil && e.config.sender == nil {
 		s.rememberID(&t.ids, event, fate.Outcome == windowing.Late)
 	}
-	if e.config.ProcessingTime || t.Untimed || fate.Invalid {
+	if e.config.ProcessingTime || t.Untimed || fate.Invalid || e.config.isReceiver() {
 		return
 	}
 
@@ -147,7 +150,7 @@ func (s *shard) process(t *table, event *Event) operator.Fate {
 	if !s.reserveID(event) {
 		return operator.Fate{Outcome: windowing.Refused, Err: operator.ErrNoRoom}
 	}
-	if event.Time < s.notBefore || t.LateBehindWatermark && event.Time < t.tracker.Watermark() {
+	if event.Time < s.notBefore || t.isBehind(event) {
 		return operator.Fate{Outcome: windowing.Late}
 	}
 	var fate operator.Fate

@@ -31,6 +31,9 @@ const (
 // Changes visits what differs since its last call. A nil value deletes the key.
 // The bytes are borrowed for the call.
 func (e *Engine) Changes(visit func(key, value []byte)) {
+	if e.config.sender != nil {
+		e.config.sender.Seal(e.sentWatermark())
+	}
 	if e.floors != e.storedFloors {
 		e.storedFloors = e.floors
 		visit([]byte{floorsKey}, wire.AppendInts(nil, e.floors.cutoff, e.floors.forgotten))

@@ -48,11 +48,11 @@ type tablePolicy struct {
 
 func (c *Config) tablePolicies() []tablePolicy {
 	if len(c.Tables) == 0 {
-		return []tablePolicy{{watermark: c.Watermark}}
+		return []tablePolicy{{watermark: c.trackerConfig()}}
 	}
 	policies := make([]tablePolicy, len(c.Tables))
 	for i, table := range c.Tables {
-		policies[i] = tablePolicy{table, c.Watermark}
+		policies[i] = tablePolicy{table, c.trackerConfig()}
 		policies[i].watermark.Delay = table.Delay
 	}
 	return policies
@@ -65,6 +65,11 @@ type table struct {
 	ids     seenIDs
 	// rows counts the rows that a query was given, to order those of equal time.
 	rows, storedRows int64
+}
+
+// isBehind reports a row that is late by its table's rule.
+func (t *table) isBehind(event *Event) bool {
+	return t.LateBehindWatermark && event.Time < t.tracker.Watermark()
 }
 
 // lowestWatermark is watermark.None until every table with event times has one.

@@ -23,6 +23,8 @@ type eventInFlight struct {
 	taken bool
 	// dryRun keeps them from reaching any state, or the results.
 	dryRun bool
+	// wanted and late say what they would have met there.
+	wanted, late bool
 }
 
 // Process sends an event's row from a table through the graph.
@@ -41,6 +43,16 @@ func (g *Graph) Process(table int, row *Row) Fate {
 	return g.sendEvent(from, row, false)
 }
 
+// Rehearse takes an event's row only as far as the operators that have state, and
+// changes nothing. wanted is false if the row was dropped, late or refused by then.
+func (g *Graph) Rehearse(table int, row *Row) (fate Fate, wanted bool) {
+	fate = g.sendEvent(&g.tables[table], row, true)
+	if fate.Err == nil && g.event.late && !g.event.wanted {
+		fate.Outcome = windowing.Late
+	}
+	return fate, fate.Err == nil && g.event.wanted
+}
+
 func (g *Graph) sendEvent(from *table, row *Row, dryRun bool) Fate {
 	g.event = eventInFlight{Fate: Fate{Outcome: windowing.Counted}, dryRun: dryRun}
 	for _, e := range from.consumers {
@@ -52,7 +64,12 @@ func (g *Graph) sendEvent(from *table, row *Row, dryRun bool) Fate {
 // deliverEvent gives an operator a row that stands for the event. from is nil for a table.
 func (g *Graph) deliverEvent(from *node, e edge, row *Row) {
 	event, to := &g.event, e.to
-	if event.Err != nil || event.dryRun && !to.isStateless() {
+	if event.Err != nil {
+		return
+	}
+	if event.dryRun && !to.isStateless() {
+		isLate := to.judge != nil && to.judge.IsLate(row)
+		event.late, event.wanted = event.late || isLate, event.wanted || !isLate
 		return
 	}
 	to.hasEvent = true
@@ -87,7 +104,11 @@ func branches(edges []edge) bool {
 
 func (n *node) Emit(row *Row) {
 	g, isEvent := n.graph, n.hasEvent && n.plan.PassesThrough
-	if len(n.consumers) == 0 && (!isEvent || !g.event.dryRun) {
+	switch {
+	case len(n.consumers) > 0:
+	case isEvent && g.event.dryRun:
+		g.event.wanted = true
+	default:
 		g.owner.Result(row)
 	}
 	for _, e := range n.consumers {

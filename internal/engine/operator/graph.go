@@ -38,6 +38,8 @@ type Graph struct {
 // node is an operator in its place. It is that operator's Context.
 type node struct {
 	Operator
+	// judge is nil unless the operator is one.
+	judge     Judge
 	plan      *Node
 	graph     *Graph
 	consumers []edge
@@ -63,6 +65,7 @@ func NewGraph(plan Plan, tables int, owner Owner) *Graph {
 	for i := range plan {
 		n := &node{plan: &plan[i], graph: g, watermark: watermark.None}
 		n.Operator = n.plan.New(n)
+		n.judge, _ = n.Operator.(Judge)
 		for index, input := range n.plan.Inputs {
 			if input.IsTable {
 				g.tables[input.Index].consumers = append(g.tables[input.Index].consumers, edge{n, index})

@@ -32,3 +32,9 @@ type Packer interface {
 	// Prefetch speeds up processing these events next, and changes nothing.
 	Prefetch(events []*windowing.Event)
 }
+
+// Judge is an operator that decides itself which of a table's rows are late. See Graph.Rehearse.
+type Judge interface {
+	// IsLate reports whether Process would call the row late if the operator held nothing.
+	IsLate(row *Row) bool
+}

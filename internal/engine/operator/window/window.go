@@ -7,6 +7,7 @@ import (
 	"iter"
 
 	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
 
@@ -95,6 +96,7 @@ var (
 	_ operator.Lister   = (*window)(nil)
 	_ operator.Retainer = (*window)(nil)
 	_ operator.Packer   = (*window)(nil)
+	_ operator.Judge    = (*window)(nil)
 )
 
 func (w *window) Open() iter.Seq[windowing.OpenWindow] { return w.windows.Open() }
@@ -104,6 +106,11 @@ func (w *window) Clear()                               { w.windows.Clear() }
 
 func (w *window) ExpiryOf(key []byte, time int64) (expiry int64, mayGrow bool) {
 	return w.plan.Reaches(w.windows.LastEnd(key, time)), w.sessions
+}
+
+func (w *window) IsLate(row *operator.Row) bool {
+	expiry, _ := w.ExpiryOf(row.Event.Key, row.Event.Time)
+	return expiry <= w.HorizonAt(watermark.None)
 }
 
 func (w *window) AddPacked(events *windowing.PackedEvents, from int, latest int64) int {
