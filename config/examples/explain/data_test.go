@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"math"
 	"math/big"
 	"os"
 	"path/filepath"
@@ -113,4 +114,45 @@ func TestReconcileOnEveryRealJob(t *testing.T) {
 			t.Logf("with no delay: %+v", replayed)
 		})
 	}
+}
+
+func TestWrongReportsOfRealTripsAreDiagnosed(t *testing.T) {
+	newYork := zoneNamed(t, "America/New_York")
+	b := business{
+		zone: newYork, otherZone: time.UTC, watermark: "arrival_mapping: root = this.tpep_dropoff_datetime",
+		fields: "timestamp_mapping: root = this.pickup_at, timestamp_timezone: America/New_York, key_mapping: root = this.color, dedupe: {id_mapping: root = this}, " +
+			"aggregates: [{name: sales, type: count}, {name: total, type: sum, mapping: root = this.total_amount}]",
+	}
+	for line := range strings.Lines(read(t, filepath.Join(dataFolder(t), "nyc-taxis", "events.jsonl"))) {
+		trip := decode[struct {
+			Pickup  time.Time `json:"pickup_at"`
+			Dropoff string    `json:"tpep_dropoff_datetime"`
+			Total   float64   `json:"total_amount"`
+			Color   string
+		}](t, line)
+		dropoff, err := time.ParseInLocation(time.DateTime, trip.Dropoff, newYork)
+		require.NoError(t, err)
+		b.sales = append(b.sales, sale{trip.Pickup, dropoff, trip.Color, int64(math.Round(100 * trip.Total)), line})
+	}
+	for _, b.size = range []time.Duration{time.Hour, 24 * time.Hour} {
+		t.Run(b.size.String(), b.assertDiagnosed)
+	}
+}
+
+func TestWrongReportsOfRealDevicesAreDiagnosed(t *testing.T) {
+	b := business{
+		size: time.Second, zone: time.UTC, otherZone: zoneNamed(t, "Europe/Vienna"), watermark: "arrival_mapping: root = this.received_time_ms",
+		fields: "timestamp_mapping: root = this.detection_time, key_mapping: root = this.device_id, dedupe: {id_mapping: 'root = [this.device_id, this.message_id]'}, " +
+			"aggregates: [{name: sales, type: count}, {name: total, type: sum, mapping: root = this.content_length}]",
+	}
+	for line := range strings.Lines(read(t, filepath.Join(dataFolder(t), "ooo-devices", "events.jsonl"))) {
+		message := decode[struct {
+			Detected int64  `json:"detection_time"`
+			Received int64  `json:"received_time_ms"`
+			Bytes    int64  `json:"content_length"`
+			Device   string `json:"device_id"`
+		}](t, line)
+		b.sales = append(b.sales, sale{time.UnixMilli(message.Detected), time.UnixMilli(message.Received), message.Device, 100 * message.Bytes, line})
+	}
+	b.assertDiagnosed(t)
 }

@@ -100,8 +100,8 @@ func (c *comparison) findCauses(d *difference) {
 }
 
 func byLine(incidents []incident) []incident {
-	slices.SortFunc(incidents, func(a, b incident) int { return cmp.Compare(a.line, b.line) })
-	return slices.CompactFunc(incidents, func(a, b incident) bool { return a.line == b.line })
+	slices.SortFunc(incidents, func(a, b incident) int { return cmp.Compare(a.index, b.index) })
+	return slices.CompactFunc(incidents, func(a, b incident) bool { return a.index == b.index })
 }
 
 // findBridges adds the events that were counted, but came after the part that they would have joined had expired.

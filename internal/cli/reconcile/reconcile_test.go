@@ -26,13 +26,15 @@ type outcome struct {
 	corrections, batch string
 }
 
+func oneFile(text string) []replay.File { return []replay.File{replaytest.File("results", text)} }
+
 // reconciled compares with a replay if there are no results.
 func reconciled(t testing.TB, log *replay.EventLog, results ...string) outcome {
 	t.Helper()
 	var emitted *sink
 	var err error
 	if len(results) > 0 {
-		emitted, err = readResults(strings.NewReader(strings.Join(results, "")), &log.Settings, log.HasKey)
+		emitted, err = readResults(oneFile(strings.Join(results, "")), &log.Settings, log.HasKey)
 		require.NoError(t, err)
 	}
 	c, err := compare(log, emitted, func(string) {})
@@ -144,7 +146,7 @@ func TestCausesAreNamedByLine(t *testing.T) {
 func TestASplitSession(t *testing.T) {
 	r := reconciled(t, replaytest.Capture(t, sessions, replaytest.At(0, 15, 8)))
 	assert.Equal(t, []int{3, 3, 0, 1, 2, 1}, []int{r.Windows, r.Differing, r.Unexplained, r.BatchWindows, r.StreamWindows, r.SplitSessions})
-	assert.Equal(t, []eventReport{{3, "partly_late", "2025-06-15T15:06:48Z", "the watermark was at 2025-06-15T15:06:55Z"}}, r.Differences[0].Events)
+	assert.Equal(t, []eventReport{{replay.Place{Line: 3}, "partly_late", "2025-06-15T15:06:48Z", "the watermark was at 2025-06-15T15:06:55Z"}}, r.Differences[0].Events)
 	assert.Contains(t, r.verdict(), "The stream split 1 session that batch sees whole.")
 	assert.JSONEq(t, line(0, 25, `"window_start":"2025-06-15T15:06:40Z","window_end":"2025-06-15T15:07:05Z","key":"a","n":3,"sum":4.50,`+
 		`"timing":"correction","revision":1,"replaces":[`+windowID(0, 10)+","+windowID(8, 25)+"]"), r.corrections)
@@ -217,7 +219,7 @@ func TestBadResultsAreRefused(t *testing.T) {
 		`{"window_id":"2025-06-15/2025-06-16","n":1}`:                    "is not a window_id that this config makes",
 		"window_start,window_end,key,n,sum\n2025-06-15,2025-06-16,a,1,1": "needs the window_id column",
 	} {
-		_, err := readResults(strings.NewReader(results), &log.Settings, true)
+		_, err := readResults(oneFile(results), &log.Settings, true)
 		assert.ErrorContains(t, err, want)
 	}
 }
@@ -241,7 +243,7 @@ func FuzzAnyResultsCanBeCorrected(f *testing.F) {
 	tapes := map[bool]*replay.EventLog{false: replaytest.Capture(f, sessions, events), true: replaytest.Capture(f, sessions+", emit: {mode: delta}", events)}
 	f.Fuzz(func(t *testing.T, results string, isDelta bool) {
 		log := tapes[isDelta]
-		if _, err := readResults(strings.NewReader(results), &log.Settings, true); err != nil {
+		if _, err := readResults(oneFile(results), &log.Settings, true); err != nil {
 			return
 		}
 		r := reconciled(t, log, results)

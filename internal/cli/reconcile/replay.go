@@ -16,7 +16,8 @@ const shownRejections = 100
 
 // incident is an event that the stream and the batch may treat differently, or that both leave out.
 type incident struct {
-	line, time    int64
+	place         replay.Place
+	index, time   int64
 	stream, batch engine.Outcome
 	partlyLate    bool
 	// watermark is the one that the event met in the stream, and err why it was rejected there.
@@ -46,6 +47,8 @@ type history struct {
 	rejections []replay.Rejection
 	// flushed are the windows that the watermark had not reached when the events ended.
 	flushed map[id]bool
+	// hasDuplicates says that dedupe leaves some event out of the batch answer.
+	hasDuplicates bool
 }
 
 func replayBoth(log *replay.EventLog, progress func(string)) (*history, error) {
@@ -63,7 +66,7 @@ func replayBoth(log *replay.EventLog, progress func(string)) (*history, error) {
 		After: func(event *replay.Event, verdict *engine.Verdict, _ int) bool {
 			inBatch[event.Index] = verdict.Outcome
 			if verdict.Outcome == engine.Rejected && len(h.rejections) < shownRejections {
-				h.rejections = append(h.rejections, replay.Rejection{Line: event.Line, Cause: verdict.Err.Error()})
+				h.rejections = append(h.rejections, replay.Rejection{Place: event.Place(), Cause: verdict.Err.Error()})
 			}
 			return true
 		},
@@ -73,6 +76,8 @@ func replayBoth(log *replay.EventLog, progress func(string)) (*history, error) {
 	if log.Events > 0 && !slices.ContainsFunc(inBatch, func(o engine.Outcome) bool { return o != engine.Rejected }) {
 		return nil, log.AllRejected(h.rejections[0])
 	}
+
+	h.hasDuplicates = slices.Contains(inBatch, engine.Duplicate)
 
 	progress("replaying the stream")
 	var err error
@@ -95,7 +100,7 @@ func replayBoth(log *replay.EventLog, progress func(string)) (*history, error) {
 				if settings.PerSource {
 					of.source = string(event.Source)
 				}
-				h.incidents[of] = append(h.incidents[of], incident{event.Line, event.Time, verdict.Outcome, batch, verdict.PartlyLate, verdict.Watermark, verdict.Err})
+				h.incidents[of] = append(h.incidents[of], incident{event.Place(), event.Index, event.Time, verdict.Outcome, batch, verdict.PartlyLate, verdict.Watermark, verdict.Err})
 			}
 			return true
 		},

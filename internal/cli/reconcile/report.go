@@ -21,6 +21,7 @@ type report struct {
 	SplitSessions int `json:"split_sessions"`
 	// ComparedWith is replay or results.
 	ComparedWith string             `json:"compared_with"`
+	Against      *againstReport     `json:"against,omitempty"`
 	Replay       ledger             `json:"replay"`
 	Differences  []windowReport     `json:"differences"`
 	Rejections   []replay.Rejection `json:"first_rejections,omitempty"`
@@ -46,10 +47,16 @@ type windowReport struct {
 	Events    []eventReport   `json:"events"`
 	SplitInto []string        `json:"split_into,omitempty"`
 	PartOf    string          `json:"part_of,omitempty"`
+
+	// These are set under --against. Supports is the side that is the batch answer.
+	Report     json.RawMessage `json:"report,omitempty"`
+	ReportLine int64           `json:"report_line,omitempty"`
+	Supports   string          `json:"supports,omitempty"`
+	Cause      string          `json:"cause,omitempty"`
 }
 
 type eventReport struct {
-	Line int64 `json:"line"`
+	replay.Place
 	// Kind is late, partly_late, rejected or duplicate.
 	Kind   string `json:"kind"`
 	Time   string `json:"time"`
@@ -83,7 +90,7 @@ func (c *comparison) report() *report {
 }
 
 func (c *comparison) notes() []string {
-	notes := append(append([]string{}, c.log.Notes...), c.sink.notes...)
+	notes := append([]string{}, slices.Concat(c.log.Warnings, c.log.Notes, c.sink.notes)...)
 	var left []string
 	for i, aggregate := range c.settings.Windows.Aggregates {
 		if c.settings.Windows.Delta && !combines(aggregate) {
@@ -175,7 +182,7 @@ func countByKind(events []eventReport) string {
 }
 
 func (i *incident) describe() eventReport {
-	e := eventReport{Line: i.line, Kind: i.stream.String(), Time: engine.FormatTime(i.time)}
+	e := eventReport{Place: i.place, Kind: i.stream.String(), Time: engine.FormatTime(i.time)}
 	switch {
 	case i.stream == engine.Counted && i.batch == engine.Duplicate:
 		e.Kind, e.Detail = "duplicate", "the stream had forgotten its id and counted it again: raise dedupe.keep_for"

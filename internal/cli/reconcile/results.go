@@ -5,12 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
+	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/cli/subcommand"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract/eventfile"
@@ -34,48 +34,38 @@ type resultReader struct {
 	others, firstOther int64
 }
 
-func readResults(file io.Reader, settings *engine.Config, hasKey bool) (*sink, error) {
-	lines, err := eventfile.NewReader(file, eventfile.Options{})
-	if err != nil {
-		return nil, err
-	}
-	r := &resultReader{settings: settings, sink: newSink(settings, settings.Windows.Delta), isCSV: lines.IsCSV(), hasKey: hasKey}
-	for {
-		chunk, err := lines.Next()
-		if errors.Is(err, io.EOF) {
-			return r.finish()
-		} else if err != nil {
-			return nil, err
+func readResults(files []replay.File, settings *engine.Config, hasKey bool) (*sink, error) {
+	options := eventfile.Options{Wanted: func(name string) bool {
+		return name == "window_id" || name == "window_start" || name == "window_end" || slices.Contains(settings.Names, name)
+	}}
+	all := newSink(settings, settings.Windows.Delta)
+	for _, file := range files {
+		r := &resultReader{settings: settings, sink: all, hasKey: hasKey}
+		err := readLines(file, options, r.readLine)
+		if err == nil {
+			err = r.finish(file.Name())
 		}
-		if chunk.Err != nil {
-			return nil, fmt.Errorf("line %d: %w", chunk.FirstLine, chunk.Err)
-		}
-		number := chunk.FirstLine
-		for line := range bytes.Lines(chunk.Text) {
-			if err := r.readLine(bytes.TrimSpace(line), number); err != nil {
-				return nil, fmt.Errorf("line %d: %w", number, err)
-			}
-			number++
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Name(), err)
 		}
 	}
+	return all, nil
 }
 
-func (r *resultReader) finish() (*sink, error) {
+func (r *resultReader) finish(name string) error {
 	if r.others > 0 && r.results == 0 {
-		return nil, errors.New("no line is a result: each needs a window_id, or a window_start and a window_end, and the config's aggregates")
+		return errors.New("no line is a result: each needs a window_id, or a window_start and a window_end, and the config's aggregates")
 	}
 	if r.others > 0 {
-		r.sink.notes = append(r.sink.notes, fmt.Sprintf("Skipped %s of --results that are no results, such as late events or logs. The first is line %d.",
-			subcommand.Count(r.others, "line"), r.firstOther))
+		r.sink.notes = append(r.sink.notes, fmt.Sprintf("Skipped %s of %s that are no results, such as late events or logs. The first is line %d.",
+			subcommand.Count(r.others, "line"), name, r.firstOther))
 	}
-	return r.sink, nil
+	return nil
 }
 
 // readLine takes one result, or an array of them as the archive processor makes.
-func (r *resultReader) readLine(line []byte, number int64) error {
-	if len(line) == 0 {
-		return nil
-	}
+func (r *resultReader) readLine(line []byte, number int64, isCSV bool) error {
+	r.isCSV = isCSV
 	rows := make([]fields, 1)
 	var into any = &rows[0]
 	if line[0] == '[' {
@@ -163,11 +153,16 @@ func (r *resultReader) value(raw json.RawMessage) string {
 			raw = []byte(cell)
 		}
 	}
-	var compact bytes.Buffer
-	if json.Compact(&compact, raw) != nil {
-		return null // It is missing.
+	return compact(raw)
+}
+
+// compact is null for a field that is missing.
+func compact(raw json.RawMessage) string {
+	var out bytes.Buffer
+	if json.Compact(&out, raw) != nil {
+		return null
 	}
-	return compact.String()
+	return out.String()
 }
 
 // parseID undoes emit.Encoder.AppendID.

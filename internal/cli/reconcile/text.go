@@ -39,7 +39,7 @@ func (r *report) writeText(out io.Writer, all bool) {
 	}
 	for i, rejection := range r.Rejections {
 		if all || i < shownEvents {
-			subcommand.Line(out, "Both sides reject line %d: %s", rejection.Line, rejection.Cause)
+			subcommand.Line(out, "Both sides reject %s: %s", rejection.Place, rejection.Cause)
 		}
 	}
 	for _, note := range r.Notes {
@@ -59,6 +59,9 @@ func rank(w *windowReport) int {
 }
 
 func (r *report) verdict() string {
+	if r.Against != nil {
+		return r.verdictOnReport()
+	}
 	windows := subcommand.Count(int64(r.BatchWindows), "window")
 	if r.Differing == 0 {
 		return "Equal: the stream and the batch answer agree on " + windows + "."
@@ -67,6 +70,19 @@ func (r *report) verdict() string {
 		windows, humanize.Comma(int64(r.StreamWindows)), humanize.Comma(int64(r.Differing)), humanize.Comma(int64(r.Unexplained)))
 	if r.SplitSessions > 0 {
 		text += " The stream split " + subcommand.Count(int64(r.SplitSessions), "session") + " that batch sees whole."
+	}
+	return text
+}
+
+func (r *report) verdictOnReport() string {
+	if r.Differing == 0 {
+		return "Equal: the stream and the report agree on " + subcommand.Count(int64(r.Windows), "window") + "."
+	}
+	text := fmt.Sprintf("Different: the stream and the report differ in %s of %s. The stream is wrong in %s, the report in %s; %s unexplained.",
+		humanize.Comma(int64(r.Differing)), subcommand.Count(int64(r.Windows), "window"),
+		humanize.Comma(int64(r.Against.StreamWrong)), humanize.Comma(int64(r.Against.ReportWrong)), humanize.Comma(int64(r.Unexplained)))
+	if r.Against.Cause != nil {
+		text += " " + r.Against.Cause.Text
 	}
 	return text
 }
@@ -84,13 +100,19 @@ func (w *windowReport) writeText(out io.Writer, all bool) {
 		}
 		return clip(string(values))
 	}
-	rows := [][]string{{"batch", side(w.Batch)}, {"stream", side(w.Stream)}, {"why", w.Reason}}
+	rows := [][]string{{"batch", side(w.Batch)}, {"stream", side(w.Stream)}}
+	if w.ReportLine != 0 {
+		rows = append(rows, []string{"report", fmt.Sprintf("%s, at its line %d", side(w.Report), w.ReportLine)})
+	} else if w.Report != nil {
+		rows = append(rows, []string{"report", "no such row"})
+	}
+	rows = append(rows, []string{"why", w.Reason})
 	for i, event := range w.Events {
 		if i == shownEvents && !all {
 			rows = append(rows, []string{"…", "and " + subcommand.Count(int64(len(w.Events)-i), "more event")})
 			break
 		}
-		rows = append(rows, []string{fmt.Sprint("line ", event.Line), fmt.Sprintf("%s, stamped %s: %s", strings.ReplaceAll(event.Kind, "_", " "), event.Time, event.Detail)})
+		rows = append(rows, []string{event.Place.String(), fmt.Sprintf("%s, stamped %s: %s", strings.ReplaceAll(event.Kind, "_", " "), event.Time, event.Detail)})
 	}
 	subcommand.Line(out, "%s", clip(w.ID))
 	subcommand.Table(out, rows)

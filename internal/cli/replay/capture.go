@@ -6,7 +6,6 @@ import (
 	"io"
 	"log/slog"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
@@ -18,29 +17,31 @@ import (
 	"example.com/tidemark/internal/extract/eventfile"
 )
 
-// Input is a file of events, in the order of their arrival.
-type Input struct {
-	io.Reader
-	// Path is what @path gives.
-	Path   string
-	Format eventfile.Format
-	// Metadata maps a name of metadata to the field that holds it.
-	Metadata map[string]string
+// File is a file of events, in the order of their arrival.
+type File interface {
+	io.ReadCloser
+	// Name is what @path gives.
+	Name() string
 }
 
-// Capture reads a file into an event log, which the caller must close.
+// Input is files that are read one after another, and how to read them.
+type Input struct {
+	Files   []File
+	Options eventfile.Options
+	// Metadata maps a name of metadata to the field that holds it.
+	Metadata map[string]string
+	// Preprocess runs the processors that stand before the window.
+	Preprocess bool
+}
+
+// Capture reads files into an event log, which the caller must close.
 func Capture(window *Window, input Input) (*EventLog, error) {
 	settings := *window.Config
 	settings.Read.UnarchiveLines = true
 	if settings.PartitionsFrom != "" {
 		settings.Read.Source = partitionMapping
 	}
-	messages := newMessageBuilder(&Window{&settings, window.topic}, input.Path, input.Metadata)
-	format := input.Format
-	if format != eventfile.CSV && strings.Contains(settings.Read.Timestamp.Text, "content()") {
-		format = eventfile.Lines
-	}
-	file, err := eventfile.NewReader(input, eventfile.Options{Format: format})
+	reader, err := newMessageReader(window, &settings.Read, input)
 	if err != nil {
 		return nil, err
 	}
@@ -48,9 +49,15 @@ func Capture(window *Window, input Input) (*EventLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := log.capture(file, messages, &settings); err != nil {
+	if err := log.capture(reader, &settings); err != nil {
 		log.Close()
+		if warning := window.upstream.skipped(); warning != "" && !input.Preprocess {
+			return nil, fmt.Errorf("%w. %s", err, warning)
+		}
 		return nil, err
+	}
+	if warning := window.upstream.skipped(); warning != "" && !input.Preprocess {
+		log.Warnings = append(log.Warnings, warning)
 	}
 	return log, nil
 }
@@ -69,18 +76,19 @@ var partitionMapping = func() *config.Mapping {
 // so that a forgotten --meta is not reported only at the end of a large file.
 const hopelessAfter = 10_000
 
-func (l *EventLog) capture(file *eventfile.Reader, messages *messageBuilder, settings *config.Config) error {
+func (l *EventLog) capture(reader *messageReader, settings *config.Config) error {
 	var warnings warningList
 	extractor := extract.New(settings, warnings.logger())
-	var batch service.MessageBatch
+	defer reader.close()
+	messages := reader.builder
 	for {
-		chunk, err := file.Next()
+		batch, err := reader.next()
 		if errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
 			return err
 		}
-		batch = messages.append(batch[:0], chunk)
+		l.open.file = reader.fileName()
 		extractor.Each(batch, func(_ *service.Message, events []engine.Event) {
 			for i := range events {
 				l.add(&events[i])
@@ -105,21 +113,10 @@ func (l *EventLog) capture(file *eventfile.Reader, messages *messageBuilder, set
 		return err
 	}
 	if l.unreadable == l.Events {
-		return l.AllRejected(Rejection{l.firstErrorLine, l.errors[l.firstErrorLine].Error()})
+		return l.AllRejected(l.firstUnreadable)
 	}
 	l.Notes = slices.Concat(l.Notes, notes, warnings.lines)
 	return nil
-}
-
-// Rejection is an event that was refused, and why.
-type Rejection struct {
-	Line  int64  `json:"line"`
-	Cause string `json:"cause"`
-}
-
-// AllRejected is the error for a file in which no event could be used.
-func (l *EventLog) AllRejected(first Rejection) error {
-	return fmt.Errorf("every event was rejected, %d in all. Line %d: %s", l.Events, first.Line, first.Cause)
 }
 
 // warningList keeps what a pipeline would log.

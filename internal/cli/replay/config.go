@@ -24,8 +24,14 @@ const component = "event_window"
 type Window struct {
 	*config.Config
 	// topic is the only topic of the input that watermark.partitions_from names, if there is just one.
-	topic string
+	topic    string
+	upstream *upstream
 }
+
+// Scanner has the fields of the input's event_file scanner, and is nil if there is none.
+func (w *Window) Scanner() map[string]any { return w.upstream.scanner }
+
+func isComponent(node map[string]any) bool { return node[component] != nil }
 
 // LoadConfig reads the event_window with a label or a path, or else the only one.
 func LoadConfig(path, label string) (*Window, error) {
@@ -53,7 +59,7 @@ func ParseConfig(text, label string) (*Window, error) {
 	}
 	delete(tree, "tests")
 
-	var found []place
+	var found []mounted
 	topics := map[string]string{}
 	walk("", tree, func(path string, node map[string]any) {
 		name := ""
@@ -61,7 +67,7 @@ func ParseConfig(text, label string) (*Window, error) {
 			name = fmt.Sprint(node["label"])
 		}
 		if fields, ok := node[component].(map[string]any); ok {
-			found = append(found, place{path, name, fields})
+			found = append(found, mounted{path, name, fields})
 		}
 		for _, child := range node {
 			if fields, ok := child.(map[string]any); ok && name != "" && fields["topics"] != nil {
@@ -80,13 +86,20 @@ func ParseConfig(text, label string) (*Window, error) {
 	if parsed.Engine.ProcessingTime {
 		return nil, errors.New("time: processing takes its windows from the clock, so a file cannot replay them: use event time, with the arrival as timestamp_mapping")
 	}
-	return &Window{Config: parsed, topic: topics[parsed.PartitionsFrom]}, nil
+	return &Window{Config: parsed, topic: topics[parsed.PartitionsFrom], upstream: upstreamOf(tree, chosen.path)}, nil
 }
 
 // An unset variable expands to a marker, and is an error only if the window uses it.
 const unsetPrefix, unsetSuffix = "unset_variable_", "_is_unset"
 
 var unsetMarker = regexp.MustCompile(unsetPrefix + `([\w.]+?)` + unsetSuffix)
+
+func checkVariables(fields map[string]any) error {
+	if unset := unsetMarker.FindStringSubmatch(fmt.Sprint(fields)); unset != nil {
+		return fmt.Errorf("the environment variable %s is not set, and has no default", unset[1])
+	}
+	return nil
+}
 
 // expandVariables has Benthos do it. That is only offered for a whole stream of
 // known components, so the text goes through as one string field of an empty stream.
@@ -139,13 +152,13 @@ func onlyTopic(topics any) string {
 	return topic
 }
 
-// place is where an event_window stands in a config.
-type place struct {
+// mounted is where an event_window stands in a config.
+type mounted struct {
 	path, label string
 	fields      map[string]any
 }
 
-func choose(found []place, label string) (place, error) {
+func choose(found []mounted, label string) (mounted, error) {
 	var names []string
 	for _, p := range found {
 		if label == "" && len(found) == 1 || label != "" && (label == p.label || label == p.path) {
@@ -158,20 +171,20 @@ func choose(found []place, label string) (place, error) {
 	}
 	switch {
 	case len(found) == 0:
-		return place{}, errors.New("it has no " + component)
+		return mounted{}, errors.New("it has no " + component)
 	case label == "":
-		return place{}, fmt.Errorf("it has %d of %s: choose one with --label, from %s", len(found), component, strings.Join(names, ", "))
+		return mounted{}, fmt.Errorf("it has %d of %s: choose one with --label, from %s", len(found), component, strings.Join(names, ", "))
 	}
-	return place{}, fmt.Errorf("no %s has the label %q: choose from %s", component, label, strings.Join(names, ", "))
+	return mounted{}, fmt.Errorf("no %s has the label %q: choose from %s", component, label, strings.Join(names, ", "))
 }
 
-func (p place) parse() (*config.Config, error) {
+func (p mounted) parse() (*config.Config, error) {
 	mounting := config.Processor
 	if p.path == "buffer" {
 		mounting = config.Buffer
 	}
 	fields := withoutOutput(p.fields)
-	for _, name := range []string{"late", "rejected"} {
+	for _, name := range []string{"late", "rejected", "undeliverable"} {
 		if section, ok := fields[name].(map[string]any); ok {
 			fields[name] = withoutOutput(section)
 		}
@@ -179,8 +192,8 @@ func (p place) parse() (*config.Config, error) {
 	delete(fields, "status")
 	state := fields["state"]
 	delete(fields, "state")
-	if unset := unsetMarker.FindStringSubmatch(fmt.Sprint(fields)); unset != nil {
-		return nil, fmt.Errorf("the environment variable %s is not set, and has no default", unset[1])
+	if err := checkVariables(fields); err != nil {
+		return nil, err
 	}
 	if state != nil {
 		fields["state"] = state

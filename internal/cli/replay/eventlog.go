@@ -6,6 +6,7 @@ import (
 	"math"
 	"os"
 	"slices"
+	"time"
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
@@ -30,17 +31,24 @@ type EventLog struct {
 	// Earliest and Latest bound the stamps and the arrivals.
 	Earliest, Latest   int64
 	HasKey, HasArrival bool
+	// KeyMapping is the text of key_mapping, and StampZone the zone of stamps that give none.
+	KeyMapping string
+	StampZone  *time.Location
 	// AwaitsSources is set when the sources are partitions, which are all waited for from the start.
 	AwaitsSources bool
 	// Notes say where a replay differs from a live run, and what a run would warn of.
 	Notes []string
+	// Warnings say why every number may be wrong.
+	Warnings []string
 
 	file        *os.File
 	blocks      []block
 	sourceIndex map[string]int
 
-	unreadable, firstErrorLine int64
-	errors                     map[int64]error
+	unreadable      int64
+	firstUnreadable Rejection
+	// errors holds the causes by the index of their event.
+	errors map[int64]error
 
 	// These belong to the block that is being captured.
 	open           block
@@ -60,6 +68,7 @@ type block struct {
 	offset       int64
 	size, events int
 	earliest     int64
+	file         string
 }
 
 // cursor holds the fields that are stored as their distance from the previous event's.
@@ -86,6 +95,10 @@ func newEventLog(settings *config.Config) (*EventLog, error) {
 		Earliest: math.MaxInt64, Latest: math.MinInt64,
 		AwaitsSources: settings.PartitionsFrom != "", file: file, sourceIndex: map[string]int{}, errors: map[int64]error{},
 		open: block{earliest: math.MaxInt64},
+	}
+	l.StampZone = settings.Read.TimestampZone
+	if l.HasKey {
+		l.KeyMapping = settings.Read.Key.Text
 	}
 	l.disableClockSettings()
 	return l, nil
@@ -116,10 +129,10 @@ func (l *EventLog) add(e *engine.Event) {
 	if e.Err != nil {
 		l.unreadable++
 		if l.unreadable == 1 {
-			l.firstErrorLine = e.Line
+			l.firstUnreadable = Rejection{Place{l.open.file, e.Line}, e.Err.Error()}
 		}
 		if len(l.errors) < maxErrors {
-			l.errors[e.Line] = e.Err
+			l.errors[l.Events-1] = e.Err
 		}
 		return
 	}
@@ -171,8 +184,12 @@ type Event struct {
 	Index       int64
 	SourceIndex int
 
+	file   string
 	values []byte
 }
+
+// Place is where the event stands.
+func (e *Event) Place() Place { return Place{e.file, e.Line} }
 
 // blockReader reads blocks in order.
 type blockReader struct {
@@ -190,6 +207,7 @@ func (r *blockReader) read(b block, visit func(*Event) bool) (bool, error) {
 	}
 	in := wire.NewReader(r.buffer)
 	var at cursor
+	e.file = b.file
 	for range b.events {
 		parts := in.Int()
 		at.line += in.Int()
@@ -198,7 +216,7 @@ func (r *blockReader) read(b block, visit func(*Event) bool) (bool, error) {
 			e.HasOffset, e.Offset, e.Partition = true, in.Int(), in.Bytes()
 		}
 		if parts&hasError != 0 {
-			e.Err, e.values = l.errors[e.Line], nil
+			e.Err, e.values = l.errors[e.Index], nil
 			if e.Err == nil {
 				e.Err = errUnreadable
 			}

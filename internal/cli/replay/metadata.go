@@ -51,7 +51,9 @@ type messageBuilder struct {
 	scanner *jsonscan.Scanner
 	// countsRows is set when a mapping reads @csv_row.
 	countsRows bool
-	rows       int
+	// byLine is set when processors are to see each line as a message.
+	byLine bool
+	rows   int
 }
 
 func mappingsOf(read *config.Read) []*config.Mapping {
@@ -63,21 +65,21 @@ func mappingsOf(read *config.Read) []*config.Mapping {
 }
 
 // newMessageBuilder takes each name's value from the field that fields gives, and else from the field of that name.
-func newMessageBuilder(window *Window, path string, fields map[string]string) *messageBuilder {
-	m := &messageBuilder{path: path}
-	for _, mapping := range mappingsOf(&window.Read) {
+func newMessageBuilder(mappings []*config.Mapping, topic string, fields map[string]string) *messageBuilder {
+	m := &messageBuilder{}
+	for _, mapping := range mappings {
 		for _, match := range metadataLookup.FindAllStringSubmatch(mapping.Text, -1) {
 			name := match[1] + match[2] + match[3]
 			supplied := fields[name] == "" && (name == metaPath || name == metaRow || name == extract.MetaLineNumber)
 			m.countsRows = m.countsRows || supplied && name == metaRow
 			if name != "" && !supplied {
-				m.add(&metadataField{name: name, field: cmp.Or(fields[name], name), readBy: mapping.Field, optional: fields[name] == "" && fallback.MatchString(mapping.Text)})
+				m.add(&metadataField{name: name, field: cmp.Or(fields[name], name), readBy: mapping.Field, optional: fields[name] == "" && (mapping.Field == processorsField || fallback.MatchString(mapping.Text))})
 			}
 		}
 	}
 	for _, n := range m.fields {
 		if n.name == metaTopic && fields[metaTopic] == "" {
-			n.otherwise = window.topic
+			n.otherwise = topic
 		}
 	}
 	m.scanner = jsonscan.NewScanner(&m.paths)
@@ -95,8 +97,8 @@ func (m *messageBuilder) add(n *metadataField) {
 
 // append gives a chunk as one message, unless its lines differ in their metadata.
 func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chunk) service.MessageBatch {
-	if len(m.fields) == 0 && !m.countsRows || chunk.Err != nil {
-		return append(batch, m.message(chunk))
+	if len(m.fields) == 0 && !m.countsRows && !m.byLine {
+		return append(batch, m.message(chunk.Text, chunk.FirstLine))
 	}
 	number := chunk.FirstLine - 1
 	for line := range bytes.Lines(chunk.Text) {
@@ -104,7 +106,7 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		message := m.message(eventfile.Chunk{Text: line, FirstLine: number, Header: chunk.Header})
+		message := m.message(bytes.TrimRight(line, "\r\n"), number)
 		if m.countsRows {
 			message.MetaSetMut(metaRow, m.rows)
 			m.rows++
@@ -128,8 +130,9 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 	return batch
 }
 
-func (m *messageBuilder) message(chunk eventfile.Chunk) *service.Message {
-	message := extract.ChunkMessage(chunk)
+func (m *messageBuilder) message(text []byte, line int64) *service.Message {
+	message := service.NewMessage(text)
+	message.MetaSetMut(extract.MetaLineNumber, line)
 	message.MetaSetMut(metaPath, m.path)
 	return message
 }
@@ -158,6 +161,16 @@ func (n *metadataField) valueOf(line []byte, token jsonscan.Token) any {
 	return value
 }
 
+// noteSet takes as found the metadata that processors have set.
+func (m *messageBuilder) noteSet(batch service.MessageBatch) {
+	for _, n := range m.fields {
+		n.found = n.found || slices.ContainsFunc(batch, func(message *service.Message) bool {
+			_, isSet := message.MetaGetMut(n.name)
+			return isSet
+		})
+	}
+}
+
 // missing tells of the metadata that no line has had: an error, unless the mapping has a fallback.
 func (m *messageBuilder) missing() (notes []string, err error) {
 	for _, n := range m.fields {
@@ -168,7 +181,10 @@ func (m *messageBuilder) missing() (notes []string, err error) {
 		if !n.optional {
 			return nil, errors.New(problem)
 		}
-		notes = append(notes, problem+". The mapping's fallback is used.")
+		if n.readBy != processorsField {
+			problem += ". The mapping's fallback is used"
+		}
+		notes = append(notes, problem+".")
 	}
 	return notes, nil
 }

@@ -16,6 +16,10 @@ type Options struct {
 	// CountOnly leaves out the aggregates of the settings. AddCount adds a count after them.
 	CountOnly, AddCount bool
 
+	// Keep chooses the events that take part.
+	Keep func(*Event) bool
+	// Restamp gives a readable event another time.
+	Restamp func(*Event) int64
 	// Before may change an event, or note it for the results that it causes.
 	Before func(*Event)
 	// After is told what became of an event and how many windows are open. It may end the replay with false.
@@ -43,6 +47,12 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 	var verdict *engine.Verdict
 	var valuesErr error
 	apply := func(event *Event) bool {
+		if options.Keep != nil && !options.Keep(event) {
+			return true
+		}
+		if options.Restamp != nil && event.Err == nil {
+			event.Time = options.Restamp(event)
+		}
 		if !options.CountOnly {
 			event.Values, valuesErr = windowing.ReadValues(event.Values, event.values)
 			if valuesErr != nil {
@@ -62,7 +72,11 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 		return options.After == nil || options.After(event, verdict, e.OpenWindows())
 	}
 
-	r, floors, sinceRaised := blockReader{log: l}, l.floors(), 0
+	floors, err := l.floors(options.Restamp)
+	if err != nil {
+		return engine.Ledger{}, err
+	}
+	r, sinceRaised := blockReader{log: l}, 0
 	for i, b := range l.blocks {
 		// RaiseWatermark visits every source. Called for each block, it would make a file with many sources quadratic.
 		if options.Batch && floors[i] != math.MaxInt64 && sinceRaised >= len(l.Sources) {
@@ -100,11 +114,20 @@ func (o *Options) settings() engine.Config {
 }
 
 // floors gives, for each block, the earliest stamp in it or after it: a watermark that is never wrong.
-func (l *EventLog) floors() []int64 {
-	floors, earliest := make([]int64, len(l.blocks)), int64(math.MaxInt64)
+func (l *EventLog) floors(restamp func(*Event) int64) ([]int64, error) {
+	floors, earliest, r := make([]int64, len(l.blocks)), int64(math.MaxInt64), blockReader{log: l}
 	for i, b := range slices.Backward(l.blocks) {
-		earliest = min(earliest, b.earliest)
+		if restamp == nil {
+			earliest = min(earliest, b.earliest)
+		} else if _, err := r.read(b, func(event *Event) bool {
+			if event.Err == nil {
+				earliest = min(earliest, restamp(event))
+			}
+			return true
+		}); err != nil {
+			return nil, err
+		}
 		floors[i] = earliest
 	}
-	return floors
+	return floors, nil
 }

@@ -73,7 +73,7 @@ func TestBadConfigsAreNamed(t *testing.T) {
 func play(t *testing.T, config, events string, metadata map[string]string) (outcomes, owners string, notes []string, err error) {
 	window, err := replay.ParseConfig(config, "")
 	require.NoError(t, err)
-	log, err := replay.Capture(window, replay.Input{Reader: strings.NewReader(events), Path: "in.jsonl", Metadata: metadata})
+	log, err := replay.Capture(window, replay.Input{Files: []replay.File{replaytest.File("in.jsonl", events)}, Metadata: metadata})
 	if err != nil {
 		return "", "", nil, err
 	}

@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"example.com/tidemark/internal/observe/printable"
@@ -25,21 +26,33 @@ type output struct {
 	draft string
 }
 
-// Output checks, before any work is done, the file that a flag names. Finish
-// fills it with write. Without the flag it does nothing.
-func (c *Call) Output(flag string, write func(io.Writer) error) error {
+// Output checks, before any work is done, the file that a flag names. Call it after Files.
+// Finish fills it with write. isOurs is shown the start of a file that exists, and says whether
+// an earlier call wrote it. Without the flag it does nothing.
+func (c *Call) Output(flag string, isOurs func(head []byte) bool, write func(io.Writer) error) error {
 	if !c.IsSet(flag) {
 		return nil
 	}
 	o := &output{flag: flag, path: c.String(flag), write: write}
-	if err := c.check(o); err != nil {
+	if err := c.check(o, isOurs); err != nil {
 		return fmt.Errorf("--%s %s: %w", flag, c.String(flag), err)
 	}
 	c.outputs = append(c.outputs, o)
 	return nil
 }
 
-func (c *Call) check(o *output) error {
+// head is the start of a file, and empty if that cannot be read.
+func head(path string) []byte {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = file.Close() }()
+	text, _ := io.ReadAll(io.LimitReader(file, 1<<20))
+	return text
+}
+
+func (c *Call) check(o *output, isOurs func(head []byte) bool) error {
 	if o.path == "" || o.path == "-" {
 		return errors.New("name a file, since the report goes to standard output")
 	}
@@ -54,14 +67,11 @@ func (c *Call) check(o *output) error {
 		if stdout, err := os.Stdout.Stat(); err == nil && os.SameFile(info, stdout) {
 			return errors.New("the report goes to it: name another file")
 		}
-		for _, input := range []string{c.config, c.String("events"), c.String("results")} {
-			other, err := os.Stat(input)
-			if input == "-" {
-				other, err = os.Stdin.Stat()
-			}
-			if err == nil && os.SameFile(info, other) {
-				return errors.New("it is one of the inputs, and would be lost: name another file")
-			}
+		if slices.ContainsFunc(c.inputs, func(input os.FileInfo) bool { return os.SameFile(info, input) }) {
+			return errors.New("it is one of the inputs, and would be lost: name another file")
+		}
+		if !c.Bool("force") && info.Size() > 0 && !isOurs(head(o.path)) {
+			return errors.New("it holds something that this command did not write, and is kept: this flag names a file to write, so name another, or add --force")
 		}
 		o.path, err = filepath.EvalSymlinks(o.path)
 		if err != nil {

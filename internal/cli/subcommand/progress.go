@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync"
 	"time"
 
@@ -15,10 +16,18 @@ type Progress struct {
 	mu       sync.Mutex
 	terminal io.Writer
 	shown    time.Time
+	// read and size are the bytes of all inputs.
+	read, size int64
+}
+
+// IsTerminal reports whether a person sees what is written.
+func IsTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	return ok && isatty.IsTerminal(file.Fd())
 }
 
 func newProgress(out io.Writer) *Progress {
-	if file, ok := out.(*os.File); ok && isatty.IsTerminal(file.Fd()) {
+	if IsTerminal(out) {
 		return &Progress{terminal: out}
 	}
 	return &Progress{}
@@ -46,24 +55,27 @@ func (p *Progress) Clear() {
 	}
 }
 
-type countingReader struct {
-	io.Reader
-	progress   *Progress
-	what       string
-	read, size int64
-	shown      time.Time
+func (p *Progress) expect(bytes int64) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.size += bytes
 }
 
-func (r *countingReader) Read(out []byte) (int, error) {
-	n, err := r.Reader.Read(out)
-	r.read += int64(n)
-	if time.Since(r.shown) > 100*time.Millisecond {
-		r.shown = time.Now()
-		text := fmt.Sprintf("reading %s: %d MB", r.what, r.read/1e6)
-		if r.size > 0 {
-			text += fmt.Sprintf(" (%d%%)", 100*r.read/r.size)
-		}
-		r.progress.Show(text)
+const barWidth = 30
+
+// advance counts bytes that were read, and draws the bar a few times a second.
+func (p *Progress) advance(bytes int) {
+	p.mu.Lock()
+	p.read += int64(bytes)
+	read, size, isDue := p.read, p.size, p.terminal != nil && time.Since(p.shown) > 100*time.Millisecond
+	p.mu.Unlock()
+	if !isDue {
+		return
 	}
-	return n, err
+	text := fmt.Sprintf("%d MB read", read/1e6)
+	if size > 0 && read <= size {
+		done := int(barWidth * read / size)
+		text = fmt.Sprintf("%s%s %d%%, %s", strings.Repeat("█", done), strings.Repeat("░", barWidth-done), 100*read/size, text)
+	}
+	p.Show(text)
 }

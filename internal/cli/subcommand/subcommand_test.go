@@ -16,17 +16,21 @@ import (
 // invoke runs a command whose two outputs write "new", the second of them then ending with failure.
 func invoke(failure error, args ...string) (stdout string, err error) {
 	var out strings.Builder
-	command := New(&cli.Command{Name: "try", Flags: []cli.Flag{&cli.StringFlag{Name: "one"}, &cli.StringFlag{Name: "two"}}}, func(call *Call) error {
+	command := New(&cli.Command{Name: "try", Flags: ReplayFlags(&cli.StringFlag{Name: "one"}, &cli.StringFlag{Name: "two"})}, func(call *Call) error {
+		if _, err := call.Events(); err != nil {
+			return err
+		}
+		isOurs := func(head []byte) bool { return string(head) == "old" }
 		write := func(failure error) func(io.Writer) error {
 			return func(file io.Writer) error {
 				_, err := io.WriteString(file, "new")
 				return errors.Join(err, failure)
 			}
 		}
-		if err := errors.Join(call.Output("one", write(nil)), call.Output("two", write(failure))); err != nil {
+		if err := errors.Join(call.Output("one", isOurs, write(nil)), call.Output("two", isOurs, write(failure))); err != nil {
 			return err
 		}
-		return call.Finish("a\u009b\u202e", func(out io.Writer) { Line(out, "%s", call.config) })
+		return call.Finish("a\u009b\u202e", func(out io.Writer) { Line(out, "%s", call.Argument) })
 	})
 	app := &cli.App{Name: "connect", Writer: &out, Commands: []*cli.Command{command}, ExitErrHandler: func(*cli.Context, error) {}}
 	err = app.Run(append([]string{"connect", "try"}, args...))
@@ -36,8 +40,8 @@ func invoke(failure error, args ...string) (stdout string, err error) {
 func TestFlagsStandOnEitherSide(t *testing.T) {
 	for args, want := range map[string]string{
 		"c.yaml --events -":        "c.yaml\n",
-		"--events=e c.yaml":        "c.yaml\n",
-		"--events e c.yaml --json": `"a\u009b\u202e"` + "\n",
+		"--events=- c.yaml":        "c.yaml\n",
+		"--events - c.yaml --json": `"a\u009b\u202e"` + "\n",
 	} {
 		got, err := invoke(nil, strings.Fields(args)...)
 		require.NoError(t, err)
@@ -69,6 +73,7 @@ func TestOutputsAppearWholeAndNeverReplaceAnInput(t *testing.T) {
 		"--one alias":                          "one of the inputs",
 		"--one ./config":                       "one of the inputs",
 		"--one new --two ./new":                "--one names it too",
+		"--one new --one old":                  "only once",
 		"--one .":                              "a directory",
 		"--one -":                              "name a file",
 		"--one " + filepath.Join("no", "such"): "--one",
@@ -86,9 +91,9 @@ func TestOutputsAppearWholeAndNeverReplaceAnInput(t *testing.T) {
 func TestProgressOverwritesItsLine(t *testing.T) {
 	var screen strings.Builder
 	p := &Progress{terminal: &screen}
-	_, err := (&countingReader{Reader: strings.NewReader("abcd"), progress: p, what: "events", size: 4}).Read(make([]byte, 1))
-	require.NoError(t, err)
+	p.expect(3)
+	p.advance(1)
 	p.Clear()
 	p.Clear()
-	assert.Equal(t, eraseLine+"reading events: 0 MB (25%)"+eraseLine, screen.String())
+	assert.Equal(t, eraseLine+strings.Repeat("█", 10)+strings.Repeat("░", 20)+" 33%, 0 MB read"+eraseLine, screen.String())
 }

@@ -6,6 +6,7 @@
 package tune
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"math/big"
@@ -23,15 +24,15 @@ import (
 // Command is connect tune.
 func Command() *cli.Command {
 	return subcommand.New(&cli.Command{
-		Name:  "tune",
+		Name: "tune", ArgsUsage: "CONFIG", UsageText: "connect tune CONFIG --events FILE [options]",
 		Usage: "Choose the delay of an event_window from a file of events",
 		Description: "Replays the events through the config's event_window at several delays, and recommends the smallest that\n" +
 			"meets the target. It starts no input or output, and touches no state.",
-		Flags: []cli.Flag{
+		Flags: subcommand.ReplayFlags(
 			&cli.StringSliceFlag{Name: "delays", Usage: "the `DELAYS` to compare, such as 5s,30s (default: chosen from the data)"},
 			&cli.StringFlag{Name: "target-late", Value: "1%", Usage: "the `SHARE` of events that may be late"},
 			&cli.StringFlag{Name: "html", Usage: "also write the report, with charts, to `FILE`"},
-		},
+		),
 	}, run)
 }
 
@@ -45,13 +46,17 @@ func run(call *subcommand.Call) (err error) {
 	if err != nil {
 		return err
 	}
+	events, err := call.Events()
+	if err != nil {
+		return err
+	}
 	var r *report
-	if err := call.Output("html", func(out io.Writer) error { return r.writePage(out) }); err != nil {
+	if err := call.Output("html", isOurPage, func(out io.Writer) error { return r.writePage(out) }); err != nil {
 		return err
 	}
 	// Most of the heap is a few large tables with no pointers, which cost the collector little.
 	debug.SetGCPercent(50)
-	log, err := call.Capture()
+	log, err := call.Capture(events)
 	if err != nil {
 		return err
 	}
@@ -61,6 +66,10 @@ func run(call *subcommand.Call) (err error) {
 		return err
 	}
 	return call.Finish(r, r.writeText)
+}
+
+func isOurPage(head []byte) bool {
+	return bytes.Contains(head, []byte("<title>Choosing the delay · Tidemark</title>"))
 }
 
 func parseDelays(texts []string) (delays []time.Duration, err error) {

@@ -33,14 +33,17 @@ type futureDetector struct {
 	of    string
 }
 
-type stampAt struct{ time, line int64 }
+type stampAt struct {
+	time  int64
+	place replay.Place
+}
 
 func newFutureDetector(log *replay.EventLog, now time.Time) *futureDetector {
 	return &futureDetector{log: log, now: now.UnixNano(), recent: make([][]stampAt, len(log.Sources))}
 }
 
 func (w *futureDetector) see(event *replay.Event) {
-	stamp := stampAt{event.Time, event.Line}
+	stamp := stampAt{event.Time, event.Place()}
 	switch {
 	case event.HasArrival:
 		w.checkLead(stamp, event.Arrival, farAhead, "its arrival")
@@ -110,6 +113,6 @@ func (w *futureDetector) findings() []string {
 	case w.log.HasArrival:
 		remedy = "Such a stamp drags the watermark forward and makes others late. Set watermark.max_future_skew."
 	}
-	return []string{fmt.Sprintf("%s stamped far in the future. The worst is line %d: %s, which is %s ahead of %s. %s",
-		subcommand.Count(w.count, "event"), w.worst.line, engine.FormatTime(w.worst.time), printable.Roughly(w.lead), w.of, remedy)}
+	return []string{fmt.Sprintf("%s stamped far in the future. The worst is %s: %s, which is %s ahead of %s. %s",
+		subcommand.Count(w.count, "event"), w.worst.place, engine.FormatTime(w.worst.time), printable.Roughly(w.lead), w.of, remedy)}
 }

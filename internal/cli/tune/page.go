@@ -124,7 +124,7 @@ func roundUp(value float64) float64 {
 }
 
 func (r *report) arrivals() chart {
-	c := chart{Name: "arrivals", XTitle: "line of the file"}
+	c := chart{Name: "arrivals", XTitle: "position in the file"}
 	if len(r.points) == 0 {
 		return c
 	}

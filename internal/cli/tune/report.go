@@ -13,6 +13,7 @@ import (
 
 	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/cli/subcommand"
+	"example.com/tidemark/internal/observe/fileorder"
 )
 
 // report is the JSON. Its methods give the words that the terminal and the page share.
@@ -38,6 +39,7 @@ type report struct {
 	Notes    []string `json:"notes"`
 
 	best, shorter *trial
+	isExport      bool
 	// configured is nil if the config has only watermark.mapping.
 	configured *millis
 	points     []point
@@ -56,8 +58,12 @@ func newReport(log *replay.EventLog, s *survey, runner *trialRunner, delays []ti
 	r := &report{
 		Events: log.Events, Rejected: s.rejected, Duplicate: s.duplicate, Rejections: s.rejections, Windows: runner.complete.count,
 		Lateness: s.lateness.overall, Histogram: s.histogram, points: s.points, best: best,
-		Findings: append([]string{}, s.findings...), Notes: append([]string{}, log.Notes...),
+		Findings: append([]string{}, s.findings...), Notes: append(append([]string{}, log.Warnings...), log.Notes...),
 	}
+	if advice := s.order.Advice(fileorder.OfWindow); advice != "" {
+		r.Findings = []string{advice} // The other findings would be symptoms of it.
+	}
+	r.isExport = s.isExport()
 	r.Target, _ = target.Float64()
 	for _, delay := range delays {
 		r.Delays = append(r.Delays, runner.trials[delay])
@@ -111,6 +117,9 @@ func (r *report) summary() string {
 }
 
 func (r *report) verdict() string {
+	if r.isExport {
+		return "No delay is recommended, since the file is not in the order of arrival. To choose one, give a sample that is."
+	}
 	if r.best == nil {
 		return "No delay keeps late events within " + percent(r.Target) + ", because something else moves the watermark past them: " +
 			"watermark.mapping, adaptive_percentile, advance_when_idle or forget_after. Change that setting, or raise late.allowed_lateness."
@@ -179,7 +188,7 @@ func (r *report) delayRows() [][]string {
 func (r *report) remarks() []string {
 	remarks := slices.Clone(r.Findings)
 	for _, rejection := range r.Rejections {
-		remarks = append(remarks, fmt.Sprintf("Line %d is rejected: %s", rejection.Line, rejection.Cause))
+		remarks = append(remarks, fmt.Sprintf("Line %s is rejected: %s", rejection.Number(), rejection.Cause))
 	}
 	return append(remarks, r.Notes...)
 }

@@ -76,7 +76,10 @@ type silenceDetector struct {
 }
 
 // moment is an event's place among the readable ones, its line, and its arrival or else its stamp.
-type moment struct{ index, line, time int64 }
+type moment struct {
+	index, time int64
+	place       replay.Place
+}
 
 type sourceActivity struct {
 	first, last moment
@@ -90,7 +93,7 @@ func newSilenceDetector(log *replay.EventLog) *silenceDetector {
 
 func (w *silenceDetector) see(event *replay.Event) {
 	previous := w.now
-	w.now = (moment{previous.index + 1, event.Line, event.Time})
+	w.now = moment{previous.index + 1, event.Time, event.Place()}
 	if event.HasArrival {
 		w.now.time = event.Arrival
 	}
@@ -132,14 +135,14 @@ func (w *silenceDetector) findings() []string {
 			if v.to == w.now {
 				until += ", to the end of the file"
 			}
-			silent = append(silent, complaint{length, fmt.Sprintf("%s is silent after line %d %s, while others send %s. %s",
-				sourceName(w.log, i), v.from.line, until, subcommand.Count(missed, "event"), remedy)})
+			silent = append(silent, complaint{length, fmt.Sprintf("%s is silent after %s %s, while others send %s. %s",
+				sourceName(w.log, i), v.from.place, until, subcommand.Count(missed, "event"), remedy)})
 		}
 		behind := replay.Between(v.first.time, w.first.time) > -time.Second
 		if v.first.index > unusual*usual && behind && !settings.PerSource && settings.Watermark.ExpectedSources < len(w.sources) && !w.log.AwaitsSources {
 			tardy = append(tardy, complaint{time.Duration(v.first.index), fmt.Sprintf(
-				"%s is first heard at line %d, when the watermark has left without it. Set watermark.expected_sources: %d to wait for every source.",
-				sourceName(w.log, i), v.first.line, len(w.sources))})
+				"%s is first heard at %s, when the watermark has left without it. Set watermark.expected_sources: %d to wait for every source.",
+				sourceName(w.log, i), v.first.place, len(w.sources))})
 		}
 	}
 	return slices.Concat(worstOf(silent, "silent"), worstOf(tardy, "late to start"))

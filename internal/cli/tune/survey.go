@@ -7,6 +7,7 @@ import (
 
 	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/observe/fileorder"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
@@ -24,6 +25,7 @@ type survey struct {
 	histogram                []bar
 	points                   []point
 	findings                 []string
+	order                    fileorder.Order
 
 	rejected, duplicate int64
 	rejections          []replay.Rejection
@@ -32,7 +34,7 @@ type survey struct {
 	onTimeFrom []int64
 }
 
-// point is one event on the page. Without an arrival, its line stands in.
+// point is one event on the page. Without an arrival, its position stands in.
 type point struct {
 	arrival, time int64
 	lateness      time.Duration
@@ -52,7 +54,9 @@ func takeSurvey(log *replay.EventLog, now time.Time) (*survey, error) {
 	s.histogram = histogramOf(sorted)
 
 	stamps, silences := newFutureDetector(log, now), newSilenceDetector(log)
+	var order fileorder.Detector
 	if err := log.Each(func(event *replay.Event) {
+		order.See(event.Time, event.Key)
 		stamps.see(event)
 		silences.see(event)
 		if event.HasArrival {
@@ -60,6 +64,10 @@ func takeSurvey(log *replay.EventLog, now time.Time) (*survey, error) {
 		}
 	}); err != nil {
 		return nil, err
+	}
+	// A stream's lateness is small beside the time that a sample of it covers.
+	if time.Duration(s.lateness.overall.P95) > replay.Between(log.Earliest, log.Latest)/10 {
+		s.order = order.Order()
 	}
 	s.transport, _ = sample.take()
 	s.findings = slices.Concat(stamps.findings(), silences.findings())
@@ -92,7 +100,7 @@ func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
 		},
 		After: func(event *replay.Event, verdict *engine.Verdict, _ int) bool {
 			if verdict.Outcome == engine.Rejected && len(s.rejections) < shownRejections {
-				s.rejections = append(s.rejections, replay.Rejection{Line: event.Line, Cause: verdict.Err.Error()})
+				s.rejections = append(s.rejections, replay.Rejection{Place: event.Place(), Cause: verdict.Err.Error()})
 			}
 			if verdict.Outcome == engine.Rejected || verdict.Outcome == engine.Duplicate {
 				return true
@@ -103,7 +111,7 @@ func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
 				s.onTimeFrom[candidateAbove(min(past, windowing.MaxDuration)+slack)]++
 			}
 			// Each stretch of the file gives the page its first event and its latest one.
-			p := point{event.Line, event.Time, verdict.Lateness}
+			p := point{event.Index + 1, event.Time, verdict.Lateness}
 			if event.HasArrival {
 				p.arrival = event.Arrival
 			}
@@ -118,6 +126,11 @@ func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
 	s.points = slices.Compact(s.points)
 	s.rejected, s.duplicate = ledger.Events[engine.Rejected], ledger.Events[engine.Duplicate]
 	return err
+}
+
+// isExport reports an order of events from which no delay can be learnt.
+func (s *survey) isExport() bool {
+	return s.order == fileorder.NewestFirst || s.order == fileorder.ByKey
 }
 
 // lateAt is how many events the survey expects to be late at a candidate.

@@ -48,6 +48,9 @@ func tune(log *replay.EventLog, asked options) (*report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if found.isExport() {
+		best = nil
+	}
 	if len(asked.delays) == 0 {
 		if best != nil {
 			delays = append(delays, time.Duration(best.Delay), tenthShorter(time.Duration(best.Delay)))

@@ -3,6 +3,7 @@ package replaytest
 
 import (
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"strings"
 	"testing"
@@ -20,12 +21,22 @@ func Config(fields string) string {
 	return `buffer: {event_window: {timestamp_mapping: root = this.t, timestamp_format: unix_ms, ` + fields + `}}`
 }
 
+type file struct {
+	io.ReadCloser
+	name string
+}
+
+func (f file) Name() string { return f.name }
+
+// File is a file in memory.
+func File(name, text string) replay.File { return file{io.NopCloser(strings.NewReader(text)), name} }
+
 // Capture reads events for Config(fields).
 func Capture(t testing.TB, fields, events string) *replay.EventLog {
 	t.Helper()
 	window, err := replay.ParseConfig(Config(fields), "")
 	require.NoError(t, err)
-	log, err := replay.Capture(window, replay.Input{Reader: strings.NewReader(events), Path: "events.jsonl"})
+	log, err := replay.Capture(window, replay.Input{Files: []replay.File{File("events.jsonl", events)}})
 	require.NoError(t, err)
 	t.Cleanup(log.Close)
 	return log
