@@ -12,6 +12,7 @@ import (
 	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
+	"example.com/tidemark/internal/observe/fileorder"
 	"example.com/tidemark/internal/store"
 )
 
@@ -34,6 +35,7 @@ type Driver struct {
 	// committer is nil without a store.
 	committer *committer
 	problems  problemLog
+	orders    fileorder.Tables
 	// idleGate is nil unless Follow was called.
 	idleGate *idleGate
 	// applying is the batch that is being applied.
@@ -158,6 +160,7 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 }
 
 func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
+	d.noteOrder(event)
 	if verdict := d.engine.Apply(event); verdict.Outcome == engine.Late || verdict.Outcome == engine.Rejected {
 		d.builder.AddEvent(message, event, verdict)
 		d.problems.note(event, verdict, d.routes)
@@ -186,6 +189,7 @@ func (d *Driver) Flush() {
 func (d *Driver) Stop(ctx context.Context, flush bool) {
 	d.stopTimers()
 	d.mu.Lock()
+	d.warnOfOrder()
 	if flush {
 		d.engine.Flush()
 	}

@@ -12,7 +12,7 @@ import (
 
 const perMinute = `
 http: { enabled: false }
-input: { stdin: {}, processors: [ PROCESSORS ] }
+input: { stdin: {}PROCESSORS }
 output: { stdout: {} }
 buffer:
   event_window:
@@ -59,7 +59,7 @@ func TestAnExportsOrderIsNamed(t *testing.T) {
 
 func TestAFilterBeforeTheWindowIsRunOrWarnedOf(t *testing.T) {
 	t.Parallel()
-	config, events := configWith(t, "{mapping: 'root = if this.v > 100 { deleted() }'}"), event(0, "a", 10)+event(1, "a", 990)
+	config, events := configWith(t, ", processors: [{mapping: 'root = if this.v > 100 { deleted() }'}]"), event(0, "a", 10)+event(1, "a", 990)
 	for _, command := range []string{"tune", "reconcile"} {
 		got := connect(t, "", events, command, config, "--events", "-")
 		assert.Contains(t, got.stdout, "--preprocess")

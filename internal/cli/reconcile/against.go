@@ -40,7 +40,14 @@ func (r reading) instant(b bound) int64 {
 // sameClockIn is the instant at which clocks in one zone show what they showed in another.
 func sameClockIn(nanos int64, from, to *time.Location) int64 {
 	t := time.Unix(0, nanos).In(from)
-	return time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), to).UnixNano()
+	there := time.Date(t.Year(), t.Month(), t.Day(), t.Hour(), t.Minute(), t.Second(), t.Nanosecond(), to)
+	if there.Hour() != t.Hour() && t.Hour() != 0 { // Clocks skipped that hour, and its row must not be taken for its neighbour's.
+		return there.UnixNano() + 1
+	}
+	if there.Day() != t.Day() { // They skipped midnight, and the day starts an hour on.
+		return there.Add(time.Hour).UnixNano()
+	}
+	return there.UnixNano()
 }
 
 func (a *audit) usualReading() reading {

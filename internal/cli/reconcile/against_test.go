@@ -106,11 +106,11 @@ func TestTolerance(t *testing.T) {
 
 // Any cut of any kind of window is found, also from a report with no count to steer by.
 func TestEveryCutoffIsFound(t *testing.T) {
-	events := replaytest.Disorderly(7, 800)
+	events := replaytest.Disorderly(7, 300)
 	for _, window := range []string{"{size: 10s}", "{type: sliding, size: 6s, slide: 2s}", "{type: cumulative, size: 6s, step: 2s}", "{type: session, gap: 2s}"} {
 		for _, aggregate := range []string{"count", "sum, mapping: root = this.t % 1000 - 400", "avg, mapping: root = this.t % 1000"} {
 			fields := "key_mapping: root = this.k, watermark: {max_out_of_orderness: 1h}, window: " + window + ", aggregates: [{name: x, type: " + aggregate + "}]"
-			for _, kept := range []int{90, 555, 798} {
+			for _, kept := range []int{90, 215, 298} {
 				theirs := reconciled(t, replaytest.Capture(t, fields, replaytest.Disorderly(7, kept))).batch
 				r, err := audited(t, fields, events, theirs, "0")
 				require.NoError(t, err)

@@ -80,7 +80,7 @@ func (a *audit) findCause(table reportTable, all map[id]*sides, offBatch int) (*
 func (a *audit) try(t *theory, table reportTable, allowed int) (*cause, error) {
 	a.progress("trying whether the report " + t.short)
 	if t.reading.zone != nil {
-		table, _ = a.table(t.reading) // It is nil if two rows meet in the hour that a change of the clock skips.
+		table, _ = a.table(t.reading) // It is nil if two rows are then of one window.
 	}
 	if table == nil || t.options.Settings.Windows.Validate() != nil {
 		return nil, nil

@@ -97,8 +97,8 @@ func (m *messageBuilder) add(n *metadataField) {
 
 // append gives a chunk as one message, unless its lines differ in their metadata.
 func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chunk) service.MessageBatch {
-	if len(m.fields) == 0 && !m.countsRows && !m.byLine {
-		return append(batch, m.message(chunk.Text, chunk.FirstLine))
+	if len(m.fields) == 0 && !m.countsRows && !m.byLine || chunk.Err != nil {
+		return append(batch, m.message(chunk))
 	}
 	number := chunk.FirstLine - 1
 	for line := range bytes.Lines(chunk.Text) {
@@ -106,7 +106,7 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		message := m.message(bytes.TrimRight(line, "\r\n"), number)
+		message := m.message(eventfile.Chunk{Text: bytes.TrimRight(line, "\r\n"), FirstLine: number, Header: chunk.Header})
 		if m.countsRows {
 			message.MetaSetMut(metaRow, m.rows)
 			m.rows++
@@ -130,9 +130,8 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 	return batch
 }
 
-func (m *messageBuilder) message(text []byte, line int64) *service.Message {
-	message := service.NewMessage(text)
-	message.MetaSetMut(extract.MetaLineNumber, line)
+func (m *messageBuilder) message(chunk eventfile.Chunk) *service.Message {
+	message := extract.ChunkMessage(chunk)
 	message.MetaSetMut(metaPath, m.path)
 	return message
 }

@@ -80,5 +80,5 @@ func TestProcessorsMaySetAndReadMetadata(t *testing.T) {
 	defer log.Close()
 	require.NoError(t, log.Each(func(event *replay.Event) { assert.Equal(t, `"A"`, string(event.Key)) }))
 	assert.EqualValues(t, 1, log.Sources[0].Events)
-	assert.Empty(t, log.Notes)
+	assert.NotContains(t, strings.Join(log.Notes, ""), "metadata")
 }

@@ -132,3 +132,24 @@ func (o Order) Advice(command string) string {
 	return "The events " + how + ". A stream needs the order of arrival, so it finds many of them late, and a longer delay is not the remedy. " +
 		"For the batch answer, in which no event is late, run " + command + ", or sort the file by time, oldest first."
 }
+
+// Tables has a detector for each table of a run.
+type Tables []Detector
+
+// See takes the next event of a table.
+func (t *Tables) See(table int, stamp int64, key []byte) {
+	for len(*t) <= table {
+		*t = append(*t, Detector{})
+	}
+	(*t)[table].See(stamp, key)
+}
+
+// Advice is that of the first table in an export's order, if a tenth of all events were late.
+func (t *Tables) Advice(late, received int64, command string) string {
+	for i := range *t {
+		if order := (*t)[i].Order(); order != ByArrival && 10*late >= received {
+			return order.Advice(command)
+		}
+	}
+	return ""
+}
