@@ -153,7 +153,7 @@ func TestEveryErrorExitsWithTwo(t *testing.T) {
 		"reconcile " + visits + " --events -":                      "every event was rejected",
 		"reconcile " + visits + " --events - --results -":          "both be standard input",
 		"reconcile " + visits + " --events - --meta x":             "NAME=FIELD",
-		"reconcile " + visits + " --events - --format xml":         "auto, lines or csv",
+		"reconcile " + visits + " --events - --format xml":         "--format",
 		"reconcile " + visits + " --events - --label other":        "no event_window has the label",
 		"tune " + visits + " --events - --delays 5s,soon":          `"soon" is not a duration`,
 		"tune " + visits + " --events - --delays -5s":              "negative",

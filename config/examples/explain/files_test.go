@@ -95,3 +95,18 @@ func TestSomeoneElsesFileIsKept(t *testing.T) {
 		assert.Empty(t, connect(t, "", events, args...).stderr, "its own output is replaced")
 	}
 }
+
+func TestFileSettingsComeFromFlagsOrTheScanner(t *testing.T) {
+	t.Parallel()
+	const events = "1750000021|caf\xe9|5\n1750000022|caf\xe9|6\n"
+	scanner := write(t, strings.Replace(perMinute, "{}PROCESSORS", "{scanner: {event_file: {columns: [t, k, v], delimiter: '|', encoding: windows-1252}}}", 1))
+	for want, args := range map[string][]string{
+		`"key":"café","total":11`: {scanner},
+		`"key":"cafй","total":11`: {scanner, "--encoding", "windows-1251"},
+		`"key":"cafι","total":6`:  {configWith(t, ""), "--encoding=windows-1253", "--delimiter=|", "--header-line=1", "--columns=t,k,v"},
+	} {
+		answer := write(t, "")
+		connect(t, "", events, append([]string{"reconcile", "--events", "-", "--batch", answer}, args...)...).output(t, 0)
+		assert.Contains(t, read(t, answer), want)
+	}
+}

@@ -76,8 +76,6 @@ func (c *comparison) readReport(options *againstOptions) (*userReport, error) {
 		keyFields = fieldsOf(c.log.KeyMapping)
 	}
 
-	wanted := header(slices.Concat(append(slices.Collect(maps.Values(options.renames)), []string{startColumn, endColumn, keyColumn}, keyFields, c.settings.Names)...))
-	options.settings.Wanted = func(name string) bool { return wanted.find(name) != "" }
 	var rows []fields
 	var lines []int64
 	names := map[string]bool{}

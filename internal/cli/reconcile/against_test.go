@@ -38,6 +38,7 @@ func TestEveryFormOfARightReportIsEqual(t *testing.T) {
 		"an inclusive end":  "window_start,window_end,key,n\n" + first + ",2025-06-15 15:06:49,a,2\n",
 		"only the end":      "window_end,key,n\n2025-06-15T17:06:50+02:00,a,2\n",
 		"rows of zeros":     "window_start,key,n,sum\n" + first + ",a,2,1250.5\n" + first + ",b,0,0\n",
+		"a JSON array":      "[\n  {\n" + `"window_start": "` + first + `", "key": "a", "n": 2` + "\n  }\n]",
 		"JSON lines":        `{"window_start":1750000000000,"key":"a","n":2,"sum":"1250.5"}`,
 	} {
 		r, err := audited(t, tumbling, events, theirs, "0")

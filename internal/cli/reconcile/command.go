@@ -17,6 +17,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/tidemark/internal/cli/subcommand"
+	"example.com/tidemark/internal/extract/eventfile"
 )
 
 // Command is connect reconcile.
@@ -133,6 +134,6 @@ func againstFlags(call *subcommand.Call) (*againstOptions, error) {
 			return nil, err
 		}
 	}
-	options.settings, err = call.FileOptions("against-", nil)
+	options.settings, err = call.FileOptions("against-", eventfile.Options{})
 	return options, err
 }

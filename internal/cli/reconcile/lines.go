@@ -24,6 +24,9 @@ func readLines(file replay.File, options eventfile.Options, visit func(line []by
 		} else if err != nil {
 			return err
 		}
+		if chunk.Err != nil {
+			return fmt.Errorf("line %d: %w", chunk.FirstLine, chunk.Err)
+		}
 		number := chunk.FirstLine - 1
 		for line := range bytes.Lines(chunk.Text) {
 			number++

@@ -35,13 +35,10 @@ type resultReader struct {
 }
 
 func readResults(files []replay.File, settings *engine.Config, hasKey bool) (*sink, error) {
-	options := eventfile.Options{Wanted: func(name string) bool {
-		return name == "window_id" || name == "window_start" || name == "window_end" || slices.Contains(settings.Names, name)
-	}}
 	all := newSink(settings, settings.Windows.Delta)
 	for _, file := range files {
 		r := &resultReader{settings: settings, sink: all, hasKey: hasKey}
-		err := readLines(file, options, r.readLine)
+		err := readLines(file, eventfile.Options{}, r.readLine)
 		if err == nil {
 			err = r.finish(file.Name())
 		}

@@ -115,7 +115,7 @@ func (l *EventLog) capture(reader *messageReader, settings *config.Config) error
 	if l.unreadable == l.Events {
 		return l.AllRejected(l.firstUnreadable)
 	}
-	l.Notes = slices.Concat(l.Notes, notes, warnings.lines)
+	l.Notes = slices.Concat(l.Notes, reader.notes, notes, warnings.lines)
 	return nil
 }
 

@@ -15,6 +15,7 @@ import (
 	"gopkg.in/yaml.v3"
 
 	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/extract/eventfile"
 	_ "example.com/tidemark/plugin" // Lint must know event_window.
 )
 
@@ -23,13 +24,12 @@ const component = "event_window"
 // Window is one event_window of a config.
 type Window struct {
 	*config.Config
+	// Scanner has the settings of the input's event_file scanner, if it has one.
+	Scanner eventfile.Options
 	// topic is the only topic of the input that watermark.partitions_from names, if there is just one.
 	topic    string
 	upstream *upstream
 }
-
-// Scanner has the fields of the input's event_file scanner, and is nil if there is none.
-func (w *Window) Scanner() map[string]any { return w.upstream.scanner }
 
 func isComponent(node map[string]any) bool { return node[component] != nil }
 
@@ -86,7 +86,25 @@ func ParseConfig(text, label string) (*Window, error) {
 	if parsed.Engine.ProcessingTime {
 		return nil, errors.New("time: processing takes its windows from the clock, so a file cannot replay them: use event time, with the arrival as timestamp_mapping")
 	}
-	return &Window{Config: parsed, topic: topics[parsed.PartitionsFrom], upstream: upstreamOf(tree, chosen.path)}, nil
+	window := &Window{Config: parsed, topic: topics[parsed.PartitionsFrom], upstream: upstreamOf(tree, chosen.path)}
+	if err := decodeScanner(window.upstream.scanner, &window.Scanner); err != nil {
+		return nil, fmt.Errorf("event_file: %w", err)
+	}
+	return window, nil
+}
+
+func decodeScanner(fields map[string]any, options *eventfile.Options) error {
+	if err := checkVariables(fields); err != nil {
+		return err
+	}
+	var node yaml.Node
+	if err := node.Encode(fields); err != nil {
+		return err
+	}
+	if err := node.Decode(options); err != nil {
+		return err
+	}
+	return options.Validate()
 }
 
 // An unset variable expands to a marker, and is an error only if the window uses it.

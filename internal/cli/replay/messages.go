@@ -1,10 +1,10 @@
 package replay
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -22,6 +22,7 @@ type messageReader struct {
 	options      eventfile.Options
 	builder      *messageBuilder
 	preprocessor *preprocessor
+	notes        []string
 
 	// current is an index into files. reader is nil until that file is opened.
 	current int
@@ -40,27 +41,15 @@ func newMessageReader(window *Window, read *config.Read, input Input) (r *messag
 	}
 	r.builder = newMessageBuilder(mappings, window.topic, input.Metadata)
 	r.builder.byLine = len(r.preprocessor.processors) > 0
-	r.options.Wanted = namesIn(mappings, r.builder)
-	if r.options.Format != eventfile.CSV && strings.Contains(read.Timestamp.Text, "content()") {
+	r.options.Warn = func(warning string) { r.notes = append(r.notes, r.builder.path+": "+warning) }
+	if isUnset(input.Options) && strings.Contains(read.Timestamp.Text, "content()") {
 		r.options.Format = eventfile.Lines
 	}
 	return r, nil
 }
 
-var fieldName = regexp.MustCompile(`"([^"\n]+)"|(\w+)`)
-
-// namesIn reports the words of the mappings, any of which may be a column.
-func namesIn(mappings []*config.Mapping, messages *messageBuilder) func(string) bool {
-	names := map[string]bool{}
-	for _, mapping := range mappings {
-		for _, match := range fieldName.FindAllStringSubmatch(mapping.Text, -1) {
-			names[match[1]+match[2]] = true
-		}
-	}
-	for _, n := range messages.fields {
-		names[n.field] = true
-	}
-	return func(name string) bool { return names[name] && name != "this" && name != "root" }
+func isUnset(o eventfile.Options) bool {
+	return cmp.Or(o.Format, eventfile.Auto) == eventfile.Auto && o.Path == "" && o.Delimiter == "" && o.HeaderLine == 0 && len(o.Columns) == 0
 }
 
 // next gives the messages of one chunk, or io.EOF.

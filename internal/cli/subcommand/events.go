@@ -8,6 +8,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"example.com/tidemark/internal/cli/replay"
+	"example.com/tidemark/internal/extract/eventfile"
 )
 
 // ReplayFlags are the flags of a command that replays events, around its own.
@@ -30,8 +31,8 @@ func (c *Call) Events() ([]replay.File, error) {
 	return c.FilesOf("events")
 }
 
-// Input is files, to be read as the flags say, or else as the fields of a scanner do.
-func (c *Call) Input(files []replay.File, scanner map[string]any) (input replay.Input, err error) {
+// Input is files, to be read as the flags say, or else as a config's scanner does.
+func (c *Call) Input(files []replay.File, scanner eventfile.Options) (input replay.Input, err error) {
 	input = replay.Input{Files: files, Metadata: map[string]string{}, Preprocess: c.Bool("preprocess")}
 	for _, pair := range c.StringSlice("meta") {
 		name, field, _ := strings.Cut(strings.TrimPrefix(pair, "@"), "=")
@@ -50,7 +51,7 @@ func (c *Call) Capture(files []replay.File) (*replay.EventLog, error) {
 	if err != nil {
 		return nil, err
 	}
-	input, err := c.Input(files, window.Scanner())
+	input, err := c.Input(files, window.Scanner)
 	if err != nil {
 		return nil, err
 	}
