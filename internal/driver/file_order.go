@@ -7,7 +7,7 @@ import (
 
 // noteOrder misses the events of the fast path, which are on time and so say nothing of an export's order.
 func (d *Driver) noteOrder(event *engine.Event) {
-	if event.Err == nil && !d.config.Engine.SourcesArePartitions {
+	if event.Err == nil && !event.Filtered && !d.config.Engine.SourcesArePartitions {
 		d.orders.See(event.Table, event.Time, event.Key)
 	}
 }
@@ -19,7 +19,7 @@ func (d *Driver) warnOfOrder() {
 		command = fileorder.OfQuery
 	}
 	ledger := d.engine.Ledger()
-	if advice := d.orders.Advice(ledger.Events[engine.Late], ledger.Received(), command); advice != "" {
+	if advice := d.orders.Advice(ledger.Events[engine.Late], ledger.Received()-ledger.Events[engine.Filtered], command); advice != "" {
 		d.log.Warn(advice)
 	}
 }

@@ -95,7 +95,7 @@ func replayBoth(log *replay.EventLog, progress func(string)) (*history, error) {
 		After: func(event *replay.Event, verdict *engine.Verdict, _ int) bool {
 			batch := inBatch[event.Index]
 			mayBridge := settings.Windows.Kind == windowing.Session && replay.Between(event.Time, verdict.Watermark) > settings.Windows.AllowedLateness
-			if event.Err == nil && (verdict.Outcome != engine.Counted || verdict.PartlyLate || batch != engine.Counted || mayBridge) {
+			if event.Err == nil && !event.Filtered && (verdict.Outcome != engine.Counted || verdict.PartlyLate || batch != engine.Counted || mayBridge) {
 				of := owner{key: string(event.Key)}
 				if settings.PerSource {
 					of.source = string(event.Source)

@@ -35,6 +35,7 @@ type ledger struct {
 	PartlyLate int64 `json:"partly_late"`
 	Rejected   int64 `json:"rejected"`
 	Duplicate  int64 `json:"duplicate"`
+	Filtered   int64 `json:"filtered"`
 }
 
 type windowReport struct {
@@ -67,7 +68,7 @@ func (c *comparison) report() *report {
 	events := c.ledger.Events
 	r := &report{
 		Windows: len(c.wanted), Differing: len(c.differences), BatchWindows: len(c.wanted), StreamWindows: len(c.held), ComparedWith: "replay",
-		Replay:      ledger{c.ledger.Received(), events[engine.Counted], events[engine.Late], c.ledger.PartlyLate, events[engine.Rejected], events[engine.Duplicate]},
+		Replay:      ledger{c.ledger.Received(), events[engine.Counted], events[engine.Late], c.ledger.PartlyLate, events[engine.Rejected], events[engine.Duplicate], events[engine.Filtered]},
 		Differences: make([]windowReport, 0, len(c.differences)), Rejections: c.rejections, Notes: c.notes(),
 	}
 	if c.sink != c.stream {

@@ -46,8 +46,8 @@ func (r *report) writeText(out io.Writer, all bool) {
 		subcommand.Line(out, "Note: %s", note)
 	}
 	l := &r.Replay
-	subcommand.Line(out, "Replay: %s, %s counted (%s partly late), %s late, %s rejected, %s duplicate.", subcommand.Count(l.Received, "event"),
-		humanize.Comma(l.Counted), humanize.Comma(l.PartlyLate), humanize.Comma(l.Late), humanize.Comma(l.Rejected), humanize.Comma(l.Duplicate))
+	subcommand.Line(out, "Replay: %s, %s counted (%s partly late), %s late, %s rejected, %s duplicate%s.", subcommand.Count(l.Received, "event"),
+		humanize.Comma(l.Counted), humanize.Comma(l.PartlyLate), humanize.Comma(l.Late), humanize.Comma(l.Rejected), humanize.Comma(l.Duplicate), subcommand.Filtered(l.Filtered))
 	subcommand.Line(out, "%s", r.verdict())
 }
 

@@ -81,6 +81,7 @@ const (
 	hasID
 	hasDeclared
 	sharesOffset
+	isFiltered
 )
 
 func newEventLog(settings *config.Config) (*EventLog, error) {
@@ -121,7 +122,7 @@ func (l *EventLog) add(e *engine.Event) {
 	l.Events++
 	l.open.events++
 	parts := bitIf(hasError, e.Err != nil) | bitIf(hasOffset, e.HasOffset) | bitIf(hasID, len(e.ID) > 0) |
-		bitIf(hasDeclared, e.HasDeclared) | bitIf(sharesOffset, e.SharesOffset)
+		bitIf(hasDeclared, e.HasDeclared) | bitIf(sharesOffset, e.SharesOffset) | bitIf(isFiltered, e.Filtered)
 	l.buffer, l.previous.line = wire.AppendInts(l.buffer, parts, e.Line-l.previous.line), e.Line
 	if e.HasOffset {
 		l.buffer = wire.AppendBytes(wire.AppendInts(l.buffer, e.Offset), e.Partition)
@@ -211,7 +212,7 @@ func (r *blockReader) read(b block, visit func(*Event) bool) (bool, error) {
 	for range b.events {
 		parts := in.Int()
 		at.line += in.Int()
-		e.Event = engine.Event{Event: windowing.Event{Values: e.Values[:0]}, Line: at.line, SharesOffset: parts&sharesOffset != 0}
+		e.Event = engine.Event{Event: windowing.Event{Values: e.Values[:0]}, Line: at.line, SharesOffset: parts&sharesOffset != 0, Filtered: parts&isFiltered != 0}
 		if parts&hasOffset != 0 {
 			e.HasOffset, e.Offset, e.Partition = true, in.Int(), in.Bytes()
 		}

@@ -57,7 +57,7 @@ type messageBuilder struct {
 }
 
 func mappingsOf(read *config.Read) []*config.Mapping {
-	all := []*config.Mapping{read.Timestamp, read.Key, read.Source, read.Watermark, read.Arrival, read.ID, read.Offset, read.Partition}
+	all := []*config.Mapping{read.Timestamp, read.Key, read.Source, read.Watermark, read.Arrival, read.ID, read.Offset, read.Partition, read.Filter}
 	for _, aggregate := range read.Aggregates {
 		all = append(all, aggregate.Value, aggregate.Check)
 	}

@@ -35,3 +35,11 @@ func Count(n int64, noun string) string {
 	}
 	return humanize.Comma(n) + " " + noun
 }
+
+// Filtered ends a list of outcomes, and is empty unless a filter dropped some event.
+func Filtered(n int64) string {
+	if n == 0 {
+		return ""
+	}
+	return ", " + humanize.Comma(n) + " filtered"
+}

@@ -21,6 +21,7 @@ type report struct {
 	Events     int64              `json:"events"`
 	Rejected   int64              `json:"rejected_events"`
 	Duplicate  int64              `json:"duplicate_events"`
+	Filtered   int64              `json:"filtered_events"`
 	Rejections []replay.Rejection `json:"first_rejections,omitempty"`
 	Windows    int                `json:"windows"`
 
@@ -56,7 +57,7 @@ type sourceReport struct {
 
 func newReport(log *replay.EventLog, s *survey, runner *trialRunner, delays []time.Duration, best *trial, target *big.Rat) *report {
 	r := &report{
-		Events: log.Events, Rejected: s.rejected, Duplicate: s.duplicate, Rejections: s.rejections, Windows: runner.complete.count,
+		Events: log.Events, Rejected: s.rejected, Duplicate: s.duplicate, Filtered: s.filtered, Rejections: s.rejections, Windows: runner.complete.count,
 		Lateness: s.lateness.overall, Histogram: s.histogram, points: s.points, best: best,
 		Findings: append([]string{}, s.findings...), Notes: append(append([]string{}, log.Warnings...), log.Notes...),
 	}
@@ -112,8 +113,8 @@ func (r *report) summary() string {
 	if len(r.Sources) > 0 {
 		text += " from " + subcommand.Count(int64(len(r.Sources)), "source")
 	}
-	return fmt.Sprintf("%s in %s; %s rejected, %s duplicate.",
-		text, subcommand.Count(int64(r.Windows), "window"), humanize.Comma(r.Rejected), humanize.Comma(r.Duplicate))
+	return fmt.Sprintf("%s in %s; %s rejected, %s duplicate%s.",
+		text, subcommand.Count(int64(r.Windows), "window"), humanize.Comma(r.Rejected), humanize.Comma(r.Duplicate), subcommand.Filtered(r.Filtered))
 }
 
 func (r *report) verdict() string {

@@ -27,8 +27,8 @@ type survey struct {
 	findings                 []string
 	order                    fileorder.Order
 
-	rejected, duplicate int64
-	rejections          []replay.Rejection
+	rejected, duplicate, filtered int64
+	rejections                    []replay.Rejection
 	// onTimeFrom counts the events by the first candidate at which they would not be late. It is exact
 	// for a plain delay on a grid. For sessions it is too high, as an open session may save an event.
 	onTimeFrom []int64
@@ -56,7 +56,9 @@ func takeSurvey(log *replay.EventLog, now time.Time) (*survey, error) {
 	stamps, silences := newFutureDetector(log, now), newSilenceDetector(log)
 	var order fileorder.Detector
 	if err := log.Each(func(event *replay.Event) {
-		order.See(event.Time, event.Key)
+		if !event.Filtered {
+			order.See(event.Time, event.Key)
+		}
 		stamps.see(event)
 		silences.see(event)
 		if event.HasArrival {
@@ -102,7 +104,7 @@ func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
 			if verdict.Outcome == engine.Rejected && len(s.rejections) < shownRejections {
 				s.rejections = append(s.rejections, replay.Rejection{Place: event.Place(), Cause: verdict.Err.Error()})
 			}
-			if verdict.Outcome == engine.Rejected || verdict.Outcome == engine.Duplicate {
+			if verdict.Outcome != engine.Counted && verdict.Outcome != engine.Late {
 				return true
 			}
 			sample.add(event.SourceIndex, verdict.Lateness)
@@ -124,7 +126,7 @@ func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
 		},
 	})
 	s.points = slices.Compact(s.points)
-	s.rejected, s.duplicate = ledger.Events[engine.Rejected], ledger.Events[engine.Duplicate]
+	s.rejected, s.duplicate, s.filtered = ledger.Events[engine.Rejected], ledger.Events[engine.Duplicate], ledger.Events[engine.Filtered]
 	return err
 }
 

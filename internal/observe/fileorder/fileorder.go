@@ -147,7 +147,7 @@ func (t *Tables) See(table int, stamp int64, key []byte) {
 // Advice is that of the first table in an export's order, if a tenth of all events were late.
 func (t *Tables) Advice(late, received int64, command string) string {
 	for i := range *t {
-		if order := (*t)[i].Order(); order != ByArrival && 10*late >= received {
+		if order := (*t)[i].Order(); order != ByArrival && late > 0 && 10*late >= received {
 			return order.Advice(command)
 		}
 	}

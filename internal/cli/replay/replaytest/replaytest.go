@@ -98,6 +98,7 @@ func Jobs() (jobs []Job) {
 		{"own watermarks", sessions, sources + ", scope: source"},
 		{"dedupe", tumbling + ids, ""},
 		{"dedupe in sessions", sessions + ids + corrected, ""},
+		{"a filter", sessions + ids + ", filter: root = this.t % 5 != 0", ""},
 		{"corrections", sliding + corrected + ", emit: {early_every: 1s, on_expiry: true}", ""},
 		{"adaptive", tumbling, ", adaptive_percentile: 99.9"},
 		{"empty windows", tumbling + ", emit: {empty_for: 6s}", ""},
