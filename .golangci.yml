@@ -17,7 +17,7 @@ linters:
         pure:
           files: [ "**/watermark/*.go", "**/windowing/*.go", "**/internal/engine/**", "**/internal/expr/**", "**/internal/sql/**", "!$test" ]
           list-mode: lax
-          allow: [ example.com/tidemark/internal/extract/jsonscan, example.com/tidemark/internal/extract/timestamp ]
+          allow: [ net/url, example.com/tidemark/internal/extract/jsonscan, example.com/tidemark/internal/extract/timestamp ]
           deny:
             - { pkg: github.com/redpanda-data, desc: the core works without Benthos }
             - { pkg: os, desc: the core does no I/O }

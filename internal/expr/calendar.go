@@ -57,7 +57,8 @@ func daysOf(year int, month time.Month, dayOfMonth int) int64 {
 // addMonths keeps the day of the month, or takes the last if the month is too short.
 func addMonths(days, months int64) int64 {
 	year, month, dayOfMonth := dateOf(days).Date()
-	month += time.Month(months)
+	const outOfAnyRange = 20_000 * 12
+	month += time.Month(max(min(months, outOfAnyRange), -outOfAnyRange))
 	return min(daysOf(year, month, dayOfMonth), daysOf(year, month+1, 0))
 }
 

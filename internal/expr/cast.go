@@ -149,9 +149,9 @@ func castNumber(from, to Type) conversion {
 	}
 	switch {
 	case to.IsApproximate() && from.IsApproximate():
-		return func(v Value) (Value, error) { return floatOfKind(v.Float(), to.Kind), nil }
+		return func(v Value) (Value, error) { return FloatOfKind(v.Float(), to.Kind), nil }
 	case to.IsApproximate():
-		return func(v Value) (Value, error) { return floatOfKind(UnitsToFloat(v, from.Scale), to.Kind), nil }
+		return func(v Value) (Value, error) { return FloatOfKind(UnitsToFloat(v, from.Scale), to.Kind), nil }
 	case to.Kind == Decimal && from.IsExact():
 		return func(v Value) (Value, error) { return FitPrecision(Rescale(v, to.Scale-from.Scale), to.Precision), nil }
 	case to.Kind == Decimal:
@@ -178,7 +178,8 @@ func castNumber(from, to Type) conversion {
 	}
 }
 
-func floatOfKind(f float64, kind Kind) Value {
+// FloatOfKind is a DOUBLE, or for that kind the nearest FLOAT.
+func FloatOfKind(f float64, kind Kind) Value {
 	if kind == Float {
 		return FloatValue(float64(float32(f)))
 	}

@@ -173,14 +173,17 @@ func remainderUnits(a, b Value) Value {
 	return UnitsValue(units.Rem(units, b.Units()))
 }
 
-// truncateUnits drops so many digits, toward zero.
-func truncateUnits(v Value, digits int) Value {
-	if !v.IsWide() && digits < len(powersOfTen) {
-		return IntValue(v.number / powersOfTen[digits])
+// QuotientUnits is a ÷ b, which must not be zero, truncated toward zero.
+func QuotientUnits(a, b Value) Value {
+	if !a.IsWide() && !b.IsWide() && b.number != -1 {
+		return IntValue(a.number / b.number)
 	}
-	units := v.Units()
-	return UnitsValue(units.Quo(units, bigPowerOfTen(digits)))
+	units := a.Units()
+	return UnitsValue(units.Quo(units, b.Units()))
 }
+
+// truncateUnits drops so many digits, toward zero.
+func truncateUnits(v Value, digits int) Value { return QuotientUnits(v, Rescale(IntValue(1), digits)) }
 
 func compareUnits(a, b Value) int {
 	if !a.IsWide() && !b.IsWide() {

@@ -48,7 +48,7 @@ func FieldOf(e *Expr, name string) (*Expr, error) {
 	if e.Type.Kind != Row || index < 0 {
 		return nil, fmt.Errorf("%s has no field %s", e.Type, name)
 	}
-	read := unary(func(v Value) (Value, error) { return v.partAt(index), nil })
+	read := unary(func(v Value) (Value, error) { return v.Part(index), nil })
 	return &Expr{Op: OpField, Type: e.Type.Fields[index].Type, Args: []*Expr{e}, Index: index, compile: read}, nil
 }
 

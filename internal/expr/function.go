@@ -58,6 +58,14 @@ func sections() []section {
 	return []section{
 		{"Comparison and logic", comparisonFunctions()},
 		{"Conditions", conditionalFunctions()},
+		{"Arithmetic", arithmeticFunctions()},
+		{"Numbers", mathFunctions()},
+		{"Strings", stringFunctions()},
+		{"Patterns", patternFunctions()},
+		{"Hashes, encodings and URLs", encodingFunctions()},
+		{"Time", timeFunctions()},
+		{"JSON", jsonFunctions()},
+		{"Arrays, maps and rows", collectionFunctions()},
 	}
 }
 

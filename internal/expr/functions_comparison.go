@@ -34,6 +34,9 @@ func comparisonFunctions() []function {
 // comparator orders values that are not NULL. It gives −1, 0 or 1, and is safe for concurrent use.
 type comparator func(a, b Value) int
 
+// Comparator orders values of the type that are not NULL, as their keys are ordered.
+func (t Type) Comparator() func(a, b Value) int { return comparatorOf(t, t) }
+
 // comparatorOf takes two types of one kind, or two exact ones.
 func comparatorOf(left, right Type) comparator {
 	switch {

@@ -94,7 +94,7 @@ func extreme(pick func([]Value, func(a, b Value) int) Value) func(*call) (*Expr,
 		if err != nil {
 			return nil, err
 		}
-		compare := comparatorOf(t, t)
+		compare := t.Comparator()
 		return c.gives(t, variadic(func(v []Value) (Value, error) { return pick(v, compare), nil }))
 	}
 }

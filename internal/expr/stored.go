@@ -102,8 +102,8 @@ func (v Value) eachPart(yield func(int, Value) bool) {
 	}
 }
 
-// partAt is NULL if there is no part at the index.
-func (v Value) partAt(index int) Value {
+// Part is the part of a composite value at an index, or NULL if there is none.
+func (v Value) Part(index int) Value {
 	for i, part := range v.eachPart {
 		if i == index {
 			return part

@@ -1,8 +1,12 @@
 package operator
 
 import (
+	"errors"
 	"math"
 	"time"
+
+	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/windowing"
 )
 
 // Millisecond is how far a window's window_time is before its end.
@@ -18,4 +22,33 @@ func FloorMillisecond(watermark int64) int64 {
 		return math.MinInt64
 	}
 	return watermark - (watermark%Millisecond+Millisecond)%Millisecond
+}
+
+// SessionBound is the lowest window_time of a session that a watermark has not closed.
+func SessionBound(watermark int64) int64 {
+	if watermark == math.MaxInt64 {
+		return watermark
+	}
+	return max(watermark, math.MinInt64+Millisecond) - Millisecond
+}
+
+var errNullTime = errors.New("its event time is NULL")
+
+// Time is the event time that the row has in a column.
+func (r *Row) Time(column int) (int64, error) {
+	if r.Columns[column].IsNull() {
+		return 0, errNullTime
+	}
+	return r.Columns[column].Int(), nil
+}
+
+// AppendWindow appends window_start and window_end by the clock of a zone, and window_time.
+func AppendWindow(columns []expr.Value, window windowing.Window, zone *time.Location) []expr.Value {
+	start, end := expr.WallClock(window.Start, zone), expr.WallClock(window.End, zone)
+	return append(columns, expr.IntValue(start), expr.IntValue(end), expr.IntValue(window.End-Millisecond))
+}
+
+// WaitingFor is the status of an operator whose next row is released once the watermark is past its time.
+func WaitingFor(time int64, held int) Status {
+	return Status{Held: held, Waiting: true, Next: windowing.Window{Start: time, End: time}, Needs: time + 1}
 }

@@ -1,0 +1,173 @@
+// Package over is an aggregate with OVER: it gives each row, once the watermark
+// is past its time, with the calls' results for its frame after its columns.
+package over
+
+import (
+	"math"
+	"time"
+
+	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/engine/operator/aggregate"
+	"example.com/tidemark/internal/engine/operator/rowstore"
+	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/windowing"
+)
+
+// Frame is the rows of a partition that a row's aggregates see. It ends with the
+// row itself for ROWS, and with the last row of the same time for RANGE.
+type Frame struct {
+	Rows, Unbounded bool
+	// Preceding is a number of rows, or of nanoseconds.
+	Preceding int64
+}
+
+// Spec names columns by their places in the input.
+type Spec struct {
+	Input     []expr.Type
+	Partition []int
+	Time      int
+	// Frame does not apply to the calls that are OnlyOver.
+	Frame Frame
+	Calls []aggregate.Call
+	// TTL is how long after its last row's time a partition is forgotten, unless
+	// its frame frees it. Zero is never.
+	TTL time.Duration
+}
+
+// Node plans the aggregates of one frame.
+func Node(spec Spec, input operator.Input) operator.Node {
+	return operator.Node{Name: "over", Inputs: []operator.Input{input}, New: spec.newOperator}
+}
+
+// inFrame marks a waiting row that its RANGE frame holds already.
+const inFrame = 1
+
+type over struct {
+	Spec
+	context operator.Context
+	// waiting has the rows ahead of the watermark, all under the empty key.
+	waiting    *rowstore.Store
+	partitions *partitions
+	inputs     []expr.Eval
+
+	key     []byte
+	columns []expr.Value
+	out     operator.Row
+}
+
+func (s Spec) newOperator(context operator.Context) operator.Operator {
+	o := &over{Spec: s, context: context, waiting: rowstore.New('r', context.Durable()), partitions: newPartitions(s, context.Durable())}
+	for i := range s.Calls {
+		o.inputs = append(o.inputs, s.Calls[i].Input().Compile())
+	}
+	return o
+}
+
+// Process keeps the calls' inputs after the row's columns, so that a row that fails changes nothing.
+func (o *over) Process(_ int, row *operator.Row) (windowing.Outcome, error) {
+	t, err := row.Time(o.Time)
+	if err != nil {
+		return windowing.Refused, err
+	}
+	o.columns = append(o.columns[:0], row.Columns...)
+	for i, input := range o.inputs {
+		v, err := input(row.Columns)
+		if err != nil {
+			return windowing.Refused, o.Calls[i].Explain(err)
+		}
+		o.columns = append(o.columns, v)
+	}
+	if err := rowstore.Admit(o.context, nil, row.Order, o.columns); err != nil {
+		return windowing.Refused, err
+	}
+	o.waiting.Insert(nil, t, row.Order, o.columns, rowstore.Never)
+	return windowing.Counted, nil
+}
+
+func (o *over) Advance(watermark int64) int64 {
+	for e := o.waiting.First(nil); e != nil && e.Time < watermark; e = o.waiting.First(nil) {
+		if o.context.ShouldYield() {
+			return watermark
+		}
+		o.partitions.expire(e.Time)
+		o.release(e)
+	}
+	o.partitions.expire(watermark)
+	return watermark
+}
+
+// read finds a waiting row's partition, and leaves its columns in o.out.
+func (o *over) read(e *rowstore.Entry) (p *partition, inputs []expr.Value) {
+	o.out.Columns = e.Columns(o.out.Columns[:0])
+	o.key = expr.AppendKeys(o.key[:0], o.Input, o.out.Columns, o.Partition)
+	return o.partitions.find(o.key), o.out.Columns[len(o.Input):]
+}
+
+func (o *over) release(e *rowstore.Entry) {
+	o.waiting.Delete(e)
+	p, inputs := o.read(e)
+	if e.Mark() != inFrame {
+		o.partitions.extendFrame(p, e.Time, inputs)
+		if next := o.waiting.First(nil); !o.Frame.Rows && next != nil && next.Time == e.Time {
+			o.framePeers(e.Time)
+			p, inputs = o.read(e)
+		}
+	}
+	o.partitions.step(p, e.Time, inputs)
+
+	var failure error
+	for i, accumulator := range p.accumulators {
+		v, err := accumulator.Result()
+		if err != nil {
+			failure = o.Calls[i].Explain(err)
+		}
+		inputs[i] = v
+	}
+	o.out.Order = append(o.out.Order[:0], e.Order()...)
+	if failure != nil {
+		o.context.Fail(&o.out, failure)
+		return
+	}
+	o.context.Emit(&o.out)
+}
+
+// framePeers puts all the rows of one time in their frames, before any of them is emitted.
+func (o *over) framePeers(t int64) {
+	for peer := range o.waiting.Range(nil, t, t) {
+		if peer.Mark() != inFrame {
+			p, inputs := o.read(peer)
+			o.partitions.extendFrame(p, t, inputs)
+			o.waiting.SetMark(peer, inFrame)
+		}
+	}
+}
+
+func (o *over) Flush() {
+	o.Advance(math.MaxInt64)
+	if o.waiting.Len() == 0 {
+		o.partitions.clear()
+	}
+}
+
+func (o *over) Changes(visit func(key, value []byte)) {
+	o.waiting.Changes(visit)
+	o.partitions.frames.Changes(visit)
+	o.partitions.summaries.Changes(visit)
+}
+
+func (o *over) Restore(key, value []byte) error {
+	if len(key) > 0 && key[0] == summaryPrefix {
+		return o.partitions.restore(key, value)
+	}
+	return rowstore.RestoreOneOf(key, value, o.partitions.frames, o.waiting)
+}
+
+func (o *over) Bytes() int64 { return o.waiting.Bytes() + o.partitions.bytes() }
+
+func (o *over) Status() operator.Status {
+	held := o.waiting.Len() + o.partitions.held()
+	if e := o.waiting.First(nil); e != nil {
+		return operator.WaitingFor(e.Time, held)
+	}
+	return operator.Status{Held: held}
+}

@@ -1,0 +1,279 @@
+// Package rowstore keeps an operator's rows by key, time and order, gives each a
+// timer, and knows which of them the store has yet to see.
+package rowstore
+
+import (
+	"iter"
+	"maps"
+	"math"
+
+	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/expr"
+)
+
+// Never is the due time of an entry that has no timer.
+const Never = math.MaxInt64
+
+// After is a time plus a length that is not negative, or Never if that would overflow.
+func After(time, length int64) int64 {
+	if time > Never-length {
+		return Never
+	}
+	return time + length
+}
+
+// What an entry and a key take in memory, beside their own bytes.
+const (
+	entryOverhead = 104
+	keyOverhead   = 136
+)
+
+// Entry is a row in a Store. It can still be read after it has been deleted.
+type Entry struct {
+	// Time must not be changed.
+	Time      int64
+	due, mark int64
+	list      *list
+	// data is the order, and then the columns as expr.AppendStored writes them.
+	data      string
+	orderSize int32
+	// timer is its place in Store.timers, unless it is due Never.
+	timer int32
+
+	isStored, isChanged, isDeleted bool
+}
+
+// Key is the one that it was inserted under.
+func (e *Entry) Key() string { return e.list.key }
+
+// Order tells it from the key's other entries of its time.
+func (e *Entry) Order() string { return e.data[:e.orderSize] }
+
+// Due is when its timer goes off.
+func (e *Entry) Due() int64 { return e.due }
+
+// Mark is a number of the operator's, at first zero.
+func (e *Entry) Mark() int64 { return e.mark }
+
+// Bytes is what the entry adds to Store.Bytes, apart from its key.
+func (e *Entry) Bytes() int64 { return entryOverhead + int64(len(e.data)) }
+
+// Columns appends its values, which stay valid for as long as they are kept.
+func (e *Entry) Columns(into []expr.Value) []expr.Value {
+	columns, _ := expr.ReadStored(into, e.data[e.orderSize:])
+	return columns
+}
+
+// Store is for one goroutine at a time. It copies what it is given.
+type Store struct {
+	prefix  byte
+	durable bool
+	lists   map[string]*list
+	// mostLists is the most that the map has held, since a Go map never shrinks.
+	mostLists int
+	// recent is the last list used, which spares most lookups in the map.
+	recent  *list
+	timers  timers
+	changed []*Entry
+	count   int
+	bytes   int64
+	buffer  []byte
+}
+
+// New starts each stored key with a prefix, so that an operator can have several stores.
+func New(prefix byte, durable bool) *Store {
+	return &Store{prefix: prefix, durable: durable, lists: map[string]*list{}}
+}
+
+// Len counts the entries.
+func (s *Store) Len() int { return s.count }
+
+// Bytes is about the memory that the entries take. It depends on their contents alone.
+func (s *Store) Bytes() int64 { return s.bytes }
+
+// Size is the most that an Insert adds to Bytes.
+func Size(key, order []byte, columns []expr.Value) int64 {
+	return int64(keyOverhead + len(key) + entryOverhead + len(order) + expr.StoredSize(columns))
+}
+
+// Admit refuses a row that there is no room for.
+func Admit(context operator.Context, key, order []byte, columns []expr.Value) error {
+	if room := context.Room(); room != math.MaxInt64 && Size(key, order, columns) > room {
+		return operator.ErrNoRoom
+	}
+	return nil
+}
+
+// AdmitInstead is Admit for a row that will push another of its key out.
+func AdmitInstead(context operator.Context, old *Entry, order []byte, columns []expr.Value) error {
+	if growth := len(order) + expr.StoredSize(columns) - len(old.data); growth > 0 && int64(growth) > context.Room() {
+		return operator.ErrNoRoom
+	}
+	return nil
+}
+
+// Insert adds an entry, in place of any with the same key, time and order.
+func (s *Store) Insert(key []byte, time int64, order []byte, columns []expr.Value, due int64) *Entry {
+	s.buffer = expr.AppendStored(append(s.buffer[:0], order...), columns)
+	e := &Entry{Time: time, data: string(s.buffer), orderSize: int32(len(order)), due: due}
+	s.link(key, e)
+	s.noteChange(e)
+	return e
+}
+
+func (s *Store) link(key []byte, e *Entry) {
+	l := s.listOf(key)
+	if l == nil {
+		l = &list{key: string(key)}
+		s.lists[l.key], s.recent = l, l
+		s.mostLists = max(s.mostLists, len(s.lists))
+		s.bytes += keyOverhead + int64(len(key))
+	}
+	at := l.seek(e.Time, e.Order())
+	if old := l.at(at); old != nil && old.Time == e.Time && old.Order() == e.Order() {
+		s.Delete(old)
+		s.link(key, e)
+		return
+	}
+	e.list = l
+	l.insert(at, e)
+	s.timers.add(e)
+	s.count++
+	s.bytes += e.Bytes()
+}
+
+func (s *Store) listOf(key []byte) *list {
+	if s.recent == nil || s.recent.key != string(key) {
+		s.recent = s.lists[string(key)]
+	}
+	return s.recent
+}
+
+// Delete removes an entry and its timer.
+func (s *Store) Delete(e *Entry) {
+	if e.isDeleted {
+		return
+	}
+	e.isDeleted = true
+	s.noteChange(e)
+	s.timers.remove(e)
+	e.list.remove(e)
+	s.count--
+	s.bytes -= e.Bytes()
+	if e.list.count == 0 {
+		s.dropList(e.list)
+	}
+}
+
+func (s *Store) dropList(l *list) {
+	delete(s.lists, l.key)
+	s.recent = nil
+	s.bytes -= keyOverhead + int64(len(l.key))
+	if s.mostLists > 1<<14 && len(s.lists) < s.mostLists/8 {
+		smaller := make(map[string]*list, len(s.lists))
+		maps.Copy(smaller, s.lists)
+		s.lists, s.mostLists = smaller, len(smaller)
+	}
+}
+
+// Clear deletes every entry.
+func (s *Store) Clear() {
+	for e := range s.All() {
+		e.isDeleted = true
+		s.noteChange(e)
+	}
+	*s = Store{prefix: s.prefix, durable: s.durable, lists: map[string]*list{}, changed: s.changed}
+}
+
+// Schedule sets an entry's timer.
+func (s *Store) Schedule(e *Entry, due int64) {
+	if e.due != due {
+		s.timers.move(e, due)
+		s.noteChange(e)
+	}
+}
+
+// SetMark sets an entry's Mark.
+func (s *Store) SetMark(e *Entry, mark int64) {
+	if e.mark != mark {
+		e.mark = mark
+		s.noteChange(e)
+	}
+}
+
+// SetColumns replaces an entry's values.
+func (s *Store) SetColumns(e *Entry, columns []expr.Value) {
+	s.buffer = expr.AppendStored(append(s.buffer[:0], e.Order()...), columns)
+	s.bytes += int64(len(s.buffer) - len(e.data))
+	e.data = string(s.buffer)
+	s.noteChange(e)
+}
+
+// Next is the entry whose timer is first, by due time, time and order. It is nil if there are no timers.
+func (s *Store) Next() *Entry {
+	if len(s.timers) == 0 {
+		return nil
+	}
+	return s.timers[0].entry
+}
+
+// NextDue is Next if a watermark has reached its timer, and otherwise nil.
+func (s *Store) NextDue(watermark int64) *Entry {
+	if len(s.timers) == 0 || s.timers[0].time > watermark {
+		return nil
+	}
+	return s.timers[0].entry
+}
+
+// Count is how many entries a key has.
+func (s *Store) Count(key []byte) int {
+	if l := s.listOf(key); l != nil {
+		return l.count
+	}
+	return 0
+}
+
+// First is a key's earliest entry, or nil.
+func (s *Store) First(key []byte) *Entry {
+	if l := s.listOf(key); l != nil {
+		return l.at(position{})
+	}
+	return nil
+}
+
+// Floor is a key's last entry at or before a time, or nil.
+func (s *Store) Floor(key []byte, time int64) *Entry {
+	l := s.listOf(key)
+	switch {
+	case l == nil:
+		return nil
+	case time == math.MaxInt64:
+		return l.before(position{block: len(l.blocks)})
+	}
+	return l.before(l.seek(time+1, ""))
+}
+
+// Range yields a key's entries from one time to another, both included, by time
+// and order. The loop may insert and delete.
+func (s *Store) Range(key []byte, from, to int64) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) { s.listOf(key).walk(from, "", to, yield) }
+}
+
+// After is Range for all of a key's entries that come after a time and an order.
+func (s *Store) After(key []byte, time int64, order string) iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) { s.listOf(key).walk(time, successor(order), math.MaxInt64, yield) }
+}
+
+// All yields every entry: each key's by time and order, and the keys in no order.
+func (s *Store) All() iter.Seq[*Entry] {
+	return func(yield func(*Entry) bool) {
+		for _, l := range s.lists {
+			if !l.walk(math.MinInt64, "", math.MaxInt64, yield) {
+				return
+			}
+		}
+	}
+}
+
+// successor is the first order after this one.
+func successor(order string) string { return order + "\x00" }
