@@ -51,8 +51,9 @@ func outputSpec() *service.ConfigSpec {
 
 const manualPartitionRule = "partition and partitioner: manual go together: set both or neither"
 
-func init() {
-	service.MustRegisterBatchOutput("kafka_franz", outputSpec(),
+// RegisterOutput adds the output to Benthos under a name.
+func RegisterOutput(name string) {
+	service.MustRegisterBatchOutput(name, outputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
 			f := &fields{conf: conf}
 			out := newOutput(f, res)

@@ -1,6 +1,5 @@
-// Package kafka registers the kafka_franz input and output. Their fields and
-// metadata are named as in Redpanda Connect, so import this package only into a
-// binary that does not have that one's.
+// Package kafka is the Kafka input and output, which plugin/kafka and
+// plugin/redpanda register under their own names.
 //
 // The input keeps membership apart from reading. A groupMember holds the
 // consumer group's client, and runs a partitionReader for each partition that

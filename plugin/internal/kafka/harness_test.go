@@ -21,6 +21,11 @@ import (
 	"example.com/tidemark/internal/testkit/kafkatest"
 )
 
+func init() {
+	RegisterInput("kafka_franz")
+	RegisterOutput("kafka_franz")
+}
+
 const patience = 45 * time.Second
 
 // scenario runs on the fake cluster and on the real broker alike.

@@ -10,8 +10,9 @@ import (
 	"example.com/tidemark/internal/partitions"
 )
 
-func init() {
-	service.MustRegisterBatchInput("kafka_franz", inputSpec(),
+// RegisterInput adds the input to Benthos under a name.
+func RegisterInput(name string) {
+	service.MustRegisterBatchInput(name, inputSpec(),
 		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
 			return newInput(conf, res)
 		})
