@@ -34,6 +34,7 @@ func init() {
 const description = `
 A batch is one transaction, and its messages run in order: if one fails, none is written. When the connection is lost,
 the output reconnects and sends the batch again. A commit whose answer was lost is thus repeated, so prefer upserts.
+With several hosts in the ~dsn~, it writes to the one that takes writes. It works behind PgBouncer in transaction mode.
 
 Values travel as parameters, never as SQL. Each is converted for the type that PostgreSQL expects in its place:
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -37,7 +38,18 @@ func parseDSN(dsn string) (*pgxpool.Config, error) {
 	if conf.ConnConfig.ConnectTimeout == 0 {
 		conf.ConnConfig.ConnectTimeout = defaultConnectTimeout
 	}
+	// Otherwise the first host that answers is used, also when it is a standby.
+	if conf.ConnConfig.ValidateConnect == nil && hasSeveralHosts(&conf.ConnConfig.Config) {
+		conf.ConnConfig.ValidateConnect = pgconn.ValidateConnectTargetSessionAttrsReadWrite
+	}
 	return conf, nil
+}
+
+// hasSeveralHosts looks past the fallbacks that only try one host with and without TLS.
+func hasSeveralHosts(conf *pgconn.Config) bool {
+	return slices.ContainsFunc(conf.Fallbacks, func(other *pgconn.FallbackConfig) bool {
+		return other.Host != conf.Host || other.Port != conf.Port
+	})
 }
 
 // hasStrayAt reports whether a URL has an @ in its host or path.

@@ -4,17 +4,22 @@ package postgres
 
 import (
 	"context"
+	"crypto/rand"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
+	"net"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"example.com/tidemark/internal/emit/permanent"
 	"example.com/tidemark/internal/testkit/postgrestest"
 )
 
@@ -194,4 +199,117 @@ func TestErrorsNameTheCauseButNotThePassword(t *testing.T) {
 	check(connectOutput(t, db, "query: DELETE FROM absent").WriteBatch(t.Context(), batchOf("1")), `query: ERROR: relation "absent"`)
 	db.Stop()
 	check(openOutput(t, db.DSN(), "query: SELECT 1").Connect(t.Context()), "connection refused")
+}
+
+func TestOnlyTheMessageThatCanNeverBeWrittenIsMarked(t *testing.T) {
+	db := postgrestest.New(t)
+	out := connectOutput(t, db, `
+init_statement: |
+  CREATE TABLE parent (id integer PRIMARY KEY);
+  CREATE TABLE one (key text PRIMARY KEY, n integer CHECK (n > 0), parent integer REFERENCES parent)
+query: INSERT INTO one VALUES ($1, $2, $3)
+args_mapping: root = [ this.key, this.n, this.parent ]`)
+	long := ""
+	for len(long) < 3000 {
+		long += rand.Text()
+	}
+	for _, bad := range []string{`{"key":"a\u0000b"}`, `{"key":"` + long + `"}`, `{"key":"c","n":0}`, `{"key":"c","n":"x"}`, `not JSON`} {
+		batch := batchOf(`{"key":"a"}`, `{"key":"b"}`, bad, `{"key":"d"}`)
+		indexer := batch.Index()
+		var failed *service.BatchError
+		require.ErrorAs(t, out.WriteBatch(t.Context(), batch), &failed)
+		var marked []bool
+		failed.WalkMessagesIndexedBy(indexer, func(_ int, _ *service.Message, err error) bool {
+			require.Error(t, err, "the batch is one transaction")
+			marked = append(marked, permanent.Is(err))
+			return true
+		})
+		assert.Equal(t, []bool{false, false, true, false}, marked, "%.30s", bad)
+		assert.True(t, permanent.Is(out.WriteBatch(t.Context(), batchOf(bad))), "%.30s", bad)
+	}
+	assert.Empty(t, db.MustQuery("SELECT key FROM one"))
+
+	mendable := func(out *output, document string) {
+		t.Helper()
+		err := out.WriteBatch(t.Context(), batchOf(document))
+		require.Error(t, err)
+		assert.False(t, permanent.Is(err), err)
+	}
+	mendable(out, `{"key":"a","parent":1}`)
+	mendable(connectOutput(t, db, "query: INSERT INTO one VALUES ('a', 'typo')"), `{}`)
+	db.MustQuery("DROP TABLE one")
+	mendable(out, `{"key":"a"}`)
+	db.Stop()
+	mendable(out, `{"key":"a"}`)
+}
+
+const insertNumber = "query: INSERT INTO log VALUES ($1)\nargs_mapping: root = [ this ]"
+
+func TestWritesFollowASwitchover(t *testing.T) {
+	first := postgrestest.New(t)
+	first.MustQuery("CREATE TABLE log (n integer)")
+	second := first.NewStandby()
+	out := openOutput(t, postgrestest.DSNOfAll(first, second), insertNumber)
+	write := func(n string) {
+		t.Helper()
+		require.EventuallyWithT(t, func(c *assert.CollectT) { assert.NoError(c, out.WriteBatch(t.Context(), batchOf(n))) }, 10*time.Second, 20*time.Millisecond)
+	}
+	write("1")
+	first.SwitchOverTo(second)
+	write("2")
+	assert.Equal(t, [][]string{{"1"}, {"2"}}, second.MustQuery("SELECT n FROM log ORDER BY n"))
+
+	// A primary may also be fenced off while its connections stay open.
+	first.MustQuery("SELECT pg_promote()")
+	second.MustQuery("ALTER SYSTEM SET default_transaction_read_only = on")
+	second.MustQuery("SELECT pg_reload_conf()")
+	awaitRow(t, second, "SELECT 1 WHERE current_setting('transaction_read_only')::boolean")
+	require.NoError(t, out.WriteBatch(t.Context(), batchOf("3")))
+	assert.Len(t, first.MustQuery("SELECT n FROM log WHERE n = 3"), 1)
+}
+
+func TestWritesThroughPgBouncerInTransactionMode(t *testing.T) {
+	db := postgrestest.New(t)
+	db.MustQuery("CREATE TABLE log (n integer)")
+	dsn := db.StartPgBouncer()
+	// The two share one server connection.
+	outputs := []*output{openOutput(t, dsn, insertNumber), openOutput(t, dsn, insertNumber)}
+	for i := range 6 {
+		out := outputs[i%2]
+		require.NoError(t, out.Connect(t.Context()))
+		require.NoError(t, out.WriteBatch(t.Context(), batchOf("1", "2")))
+		require.ErrorContains(t, out.WriteBatch(t.Context(), batchOf("100", `"x"`)), "message 2 of 2")
+	}
+	assert.Equal(t, [][]string{{"18"}}, db.MustQuery("SELECT sum(n) FROM log"))
+}
+
+// distant is a loopback connection that claims to be to another host.
+type distant struct{ net.Conn }
+
+func (distant) RemoteAddr() net.Addr { return &net.TCPAddr{IP: net.IPv4(192, 0, 2, 1), Port: 5432} }
+
+func TestWarnsOnceOfAnotherHostWithoutTLS(t *testing.T) {
+	db := postgrestest.New(t)
+	var logged strings.Builder
+	conf, err := outputSpec().ParseYAML("driver: postgres\nquery: SELECT 1\ndsn: "+db.DSN(), nil)
+	require.NoError(t, err)
+	out, err := newOutput(conf, service.NewLoggerFromSlog(slog.New(slog.NewTextHandler(&logged, nil))))
+	require.NoError(t, err)
+	defer out.pool.Close()
+	require.NoError(t, out.Connect(t.Context()))
+	assert.Empty(t, logged.String())
+
+	settings := out.pool.Config().ConnConfig.Config
+	dial := settings.DialFunc
+	settings.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		return distant{conn}, err
+	}
+	for range 2 {
+		conn, err := pgconn.ConnectConfig(t.Context(), &settings)
+		require.NoError(t, err)
+		require.NoError(t, conn.Close(t.Context()))
+	}
+	assert.Equal(t, 1, strings.Count(logged.String(), "at 192.0.2.1:5432 has no TLS"))
+	assert.False(t, isExposed(tls.Client(distant{}, nil)))
 }

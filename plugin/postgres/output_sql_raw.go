@@ -5,8 +5,11 @@ import (
 	"fmt"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/emit/permanent"
 )
 
 type output struct {
@@ -45,6 +48,7 @@ func newOutput(conf *service.ParsedConfig, log *service.Logger) (*output, error)
 	if err != nil {
 		return nil, err
 	}
+	poolConf.ConnConfig.AfterConnect = warnOfPlainText(log)
 	// The pool dials on first use.
 	o.pool, err = pgxpool.NewWithConfig(context.Background(), poolConf)
 	if err != nil {
@@ -67,20 +71,35 @@ func (o *output) Connect(ctx context.Context) error {
 }
 
 func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) error {
+	err := o.writeOnce(ctx, batch)
+	if isReadOnly(err) {
+		o.log.Warnf("PostgreSQL has become read-only, as after a switchover. Connecting again: %v", err)
+		o.pool.Reset()
+		err = o.writeOnce(ctx, batch)
+	}
+	return err
+}
+
+func (o *output) writeOnce(ctx context.Context, batch service.MessageBatch) error {
 	conn, err := o.pool.Acquire(ctx)
 	if err != nil {
 		return o.disconnected(ctx, err)
 	}
 	defer conn.Release()
 
-	err = o.write(ctx, conn.Conn(), batch)
+	err = pgx.BeginFunc(ctx, conn, func(pgx.Tx) error { return o.run(ctx, conn.Conn(), batch) })
 	if err == nil {
 		return nil
 	}
-	// The cause may be an altered table, so the retry prepares afresh.
-	if conn.Conn().IsClosed() || forgetPrepared(ctx, conn.Conn()) != nil {
+	if conn.Conn().IsClosed() {
 		o.pool.Reset() // What broke this connection has likely broken the idle ones.
 		return o.disconnected(ctx, err)
+	}
+	// The cause may be an altered table, so the retry asks for the types afresh.
+	clear(conn.Conn().PgConn().CustomData())
+	// A deferred constraint fails at the commit, which names no message.
+	if len(batch) == 1 && isBadData(err) {
+		return permanent.Mark(err)
 	}
 	return err
 }
@@ -95,36 +114,46 @@ func (o *output) disconnected(ctx context.Context, cause error) error {
 	return service.ErrNotConnected
 }
 
-func (o *output) write(ctx context.Context, conn *pgx.Conn, batch service.MessageBatch) error {
-	params := make([][][]any, len(o.statements))
+func (o *output) run(ctx context.Context, conn *pgx.Conn, batch service.MessageBatch) error {
+	params := make([][][][]byte, len(o.statements))
 	for i, s := range o.statements {
-		types, err := s.prepare(ctx, conn)
+		types, err := s.describe(ctx, conn)
 		if err != nil {
-			return fmt.Errorf("%s: %w", s.queryField, err)
+			return fmt.Errorf("%s: %w", s.queryField, configError{err})
 		}
 		params[i], err = s.bind(batch, types)
 		if err != nil {
 			return err
 		}
 	}
-	var queued pgx.Batch
+	var queued pgconn.Batch
 	for message := range batch {
 		for i, s := range o.statements {
-			queued.Queue(s.sql, params[i][message]...)
-		}
-	}
-	return pgx.BeginFunc(ctx, conn, func(tx pgx.Tx) error {
-		results := tx.SendBatch(ctx, &queued)
-		for message := range batch {
-			for _, s := range o.statements {
-				if _, err := results.Exec(); err != nil {
-					_ = results.Close() // It repeats err.
-					return messageError(s.queryField, message, batch, err)
-				}
+			if message > 0 && len(o.statements) == 1 {
+				queued.ExecPrepared(unnamed, params[i][message], nil, nil) // It is parsed already.
+			} else {
+				queued.ExecParams(s.sql, params[i][message], nil, nil, nil)
 			}
 		}
-		return results.Close()
-	})
+	}
+	results := conn.PgConn().ExecBatch(ctx, &queued)
+	succeeded := 0
+	for results.NextResult() {
+		if _, err := results.ResultReader().Close(); err != nil {
+			break // Close repeats it.
+		}
+		succeeded++
+	}
+	err := results.Close()
+	message := succeeded / len(o.statements)
+	if err == nil || message == len(batch) {
+		return err
+	}
+	err = messageError(o.statements[succeeded%len(o.statements)].queryField, message, batch, err)
+	if isBadData(err) {
+		return refuseForGood(batch, message, err)
+	}
+	return err
 }
 
 func (o *output) Close(context.Context) error {

@@ -56,7 +56,11 @@ func TestValuesAreSpeltForTheirParameter(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			bound, err := mappedStatement(t, "root = [ "+tc.expr+" ]").bind(batchOf(tc.document), []paramType{tc.param})
 			require.NoError(t, err)
-			assert.Equal(t, [][]any{{tc.want}}, bound)
+			var want []byte
+			if tc.want != nil {
+				want = []byte(tc.want.(string))
+			}
+			assert.Equal(t, [][][]byte{{want}}, bound)
 		})
 	}
 }

@@ -19,8 +19,8 @@ type statement struct {
 }
 
 // bind gives each message's parameters, as text or nil.
-func (s statement) bind(batch service.MessageBatch, types []paramType) ([][]any, error) {
-	bound := make([][]any, len(batch))
+func (s statement) bind(batch service.MessageBatch, types []paramType) ([][][]byte, error) {
+	bound := make([][][]byte, len(batch))
 	if s.args == nil {
 		if len(types) > 0 {
 			return nil, fmt.Errorf("%s has parameters, so set %s", s.queryField, s.argsField)
@@ -34,13 +34,13 @@ func (s statement) bind(batch service.MessageBatch, types []paramType) ([][]any,
 			bound[i], err = encodeParams(mapped, types)
 		}
 		if err != nil {
-			return nil, messageError(s.argsField, i, batch, err)
+			return nil, refuseForGood(batch, i, messageError(s.argsField, i, batch, err))
 		}
 	}
 	return bound, nil
 }
 
-func encodeParams(mapped *service.Message, types []paramType) ([]any, error) {
+func encodeParams(mapped *service.Message, types []paramType) ([][]byte, error) {
 	if mapped == nil {
 		return nil, errors.New("expected a list of values, but the root was deleted")
 	}
@@ -52,31 +52,32 @@ func encodeParams(mapped *service.Message, types []paramType) ([]any, error) {
 	if len(values) != len(types) {
 		return nil, fmt.Errorf("the list's length is %d, but the query takes %d", len(values), len(types))
 	}
-	params := make([]any, len(values))
+	params := make([][]byte, len(values))
 	for i, value := range values {
 		if value == nil {
 			continue
 		}
-		params[i], err = types[i].encode(value)
+		text, err := types[i].encode(value)
 		if err != nil {
 			return nil, fmt.Errorf("$%d: %w", i+1, err)
 		}
+		params[i] = append([]byte{}, text...) // Not nil, which would make an empty string NULL.
 	}
 	return params, nil
 }
 
-func messageError(field string, index int, batch service.MessageBatch, err error) error {
-	return fmt.Errorf("%s, message %d of %d: %w", field, index+1, len(batch), err)
-}
+// unnamed is the statement that lasts until the next is parsed.
+const unnamed = ""
 
-// prepare readies the statement on conn and gives the types of its parameters.
-// Only a connection's first call reaches the server.
-func (s statement) prepare(ctx context.Context, conn *pgx.Conn) ([]paramType, error) {
+// describe gives the types of the statement's parameters. Only a connection's
+// first call reaches the server. It leaves no named statement there, since behind
+// PgBouncer the next transaction may run on another server connection.
+func (s statement) describe(ctx context.Context, conn *pgx.Conn) ([]paramType, error) {
 	known := conn.PgConn().CustomData()
 	if types, ok := known[s.sql].([]paramType); ok {
 		return types, nil
 	}
-	described, err := conn.Prepare(ctx, s.sql, s.sql)
+	described, err := conn.PgConn().Prepare(ctx, unnamed, s.sql, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -91,18 +92,12 @@ func (s statement) prepare(ctx context.Context, conn *pgx.Conn) ([]paramType, er
 	return types, nil
 }
 
-// forgetPrepared makes the next prepare ask the server again.
-func forgetPrepared(ctx context.Context, conn *pgx.Conn) error {
-	clear(conn.PgConn().CustomData())
-	return conn.DeallocateAll(ctx)
-}
-
 // lookUpType asks the catalog, which unlike pgx's own table also knows the
 // database's domains and its arrays of enums.
 func lookUpType(ctx context.Context, conn *pgx.Conn, oid uint32) (paramType, error) {
 	var base, element uint32
 	var isArray bool
-	err := conn.QueryRow(ctx, "SELECT typbasetype, typelem, typcategory = 'A' FROM pg_catalog.pg_type WHERE oid = $1", oid).
+	err := conn.QueryRow(ctx, "SELECT typbasetype, typelem, typcategory = 'A' FROM pg_catalog.pg_type WHERE oid = $1", pgx.QueryExecModeExec, oid).
 		Scan(&base, &element, &isArray)
 	switch {
 	case err != nil:

@@ -18,6 +18,9 @@ import (
 func findBinDir(t testing.TB) string {
 	t.Helper()
 	if initdb, err := exec.LookPath("initdb"); err == nil {
+		// The other programs lie beside the real file, and may have no link.
+		initdb, err = filepath.EvalSymlinks(initdb)
+		require.NoError(t, err)
 		return filepath.Dir(initdb)
 	}
 	found, err := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")

@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -44,23 +45,8 @@ type Server struct {
 // New creates a cluster, starts it, and removes it when the test ends.
 func New(t testing.TB) *Server {
 	t.Helper()
-	s := &Server{t: t, binDir: findBinDir(t), account: serverAccount(t), port: freePort(t)}
-
-	var err error
-	s.dir, err = os.MkdirTemp("", "postgrestest") //nolint:usetesting // The server's account cannot enter t.TempDir.
-	require.NoError(t, err)
-	t.Cleanup(func() {
-		s.Crash()
-		require.NoError(t, os.RemoveAll(s.dir))
-	})
-
-	passwordFile := filepath.Join(s.dir, "password")
-	require.NoError(t, os.WriteFile(passwordFile, []byte(Password), 0o600))
-	if s.account != nil {
-		for _, path := range []string{s.dir, passwordFile} {
-			require.NoError(t, os.Chown(path, int(s.account.Uid), int(s.account.Gid)))
-		}
-	}
+	s := newServer(t)
+	passwordFile := s.writeFile("password", Password)
 	out, err := s.command("initdb", "--pgdata=data", "--username="+superuser, "--pwfile="+passwordFile,
 		"--auth=scram-sha-256", "--encoding=UTF8", "--locale=C", "--no-sync").CombinedOutput()
 	require.NoError(t, err, "initdb: %s", out)
@@ -69,9 +55,42 @@ func New(t testing.TB) *Server {
 	return s
 }
 
+func newServer(t testing.TB) *Server {
+	t.Helper()
+	s := &Server{t: t, binDir: findBinDir(t), account: serverAccount(t), port: freePort(t)}
+	var err error
+	s.dir, err = os.MkdirTemp("", "postgrestest") //nolint:usetesting // The server's account cannot enter t.TempDir.
+	require.NoError(t, err)
+	t.Cleanup(func() {
+		s.Crash()
+		require.NoError(t, os.RemoveAll(s.dir))
+	})
+	s.own(s.dir)
+	return s
+}
+
+func (s *Server) writeFile(name, text string) (path string) {
+	path = filepath.Join(s.dir, name)
+	require.NoError(s.t, os.WriteFile(path, []byte(text), 0o600))
+	s.own(path)
+	return path
+}
+
+func (s *Server) own(path string) {
+	if s.account != nil {
+		require.NoError(s.t, os.Chown(path, int(s.account.Uid), int(s.account.Gid)))
+	}
+}
+
 // DSN is the URL of the server's database, as its superuser.
-func (s *Server) DSN() string {
-	return fmt.Sprintf("postgres://%s:%s@127.0.0.1:%d/postgres?sslmode=disable", superuser, Password, s.port)
+func (s *Server) DSN() string { return dsn(s.port) }
+
+func dsn(ports ...int) string {
+	hosts := make([]string, len(ports))
+	for i, port := range ports {
+		hosts[i] = fmt.Sprint("127.0.0.1:", port)
+	}
+	return fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", superuser, Password, strings.Join(hosts, ","))
 }
 
 // Start starts a stopped server and waits until it takes connections.
