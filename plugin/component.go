@@ -68,7 +68,7 @@ func newComponent(parsed *service.ParsedConfig, res *service.Resources, mounting
 	if cfg.PartitionsFrom == "" || c.underTest() {
 		c.driver = driver.New(cfg, c.extractor, c.log)
 	} else {
-		if err := partitions.Check(res, cfg.PartitionsFrom); err != nil {
+		if err := partitions.Check(res, cfg.PartitionsFrom, cfg.StateTopic); err != nil {
 			return nil, err
 		}
 		c.driver = consumer.New(cfg, c.extractor, res)

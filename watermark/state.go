@@ -20,8 +20,8 @@ const (
 // storedHeader is enough of the stored header to tell that it has changed.
 type storedHeader struct{ watermark, seen int64 }
 
-// Changes visits what differs since its last call. The bytes are borrowed for
-// the call. Idle times are not stored: they restart with the process.
+// Changes visits what differs since its last call. A nil value deletes the key. The bytes
+// are borrowed for the call. Idle times are not stored: they restart with the process.
 func (t *Tracker) Changes(visit func(key, value []byte)) {
 	var key, value []byte
 	if now := (storedHeader{t.watermark, t.adaptive.seen}); now != t.stored {
@@ -32,6 +32,10 @@ func (t *Tracker) Changes(visit func(key, value []byte)) {
 		}
 		visit([]byte(headerKey), value)
 	}
+	for _, name := range t.forgotten {
+		visit([]byte(sourcePrefix+name), nil)
+	}
+	t.forgotten = nil
 	for _, s := range t.changed {
 		s.changed = false
 		key = append(append(key[:0], sourcePrefix...), s.name...)

@@ -31,7 +31,9 @@ type Tracker struct {
 	sourceBytes int64
 
 	changed []*source
-	stored  storedHeader
+	// forgotten names the sources that are yet to be deleted from the store.
+	forgotten []string
+	stored    storedHeader
 }
 
 // NewTracker starts with no source and no watermark. It keeps config, which many trackers may share.

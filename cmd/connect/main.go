@@ -20,6 +20,7 @@ import (
 	_ "example.com/tidemark/plugin/kafka"
 	_ "example.com/tidemark/plugin/postgres"
 	_ "example.com/tidemark/plugin/prometheus"
+	_ "example.com/tidemark/plugin/redpanda"
 	_ "example.com/tidemark/plugin/schemaregistry"
 )
 

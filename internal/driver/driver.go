@@ -145,11 +145,13 @@ func (d *Driver) applyAll(batch service.MessageBatch) {
 }
 
 func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
+	log := d.logOf(message)
 	for i := range events {
 		if i%engine.PrefetchEvents == 0 {
 			d.engine.Prefetch(events[i:min(i+engine.PrefetchEvents, len(events))])
 		}
 		event := &events[i]
+		event.Log = log
 		if d.applying.Refusal != nil {
 			event.Err = d.applying.Refusal
 		} else if d.applying.Source != nil {
@@ -157,6 +159,7 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 		}
 		d.applyEvent(message, event)
 	}
+	d.warnOfReusedOffsets()
 }
 
 func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {

@@ -87,3 +87,13 @@ func (d *Driver) Await(sources ...[]byte) {
 		d.engine.Await(source)
 	}
 }
+
+// DropSources stops the watermark from waiting for sources that will not speak again.
+func (d *Driver) DropSources(sources []string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, source := range sources {
+		d.engine.DropSource([]byte(source))
+	}
+	d.passOn()
+}

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"sort"
 
+	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/internal/store/wire"
 )
 
@@ -18,12 +20,17 @@ type offsets struct {
 	changed    []*partition
 	// lastSeen is the answer for the previous line, which one that shares its offset repeats.
 	lastSeen bool
+	// name is room for nameApart, and warning waits for TakeOffsetWarning.
+	name    []byte
+	warning string
 }
 
 type partition struct {
 	name string
 	// ranges are in order, with a hole between each and the next.
-	ranges  []offsetRange
+	ranges []offsetRange
+	// log is that of the furthest record, if the offsets are Kafka's.
+	log     lineage.Log
 	changed bool
 }
 
@@ -31,14 +38,23 @@ type offsetRange struct{ first, last int64 }
 
 // see records an event's position, and reports whether it was there already.
 func (o *offsets) see(event *Event, maxPartitions int, ledger *Ledger) (seen bool, err error) {
-	p := o.partitions[string(event.Partition)]
+	name := event.Partition
+	p := o.partitions[string(name)]
+	if p != nil && p.isForAnother(event.Log) {
+		name = o.nameApart(event)
+		p = o.partitions[string(name)]
+	}
 	if p == nil {
 		if maxPartitions != 0 && len(o.partitions) >= maxPartitions {
 			return false, fmt.Errorf("dedupe.partition_mapping: %s would be one partition more than limits.max_sources (%d): raise it, or map fewer partitions", event.Partition, maxPartitions)
 		}
-		p = o.add(string(event.Partition))
+		p = o.add(string(name))
 	} else if event.SharesOffset {
 		return o.lastSeen, nil
+	}
+	if event.Log != nil && *event.Log != p.log {
+		o.warning = cmp.Or(p.follow(event.Log, event.Offset), o.warning)
+		o.markChanged(p)
 	}
 	if o.lastSeen = !p.insert(event.Offset); o.lastSeen {
 		return true, nil
@@ -48,10 +64,14 @@ func (o *offsets) see(event *Event, maxPartitions int, ledger *Ledger) (seen boo
 		p.ranges = p.ranges[1:]
 		ledger.HolesClosed++
 	}
+	o.markChanged(p)
+	return false, nil
+}
+
+func (o *offsets) markChanged(p *partition) {
 	if !p.changed {
 		p.changed, o.changed = true, append(o.changed, p)
 	}
-	return false, nil
 }
 
 func (o *offsets) add(name string) *partition {
@@ -83,7 +103,7 @@ func (p *partition) insert(offset int64) (isNew bool) {
 	return true
 }
 
-// changes stores each range as its distance from the one before, and its length.
+// changes stores each range as its distance from the one before, and its length, and last the log.
 func (o *offsets) changes(visit func(key, value []byte)) {
 	var value []byte
 	for _, p := range o.changed {
@@ -93,6 +113,7 @@ func (o *offsets) changes(visit func(key, value []byte)) {
 		for _, r := range p.ranges {
 			value, previous = wire.AppendInts(value, r.first-previous, r.last-r.first), r.last
 		}
+		value = p.log.Append(value)
 		visit([]byte(p.name), value)
 	}
 	o.changed = o.changed[:0]
@@ -106,5 +127,7 @@ func (o *offsets) restore(name, value []byte) error {
 		previous = first + in.Int()
 		p.ranges = append(p.ranges, offsetRange{first, previous})
 	}
-	return in.Finish()
+	log, err := lineage.Decode(in.Rest())
+	p.log = log
+	return cmp.Or(in.Finish(), err)
 }

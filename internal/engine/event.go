@@ -2,6 +2,7 @@ package engine
 
 import (
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/windowing"
 )
 
@@ -29,6 +30,8 @@ type Event struct {
 	// even if Err is too.
 	Partition []byte
 	Offset    int64
+	// Log is where the offset counts, if it is that of a Kafka record, and otherwise nil.
+	Log *lineage.Log
 	// Arrival is from the arrival mapping, in Unix nanoseconds.
 	Arrival int64
 	// Declared is the watermark that the source stated, in Unix nanoseconds.

@@ -18,6 +18,8 @@ type Input interface {
 	SetSubscribers(subscribers []Subscriber)
 	// Supersede tells an input that a newer one has its label and its listeners.
 	Supersede()
+	// CheckChangelog says why the input could never keep state in this topic.
+	CheckChangelog(topic string) error
 }
 
 // link joins the inputs and the listeners of one label. It outlives both, as
@@ -35,6 +37,14 @@ type linkKey struct{ stream, label string }
 func findLink(res *service.Resources, key linkKey) *link {
 	found, _ := res.GetOrSetGeneric(key, &link{})
 	return found.(*link)
+}
+
+// linkOf is the link that a listener means by a label.
+func linkOf(res *service.Resources, label string) *link {
+	if res.HasInput(label) {
+		return findLink(res, linkKey{"", label}) // Input resources belong to no stream.
+	}
+	return findLink(res, linkKey{host.Locate(res).Stream, label})
 }
 
 // Offer makes an input known under its label, until withdraw is called.
@@ -61,11 +71,7 @@ type Subscription struct {
 // Listen subscribes to the input with this label, which need not exist yet.
 func Listen(res *service.Resources, label string, subscriber Subscriber) *Subscription {
 	place := host.Locate(res)
-	key := linkKey{place.Stream, label}
-	if place.Stream != "" && res.HasInput(label) {
-		key.stream = "" // Input resources belong to no stream.
-	}
-	l := findLink(res, key)
+	l := linkOf(res, label)
 	s := &Subscription{link: l, place: place, subscriber: subscriber}
 	l.change(func() {
 		l.subscriptions = slices.DeleteFunc(l.subscriptions, func(old *Subscription) bool {
@@ -76,17 +82,22 @@ func Listen(res *service.Resources, label string, subscriber Subscriber) *Subscr
 	return s
 }
 
-// Check returns an error if no open input has the label. Benthos builds a
-// stream's input first, but an input resource perhaps only on first use.
-func Check(res *service.Resources, label string) error {
-	l := findLink(res, linkKey{host.Locate(res).Stream, label})
+// Check returns an error if no open input has the label, or if that input could never
+// keep state in the changelog, which may be empty. Benthos builds a stream's
+// input first, but an input resource perhaps only on first use.
+func Check(res *service.Resources, label, changelog string) error {
+	l := linkOf(res, label)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.inputs) == 0 && !res.HasInput(label) {
-		return fmt.Errorf("watermark.partitions_from: no kafka_franz input of this stream is labelled %q: "+
-			"put `label: %s` beside `kafka_franz`, and use the input from Tidemark's plugin/kafka", label, label)
+	switch {
+	case len(l.inputs) == 0 && !res.HasInput(label):
+		return fmt.Errorf("watermark.partitions_from: no kafka_franz input of this stream is labelled %q, and no redpanda input: "+
+			"put `label: %s` beside the input's name. The input must be Tidemark's own. With Redpanda Connect's, "+
+			"set watermark.source_mapping: root = @kafka_partition in place of partitions_from", label, label)
+	case len(l.inputs) == 0 || changelog == "":
+		return nil
 	}
-	return nil
+	return l.inputs[len(l.inputs)-1].CheckChangelog(changelog)
 }
 
 // Close unsubscribes. Assignments that the listener still holds are revoked soon after.

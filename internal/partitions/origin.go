@@ -6,12 +6,15 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/host"
+	"example.com/tidemark/internal/partitions/lineage"
 )
 
 // Origin is where a message was read. It rides in the message's context, which
 // processors keep when they change, split or filter messages or clear their metadata.
 type Origin struct {
 	Assignment Assignment
+	// Log tells the record from an earlier one at its offset. It must not be changed.
+	Log *lineage.Log
 	// Next is the offset after the message's record. Messages made from one
 	// record share it; a message made from several has the first one's.
 	Next int64

@@ -21,10 +21,12 @@
 package partitions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 
+	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/internal/store"
 )
 
@@ -45,6 +47,11 @@ type ID struct {
 
 // String is such as orders/3.
 func (id ID) String() string { return fmt.Sprintf("%s/%d", id.Topic, id.Partition) }
+
+// Compare orders by topic, then by number.
+func (id ID) Compare(other ID) int {
+	return cmp.Or(cmp.Compare(id.Topic, other.Topic), cmp.Compare(id.Partition, other.Partition))
+}
 
 // Assignment is one spell of owning one partition. Values compare with ==, and
 // a partition given again is a different Assignment. Its methods are safe from
@@ -105,15 +112,19 @@ const NoOffset int64 = -1
 
 // Restored is how far a listener's state has got. It has seen all before the
 // offset From, some of the records from there to Last, and none after.
-type Restored struct{ From, Last int64 }
+type Restored struct {
+	From, Last int64
+	// Log is that of the record at Last, as far as it is known.
+	Log lineage.Log
+}
 
 // Listener is told of an input's partitions. It must be comparable, such as a
 // pointer. Assigned and Revoked are called one at a time.
 type Listener interface {
-	// Assigned announces new partitions, and how many the input's topics have
-	// in all. It may be called before Listen returns, and must not block.
+	// Assigned announces new partitions, and all that the input reads in any
+	// process, in order. It may be called before Listen returns, and must not block.
 	// A rebalance that brings nothing new is announced too.
-	Assigned(given []Assignment, total int)
+	Assigned(given []Assignment, all []ID)
 	// Restore returns nil to read on from the consumer group's offset.
 	// It runs alongside other calls, and ctx ends with the assignment. After an
 	// error, which the input logs, it is called again, so it closes what it opened.

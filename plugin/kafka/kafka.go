@@ -5,7 +5,4 @@ package kafka
 
 import connector "example.com/tidemark/plugin/internal/kafka"
 
-func init() {
-	connector.RegisterInput("kafka_franz")
-	connector.RegisterOutput("kafka_franz")
-}
+func init() { connector.KafkaFranz.Register() }

@@ -24,6 +24,11 @@ var scenarios = map[string]func(*testing.T, kafkatest.Cluster){
 	"catching up keeps state small":         catchingUpKeepsStateSmall,
 	"a second process stops a global total": secondProcessStopsAGlobalTotal,
 	"mistakes are named":                    mistakesAreNamed,
+	"a topic is made anew between runs":     topicMadeAnewBetweenRuns,
+	"topics are made anew while running":    topicsMadeAnewWhileRunning,
+	"records are deleted under the reader":  recordsDeletedUnderTheReader,
+	"the changelog is deleted":              changelogDeleted,
+	"a topic is taken out of the input":     topicTakenOut,
 }
 
 const dayOfDisorder = window + "watermark.max_out_of_orderness=24h"

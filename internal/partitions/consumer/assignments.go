@@ -56,18 +56,18 @@ func endingWith(ctx, other context.Context) (joined context.Context, release fun
 }
 
 // Assigned implements partitions.Listener.
-func (c *Consumer) Assigned(given []partitions.Assignment, total int) {
+func (c *Consumer) Assigned(given []partitions.Assignment, all []partitions.ID) {
 	added := make([]*partition, len(given))
 	for i, a := range given {
 		added[i] = newPartition(a)
 	}
-	c.mode.assigned(added, func() {
+	c.mode.assigned(added, all, func() {
 		c.mu.Lock()
 		defer c.mu.Unlock()
 		for _, p := range added {
 			c.held[p.Assignment] = p
 		}
-		c.total = total
+		c.total = len(all)
 	})
 }
 

@@ -47,7 +47,7 @@ type mode interface {
 	inFlight() int
 
 	// assigned sets new partitions up, and calls publish once other goroutines may reach them.
-	assigned(added []*partition, publish func())
+	assigned(added []*partition, all []partitions.ID, publish func())
 	restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error)
 	// end is called with the partition's lock held.
 	end(ctx context.Context, p *partition, why partitions.Reason, flush bool)

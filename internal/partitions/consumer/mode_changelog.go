@@ -25,7 +25,7 @@ func (m changelogMode) start(ctx context.Context, routes emit.Routes, stored sto
 // inFlight is large because each batch is a commit.
 func (changelogMode) inFlight() int { return 96 << 10 }
 
-func (changelogMode) assigned(_ []*partition, publish func()) { publish() }
+func (changelogMode) assigned(_ []*partition, _ []partitions.ID, publish func()) { publish() }
 
 func (m changelogMode) restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error) {
 	m.mu.Lock()
@@ -62,7 +62,7 @@ func (m changelogMode) restore(ctx context.Context, a partitions.Assignment) (*p
 	}
 	next := stored.position.next()
 	m.log.Infof("Restored %s in %s: %d open windows, next offset %d", a.ID(), time.Since(started).Round(time.Millisecond), d.Report().Gauges.OpenWindows, next)
-	return &partitions.Restored{From: stored.position.from, Last: next - 1}, nil
+	return &partitions.Restored{From: stored.position.from, Last: next - 1, Log: stored.position.furthestLog()}, nil
 }
 
 // giveUp ends an assignment whose state can never be written again.

@@ -2,7 +2,6 @@ package consumer
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
 
@@ -64,7 +63,7 @@ func (m *sharedMode) inFlight() int {
 	return min(32<<10, m.config.Engine.Windows.MaxCells/8)
 }
 
-func (m *sharedMode) assigned(added []*partition, publish func()) {
+func (m *sharedMode) assigned(added []*partition, all []partitions.ID, publish func()) {
 	m.mu.Lock()
 	for _, p := range added {
 		id := p.ID()
@@ -73,7 +72,7 @@ func (m *sharedMode) assigned(added []*partition, publish func()) {
 		delete(m.lost, id)
 		delete(m.carried, id)
 	}
-	gone := slices.Collect(maps.Keys(m.lost))
+	moved := slices.DeleteFunc(slices.Clone(all), func(id partitions.ID) bool { return !m.lost[id] })
 	clear(m.lost)
 	m.mu.Unlock()
 
@@ -83,7 +82,36 @@ func (m *sharedMode) assigned(added []*partition, publish func()) {
 		sources[i] = p.source
 	}
 	m.common.Await(sources...)
-	m.leaveBehind(gone)
+	m.dropSourcesOutside(all)
+	m.leaveBehind(moved)
+}
+
+// dropSourcesOutside drops the partitions that the input no longer reads, which
+// would hold the watermark for ever. It follows Await, or the watermark could
+// leap ahead of the partitions that take their place.
+func (m *sharedMode) dropSourcesOutside(all []partitions.ID) {
+	if len(all) == 0 {
+		return
+	}
+	read := map[string]bool{}
+	for _, id := range all {
+		read[string(sourceOf(id))] = true
+	}
+	var unread []string
+	m.common.Inspect(func(e engine.View) {
+		for source := range e.Sources() {
+			if !read[source.Name] {
+				unread = append(unread, source.Name)
+			}
+		}
+	})
+	if len(unread) == 0 {
+		return
+	}
+	slices.Sort(unread)
+	m.log.Warnf("Partitions %v are no longer among the input's topics. They are dropped as sources, so that the watermark does not wait for them. "+
+		"What they sent stays counted.", unread)
+	m.common.DropSources(unread)
 }
 
 // restore leaves the offset to the consumer group.

@@ -70,3 +70,11 @@ func (c *offsetCounts) forget(offset int64) {
 		(*c)[0].first = max((*c)[0].first, offset)
 	}
 }
+
+// truncate drops the records from an offset on.
+func (c *offsetCounts) truncate(offset int64) {
+	*c = slices.DeleteFunc(*c, func(s span) bool { return s.first >= offset })
+	if n := len(*c); n > 0 {
+		(*c)[n-1].end = min((*c)[n-1].end, offset)
+	}
+}

@@ -7,6 +7,7 @@ import (
 
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/format"
 	"example.com/tidemark/internal/store/wire"
@@ -20,6 +21,8 @@ type position struct {
 	// from is where the latest batch starts, and applied is what came of the records since.
 	from    int64
 	applied offsetCounts
+	// log is that of the furthest record that was applied. State from before format 2 has none.
+	log lineage.Log
 	// restored marks a position that was read from a changelog.
 	restored bool
 }
@@ -27,12 +30,21 @@ type position struct {
 // next is the offset after the furthest record.
 func (p position) next() int64 { return max(p.from, p.applied.end()) }
 
+// furthestLog has no epoch if the record before next was never applied.
+func (p position) furthestLog() lineage.Log {
+	log := p.log
+	if len(p.applied) == 0 {
+		log.Epoch = lineage.NoEpoch
+	}
+	return log
+}
+
 func (p position) note() driver.Note {
 	value, end := wire.AppendInts(nil, p.from, int64(len(p.applied))), p.from
 	for _, s := range p.applied {
 		value, end = wire.AppendInts(value, s.first-end, s.end-s.first, s.messages), s.end
 	}
-	return driver.Note{Key: positionKey, Value: value}
+	return driver.Note{Key: positionKey, Value: p.log.Append(value)}
 }
 
 func readPosition(value []byte) (position, error) {
@@ -46,7 +58,9 @@ func readPosition(value []byte) (position, error) {
 		sound = s.first >= p.next() && s.end > s.first && s.messages > 0
 		p.applied = append(p.applied, s)
 	}
-	if !sound || in.Finish() != nil {
+	var err error
+	p.log, err = lineage.Decode(in.Rest())
+	if !sound || err != nil || in.Finish() != nil {
 		return position{}, fmt.Errorf("its offset is unreadable: %w", wire.ErrDamaged)
 	}
 	return p, nil

@@ -8,6 +8,7 @@ import (
 
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/partitions/lineage"
 )
 
 // progress tells new messages from those that a restart or a refusal brings again.
@@ -47,6 +48,9 @@ func (p *progress) advance(origin partitions.Origin, failed bool) (isNew bool) {
 		p.begin(origin)
 	}
 	offset := origin.Next - 1
+	if origin.Log != nil && *origin.Log != p.log && origin.Delivery == p.delivery {
+		p.follow(*origin.Log, origin.From, offset)
+	}
 	switch {
 	case origin.Rewinds == p.rewinds && offset < p.floor:
 		return false
@@ -67,6 +71,24 @@ func (p *progress) advance(origin partitions.Origin, failed bool) (isNew bool) {
 		p.failed[this] = true
 	}
 	return true
+}
+
+// follow forgets the offsets that now name other records. The input has warned of them.
+func (p *progress) follow(log lineage.Log, from, offset int64) {
+	switch {
+	case !p.log.Known():
+		p.log = log
+		p.log.Epoch = lineage.NoEpoch
+	case log.IsRecreationOf(p.log):
+		p.from, p.floor, p.applied, p.failed = from, 0, nil, nil
+	case log.HasNewerLeaderThan(p.log) && offset < p.next():
+		p.from, p.floor = min(p.from, offset), min(p.floor, offset)
+		p.applied.truncate(offset)
+	}
+	// The epoch of a record that is read again would make the later ones look new.
+	if offset+1 >= p.next() {
+		p.log = log
+	}
 }
 
 func (p *progress) begin(origin partitions.Origin) {

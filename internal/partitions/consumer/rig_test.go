@@ -18,6 +18,7 @@ import (
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/partitions/consumer"
+	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/internal/store"
 )
 
@@ -25,6 +26,8 @@ import (
 type rig struct {
 	*consumer.Consumer
 	t *testing.T
+	// all are the partitions that were ever assigned.
+	all []partitions.ID
 
 	mu   sync.Mutex
 	sent []string
@@ -90,8 +93,11 @@ func (r *rig) assign(logs ...*changelog) (assigned []*assignment) {
 		l := &assignment{id: partitions.ID{Topic: "orders", Partition: int32(i)}, log: log}
 		l.set(partitions.Backlog)
 		assigned, given = append(assigned, l), append(given, l)
+		if i == len(r.all) {
+			r.all = append(r.all, l.id)
+		}
 	}
-	r.Assigned(given, len(logs))
+	r.Assigned(given, r.all)
 	for _, l := range assigned {
 		restored, err := r.Restore(r.t.Context(), l)
 		require.NoError(r.t, err)
@@ -130,6 +136,7 @@ type assignment struct {
 	// group is the group's offset, and start that of the current delivery.
 	group, start      int64
 	delivery, rewinds uint32
+	readFrom          *lineage.Log
 
 	status, acknowledged         atomic.Int64
 	ended, paused, pausedByOther atomic.Bool
@@ -161,7 +168,7 @@ func (l *assignment) batch(seconds ...int) (batch service.MessageBatch) {
 
 // message is one made from the record at an offset, in the current delivery.
 func (l *assignment) message(offset int64, at int) *service.Message {
-	origin := partitions.Origin{Assignment: l, Next: offset + 1, From: l.start, Delivery: l.delivery, Rewinds: l.rewinds}
+	origin := partitions.Origin{Assignment: l, Log: l.readFrom, Next: offset + 1, From: l.start, Delivery: l.delivery, Rewinds: l.rewinds}
 	return service.NewMessage(fmt.Appendf(nil, `{"at":%d}`, at)).WithContext(&partitions.Carrier{Context: context.Background(), Origin: origin})
 }
 

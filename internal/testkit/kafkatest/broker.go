@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strconv"
 	"syscall"
 	"testing"
@@ -19,10 +20,12 @@ import (
 // Broker is a real Apache Kafka broker. It keeps its ports and data over a restart.
 type Broker struct {
 	Cluster
-	args    []string
-	logPath string
-	process *exec.Cmd
-	exited  chan struct{}
+	id             int
+	controllerPort string
+	args           []string
+	logPath        string
+	process        *exec.Cmd
+	exited         chan struct{}
 }
 
 // Start runs a broker until the test ends, and fails the test if it cannot.
@@ -30,10 +33,32 @@ type Broker struct {
 // Topics are not created on first use unless a setting says so.
 func Start(t testing.TB, settings ...string) *Broker {
 	t.Helper()
+	return start(t, 1, settings)
+}
+
+// Join starts another broker in b's cluster. Only b is a controller, and it keeps
+// the offsets and the transactions, so a test may stop every other broker.
+func (b *Broker) Join(t testing.TB, id int) *Broker {
+	t.Helper()
+	admin := kadm.NewClient(b.Client(t))
+	defer admin.Close()
+	// The first search for a coordinator creates its topic, on the brokers that there are.
+	require.Eventually(t, func() bool {
+		return admin.FindGroupCoordinators(t.Context(), "any").Ok() && admin.FindTxnCoordinators(t.Context(), "any").Ok()
+	}, patience, 100*time.Millisecond)
+	return start(t, id, []string{
+		"process.roles=broker", "node.id=" + strconv.Itoa(id),
+		"listeners=PLAINTEXT://127.0.0.1:${port}", "controller.quorum.voters=1@127.0.0.1:" + b.controllerPort,
+	})
+}
+
+func start(t testing.TB, id int, settings []string) *Broker {
+	t.Helper()
 	dir := t.TempDir()
 	ports := map[string]string{"port": FreePort(t), "controller_port": FreePort(t)}
 	b := &Broker{
 		Cluster: Cluster{Addr: "127.0.0.1:" + ports["port"]},
+		id:      id, controllerPort: ports["controller_port"],
 		logPath: filepath.Join(dir, "broker.log"),
 		args: []string{
 			"--dir", dir, "--port", ports["port"], "--controller-port", ports["controller_port"],
@@ -109,5 +134,5 @@ func (b *Broker) serves(t testing.TB) bool {
 	ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 	defer cancel()
 	metadata, err := admin.BrokerMetadata(ctx)
-	return err == nil && len(metadata.Brokers) > 0
+	return err == nil && slices.Contains(metadata.Brokers.NodeIDs(), int32(b.id))
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
 // patience is generous because tests share a machine with a JVM.
@@ -50,18 +51,67 @@ func (c Cluster) Client(t testing.TB, opts ...kgo.Opt) *kgo.Client {
 // CreateTopic returns once the topic can be read. Settings may be nil.
 func (c Cluster) CreateTopic(t testing.TB, topic string, partitions int32, settings map[string]string) {
 	t.Helper()
-	admin := kadm.NewClient(c.Client(t))
-	defer admin.Close()
-	configs := map[string]*string{}
+	c.create(t, kmsg.CreateTopicsRequestTopic{Topic: topic, NumPartitions: partitions, ReplicationFactor: 1}, partitions, settings)
+}
+
+// CreateTopicOn creates a topic of one partition on these brokers, of which the first leads.
+func (c Cluster) CreateTopicOn(t testing.TB, topic string, brokers []int32, settings map[string]string) {
+	t.Helper()
+	c.create(t, kmsg.CreateTopicsRequestTopic{
+		Topic: topic, NumPartitions: -1, ReplicationFactor: -1,
+		ReplicaAssignment: []kmsg.CreateTopicsRequestTopicReplicaAssignment{{Replicas: brokers}},
+	}, 1, settings)
+}
+
+func (c Cluster) create(t testing.TB, topic kmsg.CreateTopicsRequestTopic, partitions int32, settings map[string]string) {
+	t.Helper()
+	client := c.Client(t)
+	defer client.Close()
 	for name, value := range settings {
-		configs[name] = &value
+		topic.Configs = append(topic.Configs, kmsg.CreateTopicsRequestTopicConfig{Name: name, Value: &value})
 	}
-	_, err := admin.CreateTopic(t.Context(), partitions, 1, configs, topic)
+	req := kmsg.NewPtrCreateTopicsRequest()
+	req.Topics = append(req.Topics, topic)
+	resp, err := req.RequestWith(t.Context(), client)
+	require.NoError(t, err)
+	require.NoError(t, kerr.ErrorForCode(resp.Topics[0].ErrorCode))
+	require.Eventually(t, func() bool {
+		ends, err := kadm.NewClient(client).ListEndOffsets(t.Context(), topic.Topic)
+		return errors.Join(err, ends.Error()) == nil && len(ends[topic.Topic]) == int(partitions)
+	}, patience, 20*time.Millisecond)
+}
+
+// Admin returns a client that is closed with the test.
+func (c Cluster) Admin(t testing.TB) *kadm.Client {
+	t.Helper()
+	return kadm.NewClient(c.Client(t))
+}
+
+// DeleteTopic returns once the topic is gone.
+func (c Cluster) DeleteTopic(t testing.TB, topic string) {
+	t.Helper()
+	admin := c.Admin(t)
+	defer admin.Close()
+	_, err := admin.DeleteTopic(t.Context(), topic)
 	require.NoError(t, err)
 	require.Eventually(t, func() bool {
-		ends, err := admin.ListEndOffsets(t.Context(), topic)
-		return errors.Join(err, ends.Error()) == nil && len(ends[topic]) == int(partitions)
+		topics, err := admin.ListTopics(t.Context())
+		return err == nil && !topics.Has(topic)
 	}, patience, 20*time.Millisecond)
+}
+
+// RecreateTopic deletes a topic, and makes an empty one of the same name.
+func (c Cluster) RecreateTopic(t testing.TB, topic string, partitions int32) {
+	t.Helper()
+	c.DeleteTopic(t, topic)
+	c.CreateTopic(t, topic, partitions, nil)
+}
+
+// DeleteRecords deletes those before an offset of partition 0, as retention would.
+func (c Cluster) DeleteRecords(t testing.TB, topic string, before int64) {
+	t.Helper()
+	deleted, err := c.Admin(t).DeleteRecords(t.Context(), kadm.Offsets{topic: {0: {Topic: topic, At: before}}})
+	require.NoError(t, errors.Join(err, deleted.Error()))
 }
 
 // Produce writes records to the topics and partitions that they name.

@@ -5,6 +5,7 @@ package kafka
 import (
 	"context"
 	"crypto/x509"
+	"encoding/base64"
 	"encoding/pem"
 	"fmt"
 	"net/http/httptest"
@@ -108,7 +109,8 @@ func TestTLSAndSASLOnBroker(t *testing.T) {
 		"listeners=PLAINTEXT://127.0.0.1:${port},CONTROLLER://127.0.0.1:${controller_port},SECURE://"+secure,
 		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURE:SASL_SSL",
 		"ssl.keystore.type=PEM", "ssl.keystore.location="+keystore,
-		prefix+"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+		prefix+"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512,OAUTHBEARER",
+		prefix+"oauthbearer"+login+`oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker";`,
 		prefix+"plain"+login+`plain.PlainLoginModule required user_user="right";`,
 		prefix+"scram-sha-256"+login+"scram.ScramLoginModule required;",
 		prefix+"scram-sha-512"+login+"scram.ScramLoginModule required;",
@@ -136,6 +138,20 @@ func TestTLSAndSASLOnBroker(t *testing.T) {
 			require.ErrorContains(t, s.buildWriter(t, trust, wrong).Connect(t.Context()), "refused the username or password")
 		})
 	}
+	t.Run("OAUTHBEARER", func(t *testing.T) {
+		// Without a key, the broker takes unsigned tokens that have not expired.
+		login := func(expiry time.Duration) string {
+			encode := base64.RawURLEncoding.EncodeToString
+			claims := fmt.Appendf(nil, `{"sub":"user","exp":%d}`, time.Now().Add(expiry).Unix())
+			return "sasl: [{mechanism: OAUTHBEARER, extensions: {pool: a}, token: " + encode([]byte(`{"alg":"none"}`)) + "." + encode(claims) + ".}]"
+		}
+		s := newSite(broker.Cluster)
+		s.CreateTopic(t, s.topic, 1, nil)
+		s.Addr = secure
+		require.NoError(t, s.write(t, messages("a"), trust, login(time.Hour)))
+		assert.Equal(t, []string{"a"}, startReader(t, s.grouped(trust, login(time.Hour))).take(t, 1))
+		require.Error(t, buildReader(t, s.grouped(trust, login(-time.Hour))).Connect(t.Context()))
+	})
 	s := newSite(kafkatest.Cluster{Addr: secure})
 	for want, settings := range map[string][]string{
 		"certificate": {"tls: {enabled: true}", saslYAML("PLAIN", "right")},

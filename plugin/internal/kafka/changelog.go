@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,6 +18,7 @@ import (
 type changelogConfig struct {
 	connection connection
 	cluster    cluster
+	problems   *problemLog
 	topic      string
 	group      string
 	input      partitions.ID
@@ -24,6 +26,8 @@ type changelogConfig struct {
 	owning context.Context
 	// confirmOwner asks whether it has been lost without our knowing.
 	confirmOwner func(context.Context) error
+	// confirmEmpty fails if the partition should have had state.
+	confirmEmpty func(context.Context) error
 }
 
 // changelog is the store of one input partition.
@@ -36,9 +40,11 @@ type changelog struct {
 	changelogConfig
 	producer *kgo.Client
 	format   recordFormat
+	// tombstoneLife is the topic's delete.retention.ms.
+	tombstoneLife time.Duration
 
 	// Load sets hasHeader and parts, so it comes before any Commit.
-	hasHeader bool           // the log holds its header
+	hasHeader atomic.Bool    // the log holds its header, and so some state
 	parts     map[string]int // how many records each split entry has
 	running   chan struct{}  // closed when the last transaction has ended
 
@@ -48,7 +54,7 @@ type changelog struct {
 }
 
 func openChangelog(ctx context.Context, config changelogConfig) (*changelog, error) {
-	batchLimit, err := prepareTopic(ctx, config.cluster, config.topic, config.input.Topic)
+	limits, err := config.prepareTopic(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +63,7 @@ func openChangelog(ctx context.Context, config changelogConfig) (*changelog, err
 		kgo.TransactionalID(fmt.Sprintf("%s/%s/%d", config.group, config.topic, config.input.Partition)),
 		kgo.DefaultProduceTopic(config.topic),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
-		kgo.ProducerBatchMaxBytes(batchLimit),
+		kgo.ProducerBatchMaxBytes(limits.batchBytes),
 		kgo.MaxBufferedRecords(1<<20),
 		// One transaction follows hard on another, while its marker is still being written.
 		kgo.ConcurrentTransactionsBackoff(2*time.Millisecond),
@@ -67,7 +73,7 @@ func openChangelog(ctx context.Context, config changelogConfig) (*changelog, err
 	}
 	c := &changelog{
 		changelogConfig: config, producer: producer, running: make(chan struct{}),
-		format: recordFormat{partition: config.input.Partition, partSize: int(batchLimit) / 2},
+		format: recordFormat{partition: config.input.Partition, partSize: int(limits.batchBytes) / 2}, tombstoneLife: limits.tombstoneLife,
 	}
 	close(c.running)
 	if err := c.claim(ctx); err != nil {
@@ -105,7 +111,7 @@ func (c *changelog) checkOwner(ctx context.Context) error {
 }
 
 func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) error) error {
-	records, err := c.readAll(ctx)
+	records, err := c.readLive(ctx)
 	if err != nil {
 		return fmt.Errorf("reading changelog %q: %w", c.topic, err)
 	}
@@ -113,11 +119,17 @@ func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) erro
 	if err != nil {
 		return fmt.Errorf("state.kafka.topic %q: %w", c.topic, err)
 	}
+	if !hasHeader {
+		if err := c.confirmEmpty(ctx); err != nil {
+			return err
+		}
+	}
 	entries, parts, err := decodeEntries(records)
 	if err != nil {
 		return fmt.Errorf("changelog %q, partition %d, is damaged: %w", c.topic, c.input.Partition, err)
 	}
-	c.hasHeader, c.parts = hasHeader, parts
+	c.hasHeader.Store(hasHeader)
+	c.parts = parts
 	for _, e := range entries {
 		if err := visit(e.key, e.value); err != nil {
 			return err
@@ -130,28 +142,45 @@ func (c *changelog) header() changelogHeader {
 	return changelogHeader{Format: formatVersion, Group: c.group, Topic: c.input.Topic}
 }
 
+// readLive returns the entries that were not deleted. A slow read can miss a deletion:
+//
+//  1. It reads an entry.
+//  2. Compaction removes the entry, and after delete.retention.ms its tombstone.
+//  3. The read reaches the tombstone's place, and the entry has come back to life.
+//
+// A second read cannot find that entry, however slow it is, so what both find is live.
+func (c *changelog) readLive(ctx context.Context) (map[string][]byte, error) {
+	started := time.Now()
+	first, err := c.readAll(ctx)
+	took := time.Since(started)
+	if err != nil || took < c.tombstoneLife || len(first) == 0 {
+		return first, err
+	}
+	c.problems.warnf("Partition %d of changelog %q is restored again: reading it took %s, longer than its delete.retention.ms of %d, "+
+		"so deleted entries could have returned. Raise that setting.", c.input.Partition, c.topic, took.Round(time.Millisecond), c.tombstoneLife.Milliseconds())
+	second, err := c.readAll(ctx)
+	maps.DeleteFunc(second, func(key string, _ []byte) bool { return first[key] == nil })
+	return second, err
+}
+
 // readAll returns the latest value of each record key. The claim has settled
 // the previous owner's last transaction, so the log's end stands still.
 func (c *changelog) readAll(ctx context.Context) (map[string][]byte, error) {
 	id := partitions.ID{Topic: c.topic, Partition: c.input.Partition}
-	start, err := c.cluster.offset(ctx, id, logStart)
-	if err != nil {
-		return nil, err
-	}
-	end, err := c.cluster.offset(ctx, id, logEnd)
+	log, err := c.cluster.extent(ctx, id)
 	if err != nil {
 		return nil, err
 	}
 	records := map[string][]byte{}
-	if start == end {
+	if log.start.offset == log.end {
 		return records, nil
 	}
-	cur, err := openCursor(c.connection.with(kgo.FetchMaxPartitionBytes(8<<20)), c.cluster, id, start)
+	cur, err := openCursor(c.connection.with(kgo.FetchMaxPartitionBytes(8<<20)), c.cluster, id, log.start, readCommitted)
 	if err != nil {
 		return nil, err
 	}
 	defer cur.close()
-	for cur.next < end {
+	for cur.next.offset < log.end {
 		got, err := cur.read(ctx, 0)
 		err = errors.Join(err, ctx.Err())
 		if err != nil {
@@ -159,7 +188,7 @@ func (c *changelog) readAll(ctx context.Context) (map[string][]byte, error) {
 		}
 		for _, r := range got.records {
 			switch {
-			case r.Offset >= end:
+			case r.Offset >= log.end:
 				// Only a later owner writes here, and we may have read part of its transaction.
 				return nil, fmt.Errorf("%w: it is writing to the changelog", partitions.ErrFenced)
 			case r.Value == nil:
@@ -181,7 +210,7 @@ func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
 		return c.fenced
 	}
 	records, parts := c.format.encode(batch, c.parts)
-	if !c.hasHeader {
+	if !c.hasHeader.Load() {
 		records = append(records, c.format.headerRecord(c.header()))
 	}
 
@@ -191,6 +220,7 @@ func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
 	c.running = running
 	go func() {
 		defer close(running)
+		defer c.problems.watchWrite(c.cluster, c.topic)()
 		outcome = c.transact(ctx, records)
 		if isFenced(outcome) {
 			outcome = fmt.Errorf("%w: %w", partitions.ErrFenced, outcome)
@@ -205,7 +235,7 @@ func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
 	if outcome != nil {
 		return fmt.Errorf("committing to changelog %q: %w", c.topic, explain(outcome))
 	}
-	c.hasHeader = true
+	c.hasHeader.Store(true)
 	maps.Copy(c.parts, parts)
 	maps.DeleteFunc(c.parts, func(_ string, n int) bool { return n <= 1 })
 	return nil
@@ -251,9 +281,10 @@ func (c *changelog) transact(ctx context.Context, records []*kgo.Record) error {
 
 // isFenced also takes in a transaction that timed out and a claim that expired:
 // they look the same as another owner, and starting afresh is right for all.
+// So it is for a topic that was deleted, which the next restore reports.
 func isFenced(err error) bool {
 	return errors.Is(err, kerr.ProducerFenced) || errors.Is(err, kerr.InvalidProducerEpoch) ||
-		errors.Is(err, kerr.InvalidProducerIDMapping) || errors.Is(err, kerr.InvalidTxnState)
+		errors.Is(err, kerr.InvalidProducerIDMapping) || errors.Is(err, kerr.InvalidTxnState) || isTopicGone(err)
 }
 
 func (c *changelog) Close() error {

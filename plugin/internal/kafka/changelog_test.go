@@ -190,3 +190,49 @@ func TestDamageIsRefused(t *testing.T) {
 	_, err = checkHeader(map[string][]byte{"order-1": {}}, changelogHeader{Format: formatVersion})
 	require.ErrorContains(t, err, "not window state")
 }
+
+func TestSettingsThatTheBrokerRefusesAreLeftToIt(t *testing.T) {
+	config, fake := fakeChangelog(t)
+	fake.ControlKey(kmsg.CreateTopics.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		fake.KeepControl()
+		req := r.(*kmsg.CreateTopicsRequest)
+		if !slices.ContainsFunc(req.Topics[0].Configs, func(c kmsg.CreateTopicsRequestTopicConfig) bool { return c.Name == "segment.ms" }) {
+			return nil, nil, false
+		}
+		resp := req.ResponseKind().(*kmsg.CreateTopicsResponse)
+		resp.Topics = []kmsg.CreateTopicsResponseTopic{{Topic: config.topic, ErrorCode: kerr.PolicyViolation.Code}}
+		return resp, nil, true
+	})
+	require.NoError(t, openStore(t, config).Commit(t.Context(), changes("a", "1")))
+	settings, err := config.cluster.settings(t.Context(), config.topic)
+	require.NoError(t, err)
+	assert.Equal(t, "67108864", settings["segment.bytes"])
+	assert.NotEqual(t, preferredSettings["segment.ms"], settings["segment.ms"])
+}
+
+func TestRestoreThatOutlastsTombstonesRevivesNothing(t *testing.T) {
+	cluster, fake := kafkatest.Fake(t)
+	s := newSite(cluster)
+	s.CreateTopic(t, s.topic, 1, nil)
+	s.CreateTopic(t, s.changelog, 1, map[string]string{"cleanup.policy": "compact", "delete.retention.ms": "0"})
+	config := s.changelogConfig(t)
+	log := openStore(t, config)
+	require.NoError(t, log.Commit(t.Context(), changes("closed", "1")))
+	// Ten megabytes put the tombstone in a later fetch than the entry.
+	require.NoError(t, log.Commit(t.Context(), changes("large", noise(10<<20))))
+	require.NoError(t, log.Commit(t.Context(), changes("closed", "-", "open", "1")))
+	require.NoError(t, log.Commit(t.Context(), changes("open", "2")))
+
+	fake.ControlKey(kmsg.Fetch.Int16(), func(r kmsg.Request) (kmsg.Response, error, bool) {
+		if req := r.(*kmsg.FetchRequest); len(req.Topics) > 0 && req.Topics[0].Partitions[0].FetchOffset > 2 {
+			fake.DropControl()
+			fake.SleepControl(fake.Compact)
+		}
+		return nil, nil, false
+	})
+	var keys []string
+	for pair := range slices.Chunk(contents(t, claimStore(t, config)), 2) {
+		keys = append(keys, pair[0])
+	}
+	assert.Equal(t, []string{"large", "open"}, keys)
+}

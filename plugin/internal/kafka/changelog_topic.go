@@ -4,7 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"math"
+	"slices"
 	"strconv"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -17,72 +21,108 @@ const (
 	maxBatchBytes = 1_000_000
 )
 
-// changelogSettings keep a restore short. A broker never compacts the segment
+// preferredSettings keep a restore short. A broker never compacts the segment
 // being written, which by default grows for a week or to a gigabyte.
-var changelogSettings = map[string]*string{
-	"cleanup.policy":      new("compact"),
-	"segment.bytes":       new("33554432"),
-	"segment.ms":          new("600000"),
-	"delete.retention.ms": new("3600000"), // A restore must not take longer.
+var preferredSettings = map[string]string{
+	"segment.bytes":       "67108864", // Some hosted brokers allow no less than 50 MiB.
+	"segment.ms":          "600000",
+	"delete.retention.ms": "3600000",
 }
 
-// prepareTopic creates or checks a changelog topic, and returns the largest batch to send it.
-func prepareTopic(ctx context.Context, cl cluster, topic, inputTopic string) (batchLimit int32, err error) {
-	if topic == inputTopic {
-		return 0, fmt.Errorf("%q is the input's topic: give state a topic of its own", topic)
-	}
+// changelogLimits are what a changelog topic's settings allow.
+type changelogLimits struct {
+	batchBytes    int32
+	tombstoneLife time.Duration
+}
+
+// prepareTopic creates or checks the changelog topic.
+func (c changelogConfig) prepareTopic(ctx context.Context) (changelogLimits, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	counts, err := cl.partitionCounts(ctx, inputTopic)
+	input, err := c.cluster.topic(ctx, c.input.Topic)
 	if err != nil {
-		return 0, err
+		return changelogLimits{}, err
 	}
-	want := counts[inputTopic]
-	admin := kadm.NewClient(cl.client)
-
-	counts, err = cl.partitionCounts(ctx, topic)
+	topic, err := c.cluster.topic(ctx, c.topic)
 	if errors.Is(err, kerr.UnknownTopicOrPartition) {
-		const brokersReplication = -1
-		_, err = admin.CreateTopic(ctx, want, brokersReplication, changelogSettings, topic)
-		if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
-			return 0, fmt.Errorf("topic %q does not exist and could not be created: create it with %d partitions and cleanup.policy=compact: %w", topic, want, err)
-		}
-		// Brokers hear of a new topic a moment later.
-		err = retry.Do(ctx, func() (err error) {
-			counts, err = cl.partitionCounts(ctx, topic)
-			return err
-		}, func(error) {})
+		topic, err = c.createTopic(ctx, input)
 	}
 	if err != nil {
-		return 0, err
+		return changelogLimits{}, err
 	}
-	if counts[topic] != want {
-		return 0, fmt.Errorf("topic %q has %d partitions and needs %d, one for each partition of %q", topic, counts[topic], want, inputTopic)
+	if have, want := len(topic.Partitions), len(input.Partitions); have != want {
+		return changelogLimits{}, fmt.Errorf("topic %q has %d partitions and needs %d, one for each partition of %q", c.topic, have, want, c.input.Topic)
 	}
-	return checkSettings(ctx, admin, topic)
+	if have, want := replication(topic), replication(input); have < want {
+		c.problems.warnf("Changelog %q has a replication factor of %d, and its input %q has %d. Losing a broker can lose the state: give it as many replicas.",
+			c.topic, have, c.input.Topic, want)
+	}
+	return c.checkSettings(ctx)
 }
 
-func checkSettings(ctx context.Context, admin *kadm.Client, topic string) (batchLimit int32, err error) {
-	described, err := admin.DescribeTopicConfigs(ctx, topic)
-	if err == nil {
-		_, err = described.On(topic, func(c *kadm.ResourceConfig) error { return c.Err })
+// replication takes the partition with the fewest replicas, since one that is being moved has more for a while.
+func replication(topic topicInfo) int16 {
+	fewest := math.MaxInt16
+	for _, p := range topic.Partitions {
+		fewest = min(fewest, len(p.Replicas))
 	}
+	return int16(fewest)
+}
+
+func (c changelogConfig) createTopic(ctx context.Context, input topicInfo) (created topicInfo, err error) {
+	admin := kadm.NewClient(c.cluster.client)
+	count, replicas := int32(len(input.Partitions)), replication(input)
+	configs := func(names ...string) map[string]*string {
+		chosen := map[string]*string{"cleanup.policy": new("compact")}
+		for _, name := range names {
+			chosen[name] = new(preferredSettings[name])
+		}
+		return chosen
+	}
+	names := slices.Sorted(maps.Keys(preferredSettings))
+	_, err = admin.CreateTopic(ctx, count, replicas, configs(names...), c.topic)
+	if refusesSetting(err) {
+		// The error names the setting only in the broker's own words, so each is tried alone.
+		names = slices.DeleteFunc(names, func(name string) bool {
+			answers, err := admin.ValidateCreateTopics(ctx, count, replicas, configs(name), c.topic)
+			return err != nil || refusesSetting(answers.Error())
+		})
+		c.problems.log.Infof("The broker refuses some settings of changelog %q. It is created with %v, and the rest are left to the broker: %v", c.topic, names, err)
+		_, err = admin.CreateTopic(ctx, count, replicas, configs(names...), c.topic)
+	}
+	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		return created, fmt.Errorf("topic %q does not exist and could not be created: create it with %d partitions and cleanup.policy=compact: %w", c.topic, count, err)
+	}
+	// Brokers hear of a new topic a moment later.
+	err = retry.Do(ctx, func() (err error) {
+		created, err = c.cluster.topic(ctx, c.topic)
+		return err
+	}, func(error) {})
+	return created, err
+}
+
+func refusesSetting(err error) bool {
+	return errors.Is(err, kerr.PolicyViolation) || errors.Is(err, kerr.InvalidConfig) || errors.Is(err, kerr.InvalidRequest)
+}
+
+func (c changelogConfig) checkSettings(ctx context.Context) (changelogLimits, error) {
+	// Not every broker tells these. They fit Kafka's defaults.
+	limits := changelogLimits{batchBytes: maxBatchBytes, tombstoneLife: 24 * time.Hour}
+	settings, err := c.cluster.settings(ctx, c.topic)
 	if err != nil {
-		return 0, fmt.Errorf("reading the settings of topic %q: %w", topic, err)
-	}
-	settings := map[string]string{}
-	for _, c := range described[0].Configs {
-		settings[c.Key] = c.MaybeValue()
+		return limits, err
 	}
 	if policy := settings["cleanup.policy"]; policy != "compact" {
-		return 0, fmt.Errorf("topic %q has cleanup.policy=%s, which deletes state that is still in use: set cleanup.policy=compact", topic, policy)
+		return limits, fmt.Errorf("topic %q has cleanup.policy=%s, which deletes state that is still in use: set cleanup.policy=compact", c.topic, policy)
 	}
-	limit, err := strconv.Atoi(settings["max.message.bytes"])
-	if err != nil {
-		return maxBatchBytes, nil // Not every broker tells; this fits Kafka's default.
+	if life, err := time.ParseDuration(settings["delete.retention.ms"] + "ms"); err == nil && life >= 0 {
+		limits.tombstoneLife = life
 	}
-	if limit < minBatchBytes {
-		return 0, fmt.Errorf("topic %q has max.message.bytes=%d and needs at least %d", topic, limit, minBatchBytes)
+	if size, err := strconv.Atoi(settings["max.message.bytes"]); err == nil {
+		if size < minBatchBytes {
+			return limits, fmt.Errorf("topic %q has max.message.bytes=%d and needs at least %d", c.topic, size, minBatchBytes)
+		}
+		limits.batchBytes = int32(min(size, maxBatchBytes))
 	}
-	return int32(min(limit, maxBatchBytes)), nil
+	return limits, nil
 }

@@ -1,15 +1,12 @@
 package kafka
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"net"
-	"strconv"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -17,34 +14,38 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/sasl"
+	"github.com/twmb/franz-go/pkg/sasl/oauth"
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
-	"golang.org/x/time/rate"
-
-	"example.com/tidemark/internal/retry"
 )
 
 // requestTimeout bounds a request that its caller repeats anyway.
 const requestTimeout = 10 * time.Second
 
-func connectionFields() []*service.ConfigField {
+func connectionFields(v Variant) []*service.ConfigField {
 	return []*service.ConfigField{
 		service.NewStringListField("seed_brokers").
 			Description("Brokers to find the cluster through. An item may hold several, separated by commas.").
 			Example([]string{"localhost:9092"}),
 		service.NewStringField("client_id").Description("The name that brokers know this client by.").
-			Default("benthos").Advanced(),
+			Default(v.clientID).Advanced(),
 		service.NewTLSToggledField("tls"),
-		service.NewObjectListField("sasl",
-			service.NewStringEnumField("mechanism", "none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512").
-				Description("How to prove who we are. PLAIN sends the password as it is, so use it with `tls`."),
+		service.NewObjectListField("sasl", append(unsupportedInSASL.fields(),
+			service.NewStringEnumField("mechanism", "none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER").
+				Description("How to prove who we are. PLAIN and OAUTHBEARER send the secret as it is, so use them with `tls`.").
+				LintRule(`root = if !["none", "PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"].contains(this) { this.string() + " `+unknownMechanism+`" }`),
 			service.NewStringField("username").Description("The user's name.").Default(""),
 			service.NewStringField("password").Description("The user's password.").Default("").Secret(),
-		).Description("Ways to authenticate. The first that the broker supports is used.").Optional().Advanced(),
-		service.NewDurationField("metadata_max_age").
-			Description("How often to look for new partitions and leaders.").Default("5m").Advanced(),
+			service.NewStringField("token").Description("The token for OAUTHBEARER. It is not renewed.").Default("").Secret(),
+			service.NewStringMapField("extensions").Description("Names and values to send with the token.").Default(map[string]any{}),
+		)...).Description("Ways to authenticate. The first that the broker supports is used.").Optional().Advanced(),
+		durationField("metadata_max_age", v.metadataMaxAge, "How often to look for new leaders, and for new topics that match a pattern."),
+		durationField("request_timeout_overhead", "10s", "How long a broker may take over a request, beyond any wait that the request asks for."),
+		durationField("conn_idle_timeout", "20s", "How long an unused connection stays open."),
 	}
 }
+
+const unknownMechanism = "is not supported here: use PLAIN, SCRAM-SHA-256, SCRAM-SHA-512 or OAUTHBEARER"
 
 // fields reads a config and keeps the errors, so that they are checked once.
 type fields struct {
@@ -114,6 +115,8 @@ func parseConnection(f *fields, problems *problemLog) connection {
 		kgo.MetadataMaxAge(maxAge),
 		// The default of five seconds is how long a partition stalls when its leader moves.
 		kgo.MetadataMinAge(min(maxAge, 500*time.Millisecond)),
+		kgo.RequestTimeoutOverhead(f.duration("request_timeout_overhead")),
+		kgo.ConnIdleTimeout(f.duration("conn_idle_timeout")),
 		kgo.DisableClientMetrics(),
 		kgo.WithHooks(problems),
 	}
@@ -134,27 +137,46 @@ func parseSASL(f *fields) []sasl.Mechanism {
 	var mechanisms []sasl.Mechanism
 	for _, conf := range field(f, f.conf.FieldObjectList, "sasl") {
 		item := &fields{conf: conf}
-		name, user, password := item.text("mechanism"), item.text("username"), item.text("password")
-		switch name {
-		case "none":
-			continue
-		case "PLAIN":
-			mechanisms = append(mechanisms, plain.Auth{User: user, Pass: password}.AsMechanism())
-		case "SCRAM-SHA-256":
-			mechanisms = append(mechanisms, scram.Auth{User: user, Pass: password}.AsSha256Mechanism())
-		case "SCRAM-SHA-512":
-			mechanisms = append(mechanisms, scram.Auth{User: user, Pass: password}.AsSha512Mechanism())
-		default:
-			item.fail("mechanism", fmt.Errorf("%q is not PLAIN, SCRAM-SHA-256 or SCRAM-SHA-512", name))
-		}
-		if user == "" || password == "" {
-			item.fail(name, errors.New("needs a username and a password"))
+		unsupportedInSASL.refuse(item)
+		if mechanism := parseMechanism(item); mechanism != nil {
+			mechanisms = append(mechanisms, mechanism)
 		}
 		if item.err != nil {
 			f.fail("sasl", item.err)
 		}
 	}
 	return mechanisms
+}
+
+func parseMechanism(f *fields) sasl.Mechanism {
+	name := f.text("mechanism")
+	login := func() (user, password string) {
+		user, password = f.text("username"), f.text("password")
+		if user == "" || password == "" {
+			f.fail(name, errors.New("needs a username and a password"))
+		}
+		return user, password
+	}
+	switch name {
+	case "none":
+	case "PLAIN":
+		user, password := login()
+		return plain.Auth{User: user, Pass: password}.AsMechanism()
+	case "SCRAM-SHA-256":
+		user, password := login()
+		return scram.Auth{User: user, Pass: password}.AsSha256Mechanism()
+	case "SCRAM-SHA-512":
+		user, password := login()
+		return scram.Auth{User: user, Pass: password}.AsSha512Mechanism()
+	case "OAUTHBEARER":
+		if f.text("token") == "" {
+			f.fail(name, errors.New("needs a token"))
+		}
+		return oauth.Auth{Token: f.text("token"), Extensions: field(f, f.conf.FieldStringMap, "extensions")}.AsMechanism()
+	default:
+		f.fail("mechanism", fmt.Errorf("%q %s", name, unknownMechanism))
+	}
+	return nil
 }
 
 func (c connection) with(more ...kgo.Opt) connection {
@@ -169,7 +191,7 @@ func (c connection) open(more ...kgo.Opt) (*kgo.Client, error) {
 func explain(err error) error {
 	switch {
 	case errors.Is(err, kerr.SaslAuthenticationFailed):
-		return fmt.Errorf("sasl: the broker refused the username or password: %w", err)
+		return fmt.Errorf("sasl: the broker refused the username or password, or the token: %w", err)
 	case errors.Is(err, kerr.UnsupportedSaslMechanism), errors.Is(err, kerr.IllegalSaslState):
 		return fmt.Errorf("sasl: the broker does not offer this mechanism on this port: %w", err)
 	case errors.Is(err, io.EOF):
@@ -181,32 +203,4 @@ func explain(err error) error {
 		return fmt.Errorf("no broker answers, check seed_brokers: %w", err)
 	}
 	return err
-}
-
-// problemLog logs each kind of lasting problem now and then, however many
-// partitions meet it and however often they retry.
-type problemLog struct {
-	log       *service.Logger
-	mu        sync.Mutex
-	throttles map[string]*rate.Sometimes // by format
-}
-
-func newProblemLog(log *service.Logger) *problemLog {
-	return &problemLog{log: log, throttles: map[string]*rate.Sometimes{}}
-}
-
-func (p *problemLog) errorf(format string, args ...any) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.throttles[format] == nil {
-		p.throttles[format] = &rate.Sometimes{Interval: retry.LogEvery}
-	}
-	p.throttles[format].Do(func() { p.log.Errorf(format, args...) })
-}
-
-// OnBrokerConnect reports what the client would otherwise retry in silence.
-func (p *problemLog) OnBrokerConnect(broker kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
-	if err != nil && !errors.Is(err, context.Canceled) && !errors.Is(err, kgo.ErrClientClosed) {
-		p.errorf("Cannot connect to broker %s: %v", net.JoinHostPort(broker.Host, strconv.Itoa(int(broker.Port))), explain(err))
-	}
 }

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -17,39 +16,45 @@ import (
 
 // groupMember keeps one reader running for each partition that the input owns.
 type groupMember struct {
-	config   *inputConfig
-	log      *service.Logger
-	problems *problemLog
+	config      *inputConfig
+	log         *service.Logger
+	problems    *problemLog
+	res         *service.Resources
+	lostOffsets *service.MetricCounter
 
 	ctx        context.Context // ends when the member leaves
 	cancel     context.CancelFunc
 	background sync.WaitGroup
 	deliveries chan delivery
 	renewals   chan struct{}
-	incomplete atomic.Bool // a listener needs partitions that we do not have
+	lookAgain  chan struct{} // a topic has changed
+	incomplete atomic.Bool   // a listener needs partitions that we do not have
 
 	// changing is held while readers start or stop. It guards the fields below,
 	// which join sets before there is any reader.
-	changing sync.Mutex
-	cluster  cluster
-	group    *kgo.Client // nil without a consumer group
-	total    int
-	leaving  bool
+	changing             sync.Mutex
+	cluster              cluster
+	group                *kgo.Client // nil without a consumer group
+	topics, topicsAtJoin map[string]topicInfo
+	all                  []partitions.ID        // in order, and never changed in place
+	granted              map[partitions.ID]bool // by the group
+	leaving              bool
 
 	committing sync.Mutex // keeps an older offset from overtaking a newer one
 
 	mu          sync.Mutex // never held while waiting
 	subscribers []partitions.Subscriber
 	readers     map[partitions.ID]*partitionReader
-	draining    []*partitionReader      // no longer ours, but with a batch in flight
-	positions   map[partitions.ID]int64 // stated in topics, or reached by a reader that has ended
+	draining    []*partitionReader           // no longer ours, but with a batch in flight
+	reached     map[partitions.ID]checkpoint // by readers that have ended
 }
 
-func newGroupMember(config *inputConfig, log *service.Logger, problems *problemLog) *groupMember {
+func newGroupMember(config *inputConfig, res *service.Resources, problems *problemLog) *groupMember {
 	m := &groupMember{
-		config: config, log: log, problems: problems,
-		deliveries: make(chan delivery), renewals: make(chan struct{}, 1),
-		readers: map[partitions.ID]*partitionReader{}, positions: map[partitions.ID]int64{},
+		config: config, res: res, log: res.Logger(), problems: problems,
+		lostOffsets: res.Metrics().NewCounter("kafka_lost_offsets_total", "topic", "partition"),
+		deliveries:  make(chan delivery), renewals: make(chan struct{}, 1), lookAgain: make(chan struct{}, 1),
+		granted: map[partitions.ID]bool{}, readers: map[partitions.ID]*partitionReader{}, reached: map[partitions.ID]checkpoint{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	return m
@@ -71,12 +76,11 @@ func (m *groupMember) join(ctx context.Context) (err error) {
 			cl.client.Close()
 		}
 	}()
-	counts, err := cl.partitionCounts(ctx, m.config.topics...)
+	topics, err := m.lookUpTopics(ctx, cl)
 	if err != nil {
 		return err
 	}
-	selected, err := m.config.selected(counts)
-	if err != nil {
+	if err := m.config.checkListed(topics); err != nil {
 		return err
 	}
 	if m.config.group != "" {
@@ -84,13 +88,12 @@ func (m *groupMember) join(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	// Partitions listed by hand are all that is wanted, whatever else the topic has.
-	m.cluster, m.total = cl, len(selected)
+	m.cluster, m.topicsAtJoin, m.all = cl, topics, m.existing(topics)
 	if m.group == nil {
-		m.positions = selected
-		m.start(slices.Collect(maps.Keys(selected)))
+		m.reconcile()
 	}
 	m.background.Go(m.renew)
+	m.background.Go(m.watchTopics)
 	return nil
 }
 
@@ -132,6 +135,9 @@ func (m *groupMember) SetSubscribers(subscribers []partitions.Subscriber) {
 	}
 }
 
+// CheckChangelog implements partitions.Input.
+func (m *groupMember) CheckChangelog(topic string) error { return m.config.checkChangelog(topic) }
+
 // renew replaces the readers that ended while their partitions were still ours.
 func (m *groupMember) renew() {
 	for {
@@ -141,13 +147,8 @@ func (m *groupMember) renew() {
 		case <-m.renewals:
 		}
 		m.changing.Lock()
-		if ended := m.readersWhere((*partitionReader).Ended); len(ended) > 0 {
-			m.stop(ended, partitions.Lost)
-			ids := make([]partitions.ID, len(ended))
-			for i, r := range ended {
-				ids[i] = r.id
-			}
-			m.start(ids)
+		if len(m.readersWhere((*partitionReader).Ended)) > 0 {
+			m.reconcile()
 		}
 		m.changing.Unlock()
 	}
@@ -159,22 +160,19 @@ func (m *groupMember) readersWhere(match func(*partitionReader) bool) []*partiti
 	return slices.DeleteFunc(slices.Collect(maps.Values(m.readers)), func(r *partitionReader) bool { return !match(r) })
 }
 
-func (m *groupMember) remembered(id partitions.ID) int64 {
+func (m *groupMember) remembered(id partitions.ID) checkpoint {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if position, ok := m.positions[id]; ok {
-		return position
+	if reached, found := m.reached[id]; found {
+		return reached
 	}
-	return partitions.NoOffset
+	return noCheckpoint
 }
 
 func (m *groupMember) start(ids []partitions.ID) {
 	if m.leaving {
 		return
 	}
-	slices.SortFunc(ids, func(a, b partitions.ID) int {
-		return cmp.Or(cmp.Compare(a.Topic, b.Topic), cmp.Compare(a.Partition, b.Partition))
-	})
 	var started []*partitionReader
 	m.mu.Lock()
 	for _, id := range ids {
@@ -189,11 +187,11 @@ func (m *groupMember) start(ids []partitions.ID) {
 	// Also when nothing is given: a listener then knows that what it lost is not coming back.
 	given := byListener(started)
 	for _, s := range subscribers {
-		s.Listener.Assigned(given[s.Listener], m.total)
+		s.Listener.Assigned(given[s.Listener], m.all)
 	}
 	if have, incomplete := m.checkComplete(); incomplete {
 		m.log.Errorf("Reading nothing: this process has %d of %d partitions, and totals with watermark.scope: global would be partial. "+
-			"Run one process in consumer group %q, or set watermark.scope: source.", have, m.total, m.config.group)
+			"Run one process in consumer group %q, or set watermark.scope: source.", have, len(m.all), m.config.group)
 	}
 	if len(started) > 0 {
 		m.log.Infof("Assigned partitions %v", started)
@@ -206,7 +204,7 @@ func (m *groupMember) start(ids []partitions.ID) {
 func (m *groupMember) checkComplete() (have int, incomplete bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	incomplete = len(m.readers) < m.total &&
+	incomplete = len(m.readers) < len(m.all) &&
 		slices.ContainsFunc(m.subscribers, func(s partitions.Subscriber) bool { return s.NeedsAll })
 	m.incomplete.Store(incomplete)
 	for _, r := range m.readers {
@@ -251,9 +249,6 @@ func (m *groupMember) stop(readers []*partitionReader, why partitions.Reason) {
 			r.stopOwning()
 		}
 		m.mu.Lock()
-		if acked := r.acked.Load(); acked != partitions.NoOffset {
-			m.positions[r.id] = acked
-		}
 		m.draining = slices.DeleteFunc(m.draining, func(other *partitionReader) bool { return other == r })
 		m.mu.Unlock()
 	}
@@ -265,6 +260,11 @@ func (m *groupMember) stop(readers []*partitionReader, why partitions.Reason) {
 	}
 	for _, r := range readers {
 		r.stopOwning()
+		if reached := r.checkpoint(); reached.offset != partitions.NoOffset {
+			m.mu.Lock()
+			m.reached[r.id] = reached
+			m.mu.Unlock()
+		}
 	}
 	if why != partitions.Lost {
 		m.commit(min(patience, farewellTimeout), func() []*partitionReader { return readers })

@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"example.com/tidemark/internal/partitions"
 )
@@ -18,7 +20,16 @@ import (
 const farewellTimeout = 3 * time.Second
 
 func (m *groupMember) joinGroup() (err error) {
+	// Later versions of Metadata give topic ids. Knowing one, the client would refuse
+	// to commit for a topic that is made anew. The offsets' metadata guards against that.
+	versions := kversion.Stable()
+	versions.SetMaxKeyVersion(kmsg.Metadata.Int16(), 9)
 	m.group, err = m.config.membership.open(
+		kgo.MaxVersions(versions),
+		// Partition readers do the fetching, so this client is given nothing to fetch.
+		kgo.AdjustFetchOffsetsFn(func(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+			return nil, nil
+		}),
 		kgo.WithContext(m.ctx),
 		kgo.OnPartitionsAssigned(m.onAssigned),
 		kgo.OnPartitionsRevoked(m.onEnded(partitions.Moved)),
@@ -27,7 +38,6 @@ func (m *groupMember) joinGroup() (err error) {
 	if err != nil {
 		return err
 	}
-	m.group.PauseFetchTopics(m.config.topics...) // Partition readers do the fetching.
 	m.background.Go(m.reportGroupErrors)
 	m.background.Go(m.commitPeriodically)
 	return nil
@@ -36,29 +46,26 @@ func (m *groupMember) joinGroup() (err error) {
 func (m *groupMember) onAssigned(ctx context.Context, _ *kgo.Client, given map[string][]int32) {
 	m.changing.Lock()
 	defer m.changing.Unlock()
-	// A rebalance is how we learn that a topic has grown.
-	if counts, err := m.cluster.partitionCounts(ctx, m.config.topics...); err == nil {
-		m.total = 0
-		for _, count := range counts {
-			m.total += int(count)
-		}
+	// The rebalance may be for new partitions. After an error, watchTopics finds them.
+	if topics, err := m.lookUpTopics(ctx, m.cluster); err == nil {
+		m.all = m.existing(topics)
 	}
-	var ids []partitions.ID
 	for topic, numbers := range given {
 		for _, number := range numbers {
-			ids = append(ids, partitions.ID{Topic: topic, Partition: number})
+			m.granted[partitions.ID{Topic: topic, Partition: number}] = true
 		}
 	}
-	m.start(ids)
+	m.reconcile()
 }
 
 func (m *groupMember) onEnded(why partitions.Reason) func(context.Context, *kgo.Client, map[string][]int32) {
 	return func(_ context.Context, _ *kgo.Client, ended map[string][]int32) {
 		m.changing.Lock()
 		defer m.changing.Unlock()
-		m.stop(m.readersWhere(func(r *partitionReader) bool {
-			return why == partitions.Lost || slices.Contains(ended[r.id.Topic], r.id.Partition)
-		}), why)
+		maps.DeleteFunc(m.granted, func(id partitions.ID, _ bool) bool {
+			return why == partitions.Lost || slices.Contains(ended[id.Topic], id.Partition)
+		})
+		m.stop(m.readersWhere(func(r *partitionReader) bool { return !m.granted[r.id] }), why)
 	}
 }
 
@@ -98,32 +105,44 @@ func (m *groupMember) commit(timeout time.Duration, choose func() []*partitionRe
 	m.committing.Lock()
 	defer m.committing.Unlock()
 	offsets := map[string]map[int32]kgo.EpochOffset{}
-	sent := map[*partitionReader]int64{}
+	sent := map[*partitionReader]checkpoint{}
+	metadata := map[partitions.ID]string{}
 	for _, r := range choose() {
-		acked := r.acked.Load()
-		if acked == partitions.NoOffset || acked == r.committed.Load() {
+		acked := r.checkpoint()
+		if acked.offset == partitions.NoOffset || acked == *r.committed.Load() {
 			continue
 		}
 		if offsets[r.id.Topic] == nil {
 			offsets[r.id.Topic] = map[int32]kgo.EpochOffset{}
 		}
-		offsets[r.id.Topic][r.id.Partition] = kgo.EpochOffset{Epoch: -1, Offset: acked}
-		sent[r] = acked
+		offsets[r.id.Topic][r.id.Partition] = kgo.EpochOffset{Epoch: acked.epoch, Offset: acked.offset}
+		sent[r], metadata[r.id] = acked, acked.metadata()
 	}
 	if len(sent) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(m.ctx, timeout)
 	defer cancel()
-	m.group.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
+	m.group.CommitOffsetsSync(withMetadata(ctx, metadata), offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
 		err = commitError(resp, err)
 		if err != nil {
 			m.problems.errorf("Cannot commit offsets, so another member may read some records again: %v", explain(err))
 			return
 		}
-		for r, offset := range sent {
-			r.committed.Store(offset)
+		for r, acked := range sent {
+			r.committed.Store(&acked)
 		}
+	})
+}
+
+func withMetadata(ctx context.Context, metadata map[partitions.ID]string) context.Context {
+	return kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
+		for _, topic := range req.Topics {
+			for i, p := range topic.Partitions {
+				topic.Partitions[i].Metadata = new(metadata[partitions.ID{Topic: topic.Topic, Partition: p.Partition}])
+			}
+		}
+		return nil
 	})
 }
 

@@ -22,8 +22,8 @@ import (
 )
 
 func init() {
-	RegisterInput("kafka_franz")
-	RegisterOutput("kafka_franz")
+	KafkaFranz.Register()
+	Redpanda.Register()
 }
 
 const patience = 45 * time.Second
@@ -35,7 +35,7 @@ type scenario struct {
 }
 
 func runScenarios(t *testing.T, cluster func(*testing.T) kafkatest.Cluster) {
-	for _, s := range slices.Concat(inputScenarios, groupScenarios, changelogScenarios, outputScenarios) {
+	for _, s := range slices.Concat(inputScenarios, groupScenarios, changelogScenarios, outputScenarios, changeScenarios, optionScenarios) {
 		t.Run(s.name, func(t *testing.T) {
 			t.Parallel()
 			s.run(t, newSite(cluster(t)))
@@ -112,7 +112,7 @@ type reader struct {
 
 func buildReader(t testing.TB, yaml string) reader {
 	t.Helper()
-	conf, err := inputSpec().ParseYAML(yaml, nil)
+	conf, err := inputSpec(KafkaFranz).ParseYAML(yaml, nil)
 	require.NoError(t, err)
 	logs := &logBuffer{}
 	logger := service.NewLoggerFromSlog(slog.New(slog.NewTextHandler(logs, nil)))
@@ -189,7 +189,7 @@ type listener struct {
 
 func (l *listener) subscriber() partitions.Subscriber { return partitions.Subscriber{Listener: l} }
 
-func (l *listener) Assigned(given []partitions.Assignment, total int) {
+func (l *listener) Assigned(given []partitions.Assignment, all []partitions.ID) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.held == nil {
@@ -198,7 +198,7 @@ func (l *listener) Assigned(given []partitions.Assignment, total int) {
 	for _, a := range given {
 		l.held[a.ID().Partition] = a
 	}
-	l.total = total
+	l.total = len(all)
 }
 
 func (l *listener) Restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error) {
@@ -254,9 +254,10 @@ func (s site) changelogConfig(t testing.TB) changelogConfig {
 	t.Helper()
 	r := startReader(t, s.alone(s.topic+":0"))
 	return changelogConfig{
-		connection: r.config.connection, cluster: r.cluster,
+		connection: r.config.connection, cluster: r.cluster, problems: r.problems,
 		topic: s.changelog, group: s.group, input: partitions.ID{Topic: s.topic},
 		owning: t.Context(), confirmOwner: func(context.Context) error { return nil },
+		confirmEmpty: func(context.Context) error { return nil },
 	}
 }
 

@@ -2,21 +2,15 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/partitions/lineage"
 )
-
-// RegisterInput adds the input to Benthos under a name.
-func RegisterInput(name string) {
-	service.MustRegisterBatchInput(name, inputSpec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchInput, error) {
-			return newInput(conf, res)
-		})
-}
 
 // input is a member as Benthos and the link see it.
 type input struct {
@@ -31,7 +25,13 @@ func newInput(conf *service.ParsedConfig, res *service.Resources) (*input, error
 	if err != nil {
 		return nil, err
 	}
-	in := &input{groupMember: newGroupMember(config, res.Logger(), problems)}
+	// Each reader makes its own, too late to fail the start.
+	trial, err := newBatcher(config, res)
+	if err != nil {
+		return nil, fmt.Errorf("batching: %w", err)
+	}
+	trial.close()
+	in := &input{groupMember: newGroupMember(config, res, problems)}
 	in.withdraw = partitions.Offer(res, in)
 	return in, nil
 }
@@ -72,31 +72,38 @@ type delivery struct {
 	outcome chan error
 }
 
-func newDelivery(r *partitionReader, c chunk) delivery {
+func newBatch(r *partitionReader, c chunk) service.MessageBatch {
 	r.deliveries++
 	batch := make(service.MessageBatch, len(c.records))
 	carriers := make([]partitions.Carrier, len(c.records))
 	// Boxed once for the batch, not once a record.
 	var topic, partition any = r.id.Topic, int(r.id.Partition)
+	var log *lineage.Log
 	for i, record := range c.records {
+		if log == nil || log.Epoch != record.LeaderEpoch {
+			log = &lineage.Log{Topic: r.id.Topic, Partition: r.id.Partition, TopicID: c.next.topicID, Epoch: record.LeaderEpoch}
+		}
 		carriers[i] = partitions.Carrier{
 			Context: context.Background(),
-			Origin:  partitions.Origin{Assignment: r, Next: record.Offset + 1, From: r.next, Delivery: r.deliveries, Rewinds: r.rewinds},
+			Origin:  partitions.Origin{Assignment: r, Log: log, Next: record.Offset + 1, From: r.next.offset, Delivery: r.deliveries, Rewinds: r.rewinds},
 		}
-		msg := service.NewMessage(record.Value).WithContext(&carriers[i])
-		// Headers go first: one forwarded from an earlier topic must not pass for this record's offset.
-		setHeaders(msg, record.Headers, r.member.config.multiHeader)
-		msg.MetaSetMut("kafka_key", string(record.Key))
-		msg.MetaSetMut("kafka_topic", topic)
-		msg.MetaSetMut("kafka_partition", partition)
-		msg.MetaSetMut("kafka_offset", int(record.Offset))
-		msg.MetaSetMut("kafka_lag", max(0, c.end-record.Offset-1))
-		msg.MetaSetMut("kafka_timestamp_ms", record.Timestamp.UnixMilli())
-		msg.MetaSetMut("kafka_timestamp_unix", record.Timestamp.Unix())
-		msg.MetaSetMut("kafka_tombstone_message", record.Value == nil)
-		batch[i] = msg
+		batch[i] = service.NewMessage(record.Value).WithContext(&carriers[i])
+		setMetadata(batch[i], record, topic, partition, c.end, r.member.config.multiHeader)
 	}
-	return delivery{batch: batch, outcome: make(chan error, 1)}
+	return batch
+}
+
+func setMetadata(msg *service.Message, record *kgo.Record, topic, partition any, logEnd int64, multiHeader bool) {
+	// Headers go first: one forwarded from an earlier topic must not pass for this record's offset.
+	setHeaders(msg, record.Headers, multiHeader)
+	msg.MetaSetMut("kafka_key", string(record.Key))
+	msg.MetaSetMut("kafka_topic", topic)
+	msg.MetaSetMut("kafka_partition", partition)
+	msg.MetaSetMut("kafka_offset", int(record.Offset))
+	msg.MetaSetMut("kafka_lag", max(0, logEnd-record.Offset-1))
+	msg.MetaSetMut("kafka_timestamp_ms", record.Timestamp.UnixMilli())
+	msg.MetaSetMut("kafka_timestamp_unix", record.Timestamp.Unix())
+	msg.MetaSetMut("kafka_tombstone_message", record.Value == nil)
 }
 
 func setHeaders(msg *service.Message, headers []kgo.RecordHeader, asLists bool) {

@@ -3,33 +3,36 @@ package kafka
 import (
 	"errors"
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/twmb/franz-go/pkg/kgo"
-
-	"example.com/tidemark/internal/partitions"
 )
 
-func inputSpec() *service.ConfigSpec {
+func inputSpec(v Variant) *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
 		Summary("Reads Kafka topics, alone or in a consumer group.").
 		Description(`
-Each batch is of one partition, and the next of that partition follows once it is acknowledged, so a partition stays in order even when a batch is refused and sent again. Batching further down therefore needs a `+"`period`"+`. Only acknowledged offsets are committed, and records of aborted or open transactions are not read. Each partition is fetched over connections of its own.
+Each batch is of one partition, and the next of that partition follows once it is acknowledged, so a partition stays in order even when a batch is refused and sent again. Batching further down therefore needs a `+"`period`"+`. Only acknowledged offsets are committed. Each partition is fetched over connections of its own.
 
 Give the input a label and name it in `+"`watermark.partitions_from`"+`, and `+"`event_window`"+` follows its partitions.
 
 Each message has its record's headers as metadata, and `+"`kafka_key`, `kafka_topic`, `kafka_partition`, `kafka_offset`, `kafka_lag`, `kafka_timestamp_ms`, `kafka_timestamp_unix` and `kafka_tombstone_message`.").
-		Fields(connectionFields()...).
+		Fields(connectionFields(v)...).
+		Fields(unsupportedInInput.fields()...).
 		Fields(
 			service.NewStringListField("topics").
 				Description("Topics to read. An item may hold several, separated by commas. Without a `consumer_group`, "+
 					"`orders:0` is one partition, `orders:0-5` a range, and `orders:0:100` starts at an offset.").
-				Example([]string{"orders"}).Example([]string{"orders:0-5"}),
+				Example([]string{"orders"}).Example([]string{"orders:0-5"}).Default([]any{}),
+			service.NewStringListField("regexp_topics_include").
+				Description("Patterns, in place of `topics`. A topic is read if one matches anywhere in its name.").
+				Example([]string{"^orders_"}).Default([]any{}),
+			service.NewStringListField("regexp_topics_exclude").Description("Patterns of topics that are not read after all.").Default([]any{}),
+			service.NewBoolField("regexp_topics").Description("Takes the items of `topics` for patterns.").Default(false).Advanced(),
+			service.NewStringEnumField("transaction_isolation_level", isolationCommitted, isolationUncommitted).
+				Description("`read_uncommitted` also reads the records of transactions that are open or aborted.").Default(v.isolation),
 			service.NewStringField("consumer_group").
 				Description("The group that shares out the partitions and keeps their offsets. Without one, nothing is committed.").
 				Optional(),
@@ -41,11 +44,13 @@ Each message has its record's headers as metadata, and `+"`kafka_key`, `kafka_to
 				Default(startEarliest).Advanced(),
 			service.NewBoolField("start_from_oldest").
 				Description("`false` is the older way to say `start_offset: latest`.").Default(true).Advanced(),
-			service.NewIntField("checkpoint_limit").
-				Description("The most records of one partition that may be unacknowledged, and so the largest batch. "+
-					"Unset, it is 1024. An `event_window` with state that follows this input raises that to at most 16384, the less the more partitions there are.").
-				Optional().Advanced().
-				LintRule(`root = if this.type() == "number" && this < 1 { "checkpoint_limit must be at least 1" }`),
+			checkpointLimitField(),
+			inputBatchingField(),
+			service.NewObjectField("unordered_processing",
+				service.NewBoolField("enabled").Description("Uses the two fields below.").Default(false),
+				checkpointLimitField(),
+				inputBatchingField(),
+			).Description("Another place for `checkpoint_limit` and `batching`. A partition stays in order even so.").Advanced(),
 			durationField("commit_period", "5s", "How often to commit offsets. They are also committed on a handover and at shutdown."),
 			durationField("session_timeout", "1m", "How long the group waits for a silent member before it gives its partitions away."),
 			durationField("heartbeat_interval", "3s", "How often to tell the group that we are alive. At most a third of `session_timeout` is usual."),
@@ -63,11 +68,27 @@ Each message has its record's headers as metadata, and `+"`kafka_key`, `kafka_to
 		).
 		LintRule(`
 let grouped = this.consumer_group.or("") != ""
-root = if $grouped && this.topics.or([]).any(t -> t.string().contains(":")) {
+let named = this.topics.or([]).length() > 0
+root = if $named == (this.regexp_topics_include.or([]).length() > 0) {
+  "` + topicsOrPatterns + `"
+} else if $grouped && this.regexp_topics != true && this.topics.or([]).any(t -> t.string().contains(":")) {
   "a consumer group chooses the partitions: remove consumer_group, or the partitions from topics"
 } else if !$grouped && this.start_offset.or("") == "committed" {
   "start_offset: committed needs a consumer_group"
 }`)
+}
+
+func checkpointLimitField() *service.ConfigField {
+	return service.NewIntField("checkpoint_limit").
+		Description("The most records of one partition that may be unacknowledged, and so the largest batch, unless `batching` is set. " +
+			"Unset, it is 1024. An `event_window` with state that follows this input raises that to at most 16384, the less the more partitions there are.").
+		Optional().Advanced().
+		LintRule(`root = if this.type() == "number" && this < 1 { "checkpoint_limit must be at least 1" }`)
+}
+
+func inputBatchingField() *service.ConfigField {
+	return service.NewBatchPolicyField("batching").
+		Description("Gathers each partition's records into batches. Without a `period`, the last records wait for more.").Advanced()
 }
 
 func durationField(name, fallback, description string) *service.ConfigField {
@@ -82,20 +103,25 @@ const (
 	startEarliest  = "earliest"
 	startLatest    = "latest"
 	startCommitted = "committed"
+
+	isolationCommitted   = "read_committed"
+	isolationUncommitted = "read_uncommitted"
 )
 
 type inputConfig struct {
+	topicChoice
 	connection       connection
 	fetching         connection
 	membership       connection
-	selections       []selection
-	topics           []string
 	group            string
 	instanceID       *string
 	start            string
 	batchLimit       int // 0 if not set
 	commitPeriod     time.Duration
 	rebalanceTimeout time.Duration
+	metadataMaxAge   time.Duration
+	isolation        isolation
+	batching         service.BatchPolicy
 	multiHeader      bool
 	replayNacks      bool
 }
@@ -107,6 +133,7 @@ func parseInput(conf *service.ParsedConfig, problems *problemLog) (*inputConfig,
 		start:            f.text("start_offset"),
 		commitPeriod:     f.duration("commit_period"),
 		rebalanceTimeout: f.duration("rebalance_timeout"),
+		metadataMaxAge:   field(f, conf.FieldDuration, "metadata_max_age"),
 		multiHeader:      f.flag("multi_header"),
 		replayNacks:      f.flag(service.AutoRetryNacksToggleFieldName),
 	}
@@ -116,24 +143,15 @@ func parseInput(conf *service.ParsedConfig, problems *problemLog) (*inputConfig,
 	if c.start == startEarliest && !f.flag("start_from_oldest") {
 		c.start = startLatest
 	}
-	if conf.Contains("checkpoint_limit") {
-		c.batchLimit = field(f, conf.FieldInt, "checkpoint_limit")
-		if c.batchLimit < 1 {
-			f.fail("checkpoint_limit", errors.New("must be at least 1"))
-		}
+	c.parseBatchLimit(f, conf)
+	c.topicChoice = parseTopicChoice(f, c.group != "")
+	c.isolation, _ = choose(f, "transaction_isolation_level", "", map[string]isolation{isolationCommitted: readCommitted, isolationUncommitted: readUncommitted})
+	c.batching = field(f, conf.FieldBatchPolicy, "batching")
+	if unordered := conf.Namespace("unordered_processing"); field(f, unordered.FieldBool, "enabled") {
+		c.batching = field(f, unordered.FieldBatchPolicy, "batching")
+		c.parseBatchLimit(f, unordered)
 	}
-	for _, item := range f.list("topics") {
-		s, err := parseSelection(item)
-		if err != nil {
-			f.fail("topics", err)
-		} else if !s.whole && c.group != "" {
-			f.fail("topics", fmt.Errorf("%q names partitions, which is for the consumer_group to do", item))
-		}
-		c.selections = append(c.selections, s)
-		if !slices.Contains(c.topics, s.topic) {
-			c.topics = append(c.topics, s.topic)
-		}
-	}
+	unsupportedInInput.refuse(f)
 
 	c.fetching = c.connection.with(
 		kgo.FetchMaxWait(f.duration("fetch_max_wait")),
@@ -147,9 +165,9 @@ func parseInput(conf *service.ParsedConfig, problems *problemLog) (*inputConfig,
 		f.fail("heartbeat_interval", errors.New("must be shorter than session_timeout"))
 	}
 	c.membership = c.connection.with(
-		kgo.ConsumerGroup(c.group), kgo.ConsumeTopics(c.topics...), kgo.DisableAutoCommit(),
+		kgo.ConsumerGroup(c.group), kgo.DisableAutoCommit(),
 		kgo.SessionTimeout(session), kgo.HeartbeatInterval(heartbeat), kgo.RebalanceTimeout(c.rebalanceTimeout),
-	)
+	).with(c.subscription()...)
 	if id := f.text("instance_id"); id != "" {
 		c.instanceID = &id
 		c.membership = c.membership.with(kgo.InstanceID(id))
@@ -163,54 +181,27 @@ func parseInput(conf *service.ParsedConfig, problems *problemLog) (*inputConfig,
 	return c, f.err
 }
 
-// selection is one item of topics.
-type selection struct {
-	topic       string
-	whole       bool
-	first, last int32
-	offset      int64
+func (c *inputConfig) parseBatchLimit(f *fields, conf *service.ParsedConfig) {
+	if !conf.Contains("checkpoint_limit") {
+		return
+	}
+	c.batchLimit = field(f, conf.FieldInt, "checkpoint_limit")
+	if c.batchLimit < 1 {
+		f.fail("checkpoint_limit", errors.New("must be at least 1"))
+	}
 }
 
-func parseSelection(item string) (selection, error) {
-	topic, rest, partial := strings.Cut(item, ":")
-	s := selection{topic: topic, whole: !partial, offset: partitions.NoOffset}
-	if s.whole {
-		return s, nil
+// checkChangelog refuses a state.kafka that no change on the brokers could make work.
+func (c *inputConfig) checkChangelog(topic string) error {
+	switch {
+	case c.group == "":
+		return errors.New("state.kafka needs a consumer_group on the input, to settle who owns a partition")
+	case c.patterns.isSet():
+		return errors.New("state.kafka needs an input with one topic, and this one has a pattern: name the topic, or use state.directory")
+	case len(c.topics) != 1:
+		return fmt.Errorf("state.kafka needs an input with one topic, and this one has %d: read one, or use state.directory", len(c.topics))
+	case c.topics[0] == topic:
+		return fmt.Errorf("state.kafka.topic: %q is the input's topic: give state a topic of its own", topic)
 	}
-	span, offset, hasOffset := strings.Cut(rest, ":")
-	from, to, isRange := strings.Cut(span, "-")
-	if !isRange {
-		to = from
-	}
-	first, firstErr := strconv.ParseUint(from, 10, 31)
-	last, lastErr := strconv.ParseUint(to, 10, 31)
-	var offsetErr error
-	if hasOffset {
-		var n uint64
-		n, offsetErr = strconv.ParseUint(offset, 10, 63)
-		s.offset = int64(n)
-	}
-	if topic == "" || first > last || errors.Join(firstErr, lastErr, offsetErr) != nil {
-		return s, fmt.Errorf("%q is not like orders, orders:0, orders:0-5 or orders:0:100", item)
-	}
-	s.first, s.last = int32(first), int32(last)
-	return s, nil
-}
-
-// selected returns the chosen partitions, each with its stated offset or NoOffset.
-func (c *inputConfig) selected(counts map[string]int32) (map[partitions.ID]int64, error) {
-	chosen := map[partitions.ID]int64{}
-	for _, s := range c.selections {
-		count := counts[s.topic]
-		if s.whole {
-			s.last = count - 1
-		}
-		if s.last >= count {
-			return nil, fmt.Errorf("topics: %q has no partition %d, its last is %d", s.topic, s.last, count-1)
-		}
-		for p := s.first; p <= s.last; p++ {
-			chosen[partitions.ID{Topic: s.topic, Partition: p}] = s.offset
-		}
-	}
-	return chosen, nil
+	return nil
 }

@@ -187,9 +187,13 @@ func TestBadInputConfigsNameTheirField(t *testing.T) {
 		"topics: [a]\nsession_timeout: 1s":              "heartbeat_interval: must be shorter",
 		"topics: [a]\nfetch_max_bytes: lots":            `fetch_max_bytes: "lots" is not a size`,
 		"topics: [a]\nsasl: [{mechanism: PLAIN}]":       "sasl: PLAIN: needs a username",
-		"topics: [a]\nsasl: [{mechanism: OAUTHBEARER}]": `"OAUTHBEARER" is not PLAIN`,
+		"topics: [a]\nsasl: [{mechanism: OAUTHBEARER}]": "OAUTHBEARER: needs a token",
+		"topics: [a]\nsasl: [{mechanism: AWS_MSK_IAM}]": `"AWS_MSK_IAM" is not supported here`,
+		"topics: [a]\ntcp: {connect_timeout: 1s}":       "tcp: this is a field of Redpanda Connect that is not supported here",
+		"regexp_topics_include: ['(']":                  "regexp_topics_include: error parsing regexp",
+		"topics: [a]\nregexp_topics_include: [b]":       "either topics or regexp_topics_include",
 	} {
-		conf, err := inputSpec().ParseYAML("seed_brokers: [127.0.0.1]\n"+yaml, nil)
+		conf, err := inputSpec(KafkaFranz).ParseYAML("seed_brokers: [127.0.0.1]\n"+yaml, nil)
 		require.NoError(t, err)
 		_, err = newInput(conf, service.MockResources())
 		assert.ErrorContains(t, err, want)
@@ -216,7 +220,7 @@ func TestBatchSizeIsTheSettingOrWhatListenersAskFor(t *testing.T) {
 	for _, c := range []struct{ setting, asked, partitions, want int }{
 		{0, 0, 1, 1024}, {0, 12_000, 3, 4000}, {0, 100_000, 1, 16384}, {0, 12_000, 100, 1024}, {10, 12_000, 1, 10},
 	} {
-		m := newGroupMember(&inputConfig{batchLimit: c.setting}, nil, nil)
+		m := newGroupMember(&inputConfig{batchLimit: c.setting}, service.MockResources(), nil)
 		for i := range c.partitions {
 			id := partitions.ID{Partition: int32(i)}
 			m.readers[id] = newPartitionReader(m, id, []partitions.Subscriber{{InFlight: c.asked}, {}})

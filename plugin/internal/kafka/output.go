@@ -1,25 +1,28 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/tidemark/internal/emit/permanent"
 )
 
-func outputSpec() *service.ConfigSpec {
+func outputSpec(v Variant) *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Categories("Services").
 		Summary("Writes to Kafka topics.").
-		Description("A message is acknowledged once every in-sync replica has it. A batch keeps its order within "+
+		Description("A message is acknowledged once the replicas that `acks` names have it. A batch keeps its order within "+
 			"each partition; for order from one batch to the next, set `max_in_flight: 1`.").
-		Fields(connectionFields()...).
+		Fields(connectionFields(v)...).
+		Fields(unsupportedInOutput.fields()...).
 		Fields(
 			service.NewInterpolatedStringField("topic").Description("The topic to write to."),
 			service.NewInterpolatedStringField("key").Description("The record's key. An empty one is no key.").
@@ -34,41 +37,39 @@ func outputSpec() *service.ConfigSpec {
 				Description("The record's time in milliseconds since the epoch, in place of the time of writing.").
 				Optional().Advanced(),
 			service.NewMetadataFilterField("metadata").Description("Which metadata to write as headers.").Optional(),
-			service.NewOutputMaxInFlightField().Default(10),
+			service.NewOutputMaxInFlightField().Default(v.maxInFlight),
 			service.NewBatchPolicyField("batching"),
 			service.NewStringEnumField("compression", "none", "gzip", "snappy", "lz4", "zstd").
 				Description("How to compress batches. The default is `snappy`.").Optional().Advanced(),
 			service.NewBoolField("idempotent_write").
 				Description("Lets the broker drop what the client sends twice.").Default(true).Advanced(),
+			service.NewStringEnumField("acks", "all", "leader", "none").
+				Description("Which replicas must have a record: all that are in sync, the leader, or none. With fewer than all, a broker's failure can lose it.").
+				Default("all").Advanced(),
 			service.NewBoolField("allow_auto_topic_creation").
 				Description("Has a missing topic created, if the broker does that.").Default(true).Advanced(),
 			durationField("timeout", "10s", "How long a broker may take over a write before it is tried again."),
 			sizeField("max_message_bytes", "1MiB", "The largest batch of records, before compression. A larger message is refused."),
 			sizeField("broker_write_max_bytes", "100MiB", "The largest request to send a broker."),
 		).
-		LintRule(`root = if (this.partitioner.or("") == "manual") != (this.partition.or("") != "") { "` + manualPartitionRule + `" }`)
+		LintRule(`
+root = if (this.partitioner.or("") == "manual") != (this.partition.or("") != "") {
+  "` + manualPartitionRule + `"
+} else if this.acks.or("all") != "all" && this.idempotent_write.or(true) == true {
+  "` + acksRule + `"
+}`)
 }
 
-const manualPartitionRule = "partition and partitioner: manual go together: set both or neither"
-
-// RegisterOutput adds the output to Benthos under a name.
-func RegisterOutput(name string) {
-	service.MustRegisterBatchOutput(name, outputSpec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchOutput, service.BatchPolicy, int, error) {
-			f := &fields{conf: conf}
-			out := newOutput(f, res)
-			policy, inFlight := field(f, conf.FieldBatchPolicy, "batching"), field(f, conf.FieldInt, "max_in_flight")
-			return out, policy, inFlight, f.err
-		})
-}
+const (
+	manualPartitionRule = "partition and partitioner: manual go together: set both or neither"
+	acksRule            = "idempotent_write needs acks: all: set idempotent_write: false"
+)
 
 type output struct {
-	connection                       connection
 	topic, key, partition, timestamp *service.InterpolatedString // nil if not set
 	headers                          *service.MetadataFilter
 
-	mu     sync.Mutex
-	client *kgo.Client
+	producer *producer
 }
 
 func newOutput(f *fields, res *service.Resources) *output {
@@ -96,7 +97,14 @@ func newOutput(f *fields, res *service.Resources) *output {
 		"none": kgo.NoCompression(), "gzip": kgo.GzipCompression(), "snappy": kgo.SnappyCompression(),
 		"lz4": kgo.Lz4Compression(), "zstd": kgo.ZstdCompression(),
 	})
-	o.connection = parseConnection(f, newProblemLog(res.Logger())).with(
+	acks, acksName := choose(f, "acks", "all", map[string]kgo.Acks{"all": kgo.AllISRAcks(), "leader": kgo.LeaderAck(), "none": kgo.NoAck()})
+	if acksName != "all" && f.flag("idempotent_write") {
+		f.fail("acks", errors.New(acksRule))
+	}
+	unsupportedInOutput.refuse(f)
+	problems := newProblemLog(res.Logger())
+	conn := parseConnection(f, problems).with(
+		kgo.RequiredAcks(acks),
 		kgo.RecordPartitioner(partitioner),
 		kgo.ProducerBatchCompression(codec),
 		kgo.ProduceRequestTimeout(f.duration("timeout")),
@@ -105,16 +113,17 @@ func newOutput(f *fields, res *service.Resources) *output {
 	)
 	if f.flag("idempotent_write") {
 		// Otherwise a write to a dead broker outlasts shutdown.
-		o.connection = o.connection.with(kgo.AllowIdempotentProduceCancellation())
+		conn = conn.with(kgo.AllowIdempotentProduceCancellation())
 	} else {
-		o.connection = o.connection.with(kgo.DisableIdempotentWrite())
+		conn = conn.with(kgo.DisableIdempotentWrite())
 	}
 	if f.flag("allow_auto_topic_creation") {
-		o.connection = o.connection.with(kgo.AllowAutoTopicCreation())
+		conn = conn.with(kgo.AllowAutoTopicCreation())
 	}
 	if f.err == nil {
-		f.err = kgo.ValidateOpts(o.connection...)
+		f.err = kgo.ValidateOpts(conn...)
 	}
+	o.producer = &producer{connection: conn, problems: problems}
 	return o
 }
 
@@ -129,64 +138,47 @@ func choose[T any](f *fields, name, chosen string, options map[string]T) (T, str
 	return option, chosen
 }
 
-func (o *output) Connect(ctx context.Context) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.client != nil {
-		return nil
-	}
-	client, err := o.connection.open()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
-	defer cancel()
-	if err := client.Ping(ctx); err != nil {
-		client.Close()
-		return explain(err)
-	}
-	o.client = client
-	return nil
-}
+func (o *output) Connect(ctx context.Context) error { return o.producer.connect(ctx) }
 
 func (o *output) WriteBatch(ctx context.Context, batch service.MessageBatch) error {
-	o.mu.Lock()
-	client := o.client
-	o.mu.Unlock()
-	if client == nil {
-		return service.ErrNotConnected
-	}
-
-	var failed *service.BatchError
-	fail := func(i int, err error) {
-		if failed == nil {
-			failed = service.NewBatchError(batch, err)
-		}
-		failed = failed.Failed(i, err)
-	}
+	causes := make([]error, len(batch))
 	build := o.recordBuilder(batch)
 	records := make([]*kgo.Record, 0, len(batch))
 	index := make(map[*kgo.Record]int, len(batch))
 	for i := range batch {
 		r, err := build(i)
 		if err != nil {
-			fail(i, err)
+			causes[i] = permanent.Mark(err)
 			continue
 		}
 		records, index[r] = append(records, r), i
 	}
-	for _, result := range client.ProduceSync(ctx, records...) {
-		if errors.Is(result.Err, kerr.MessageTooLarge) {
-			result.Err = fmt.Errorf("raise max_message_bytes, and the topic's max.message.bytes: %w", result.Err)
-		}
-		if result.Err != nil {
-			fail(index[result.Record], topicError(result.Record.Topic, result.Err))
+	refused, err := o.producer.write(ctx, records)
+	if err != nil {
+		return err
+	}
+	for r, err := range refused {
+		causes[index[r]] = err
+	}
+	return batchError(batch, causes)
+}
+
+// batchError puts a permanent cause in the headline, if there is one.
+func batchError(batch service.MessageBatch, causes []error) error {
+	headline := cmp.Or(causes...)
+	if headline == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(causes, permanent.Is); i >= 0 {
+		headline = causes[i]
+	}
+	failed := service.NewBatchError(batch, headline)
+	for i, err := range causes {
+		if err != nil {
+			failed = failed.Failed(i, err)
 		}
 	}
-	if failed != nil {
-		return failed
-	}
-	return nil
+	return failed
 }
 
 func (o *output) recordBuilder(batch service.MessageBatch) func(i int) (*kgo.Record, error) {
@@ -263,11 +255,6 @@ func setTimestamp(r *kgo.Record, text string) error {
 }
 
 func (o *output) Close(context.Context) error {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if o.client != nil {
-		o.client.Close()
-		o.client = nil
-	}
+	o.producer.close()
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -11,11 +12,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"example.com/tidemark/internal/emit/permanent"
 )
 
 func (s site) buildWriter(t testing.TB, more ...string) *output {
 	t.Helper()
-	conf, err := outputSpec().ParseYAML(fmt.Sprintf("seed_brokers: [%s]\ntopic: %s\n%s", s.Addr, s.topic, strings.Join(more, "\n")), nil)
+	conf, err := outputSpec(KafkaFranz).ParseYAML(fmt.Sprintf("seed_brokers: [%s]\ntopic: %s\n%s", s.Addr, s.topic, strings.Join(more, "\n")), nil)
 	require.NoError(t, err)
 	f := &fields{conf: conf}
 	out := newOutput(f, service.MockResources())
@@ -80,9 +83,50 @@ var outputScenarios = []scenario{
 		require.ErrorContains(t, causes[0], `partition: "x" is not`)
 		require.NoError(t, causes[1])
 		require.ErrorContains(t, causes[2], "max_message_bytes")
+		assert.True(t, permanent.Is(causes[0]) && permanent.Is(causes[2]))
+		assert.Len(t, s.Consume(t, s.topic), 1)
+	}},
+	{"a record that the broker refuses takes no other with it", func(t *testing.T, s site) {
+		s.CreateTopic(t, s.topic, 1, map[string]string{"max.message.bytes": "10000"})
+		out := s.buildWriter(t)
+		require.NoError(t, out.Connect(t.Context()))
+		var writes sync.WaitGroup
+		for i := range 8 {
+			writes.Go(func() { assert.NoError(t, out.WriteBatch(t.Context(), messages(fmt.Sprint(i)))) })
+		}
+		batch := messages("a", noise(20_000), noise(6000), noise(6000), "b")
+		indexer := batch.Index()
+		err := out.WriteBatch(t.Context(), batch)
+		writes.Wait()
+		var failed *service.BatchError
+		require.ErrorAs(t, err, &failed)
+		failed.WalkMessagesIndexedBy(indexer, func(i int, _ *service.Message, err error) bool {
+			assert.Equal(t, i == 1, err != nil, i)
+			assert.Equal(t, i == 1, permanent.Is(err), i)
+			return true
+		})
+		assert.Len(t, s.Consume(t, s.topic), 12)
+	}},
+	{"writing goes on when the topic is made anew", func(t *testing.T, s site) {
+		s.CreateTopic(t, s.topic, 1, nil)
+		out := s.buildWriter(t)
+		require.NoError(t, out.Connect(t.Context()))
+		require.NoError(t, out.WriteBatch(t.Context(), messages("old")))
+		s.RecreateTopic(t, s.topic, 1)
+		require.NoError(t, out.WriteBatch(t.Context(), messages("new", "newer")))
+		assert.Len(t, s.Consume(t, s.topic), 2)
+	}},
+	{"fewer acknowledgements", func(t *testing.T, s site) {
+		s.CreateTopic(t, s.topic, 1, nil)
+		out := s.buildWriter(t, "acks: leader", "idempotent_write: false")
+		require.NoError(t, out.Connect(t.Context()))
+		require.NoError(t, out.WriteBatch(t.Context(), messages("a")))
+		assert.Equal(t, kgo.LeaderAck(), out.producer.client.Load().OptValue(kgo.RequiredAcks))
 		assert.Len(t, s.Consume(t, s.topic), 1)
 	}},
 	{"a missing topic to write to is named", func(t *testing.T, s site) {
-		require.ErrorContains(t, s.write(t, messages("a")), `topic "`+s.topic+`" does not exist`)
+		err := s.write(t, messages("a"))
+		require.ErrorContains(t, err, `topic "`+s.topic+`" does not exist`)
+		assert.False(t, permanent.Is(err))
 	}},
 }

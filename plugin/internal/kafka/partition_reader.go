@@ -3,14 +3,12 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/retry"
-	"example.com/tidemark/internal/store"
 )
 
 // staleAfter is how long word that a partition is at its end stays good.
@@ -36,31 +34,35 @@ type partitionReader struct {
 	wake                                  chan struct{} // a reason to withhold batches came or went
 
 	// These belong to run.
-	next                int64 // the offset after the last chunk
+	next                position // after the last chunk
+	batcher             *batcher // nil without batching
 	deliveries, rewinds uint32
 
-	acked       atomic.Int64 // every record before this offset is acknowledged
-	groupOffset atomic.Int64
-	committed   atomic.Int64 // what the group need not be told again
+	acked      atomic.Pointer[position] // every record before it is acknowledged
+	groupStart atomic.Pointer[position]
+	committed  atomic.Pointer[checkpoint] // what the group need not be told again
 
 	mu       sync.Mutex
 	status   partitions.Status
 	statusAt time.Time
 	pausedBy map[partitions.Listener]struct{}
+	// changelogs are those that listeners opened, and inherited those that the group's offset named.
+	changelogs map[string]*changelog
+	inherited  string
 }
 
 func newPartitionReader(m *groupMember, id partitions.ID, subscribers []partitions.Subscriber) *partitionReader {
 	r := &partitionReader{
 		id: id, member: m, subscribers: subscribers,
 		done: make(chan struct{}), wake: make(chan struct{}, 1),
-		pausedBy: map[partitions.Listener]struct{}{},
+		pausedBy: map[partitions.Listener]struct{}{}, changelogs: map[string]*changelog{},
 	}
 	r.owning, r.stopOwning = context.WithCancel(context.Background())
 	r.counting, r.stopCounting = context.WithCancel(r.owning)
 	r.reading, r.stopReading = context.WithCancel(r.counting)
-	r.acked.Store(partitions.NoOffset)
-	r.committed.Store(partitions.NoOffset)
-	r.groupOffset.Store(partitions.NoOffset)
+	r.acked.Store(&noPosition)
+	r.groupStart.Store(&noPosition)
+	r.committed.Store(&noCheckpoint)
 	return r
 }
 
@@ -111,9 +113,9 @@ func (r *partitionReader) PausedByOther(than partitions.Listener) bool {
 
 func (r *partitionReader) Ended() bool { return r.counting.Err() != nil }
 
-func (r *partitionReader) Acknowledged() int64 { return r.acked.Load() }
+func (r *partitionReader) Acknowledged() int64 { return r.acked.Load().offset }
 
-func (r *partitionReader) GroupOffset() int64 { return r.groupOffset.Load() }
+func (r *partitionReader) GroupOffset() int64 { return r.groupStart.Load().offset }
 
 func (r *partitionReader) withheld() bool {
 	r.mu.Lock()
@@ -124,25 +126,6 @@ func (r *partitionReader) withheld() bool {
 func (r *partitionReader) Renew() {
 	r.stopCounting()
 	signal(r.member.renewals)
-}
-
-func (r *partitionReader) OpenStore(ctx context.Context, topic string) (store.Store, error) {
-	config := r.member.config
-	if config.group == "" {
-		return nil, errors.New("state.kafka needs a consumer_group on the input, to settle who owns a partition")
-	}
-	if len(config.topics) != 1 {
-		return nil, fmt.Errorf("state.kafka needs an input with one topic, and this one has %d", len(config.topics))
-	}
-	log, err := openChangelog(ctx, changelogConfig{
-		connection: config.connection, cluster: r.member.cluster,
-		topic: topic, group: config.group, input: r.id,
-		owning: r.owning, confirmOwner: r.member.confirmMembership,
-	})
-	if err != nil {
-		return nil, fmt.Errorf("state.kafka.topic: %w", err)
-	}
-	return log, nil
 }
 
 func (r *partitionReader) batchLimit() int {
@@ -168,60 +151,77 @@ func signal(c chan<- struct{}) {
 
 func (r *partitionReader) run() {
 	defer close(r.done)
-	c := r.open()
-	if c == nil {
+	if !r.retry("Cannot batch %v: %v", func() (err error) {
+		r.batcher, err = newBatcher(r.member.config, r.member.res)
+		return err
+	}) {
 		return
 	}
-	defer c.close()
+	defer r.batcher.close()
+	for c := r.open(); c != nil; {
+		displaced := r.readFrom(c)
+		c.close()
+		if displaced == nil {
+			return
+		}
+		c = r.reopen(displaced)
+	}
+}
+
+// readFrom returns nil when the reader stops, and an error when the cursor can go no further.
+func (r *partitionReader) readFrom(c *cursor) (displaced error) {
 	for r.reading.Err() == nil {
 		asked := time.Now()
-		got, err := c.read(r.reading, r.batchLimit())
-		if err != nil && r.reading.Err() == nil {
-			r.member.problems.errorf("Cannot read %v: %v", r, err)
-		}
-		r.noticeRewind(got)
+		got, err := r.read(c)
 		if len(got.records) > 0 {
 			r.setStatus(partitions.Backlog, asked)
 			if !r.deliver(got) {
-				return
+				return nil
 			}
 		}
 		r.advance(got.next)
 		switch {
+		case r.reading.Err() != nil:
+		case errors.Is(err, errDisplaced):
+			return err
 		case err != nil:
+			r.member.problems.errorf("Cannot read %v: %v", r, err)
 			r.setStatus(partitions.Unknown, asked)
-		case got.next < got.end || c.client.BufferedFetchRecords() > 0:
+		case got.next.offset < got.end || c.client.BufferedFetchRecords() > 0:
 			r.setStatus(partitions.Backlog, asked)
 		default:
 			r.setStatus(partitions.AtEnd, asked)
 		}
 	}
+	return nil
+}
+
+func (r *partitionReader) read(c *cursor) (chunk, error) {
+	fetch := func() (chunk, error) { return c.read(r.reading, r.batchLimit()) }
+	if r.batcher == nil {
+		return fetch()
+	}
+	return r.batcher.gather(r.next, fetch)
 }
 
 // advance never takes the group back, though a restored listener may have the reader read from earlier.
-func (r *partitionReader) advance(next int64) {
+func (r *partitionReader) advance(next position) {
 	r.next = next
-	r.acked.Store(max(next, r.groupOffset.Load()))
-}
-
-func (r *partitionReader) noticeRewind(got chunk) {
-	first := got.next
-	if len(got.records) > 0 {
-		first = got.records[0].Offset
+	if group := r.groupStart.Load(); group.offset > next.offset {
+		r.acked.Store(group)
+	} else {
+		r.acked.Store(&next)
 	}
-	if first >= r.next {
-		return
-	}
-	r.member.log.Warnf("%v went back from offset %d to %d: its topic was made anew, or its log was cut. Records from there on count as new.", r, r.next, first)
-	r.rewinds++
-	r.groupOffset.Store(partitions.NoOffset)
-	r.advance(first)
 }
 
 // deliver reports whether the chunk was acknowledged while that still counted.
 func (r *partitionReader) deliver(c chunk) bool {
 	return r.retry("A batch of %v was refused and is sent again: %v", func() error {
-		d := newDelivery(r, c)
+		batch, err := r.batcher.process(r.reading, newBatch(r, c))
+		if err != nil || len(batch) == 0 {
+			return err
+		}
+		d := delivery{batch: batch, outcome: make(chan error, 1)}
 		if err := r.send(d); err != nil {
 			return err
 		}
@@ -234,10 +234,12 @@ func (r *partitionReader) deliver(c chunk) bool {
 		if err := r.counting.Err(); err != nil {
 			return err
 		}
-		if r.member.config.replayNacks {
-			return refusal
+		if refusal != nil && !r.member.config.replayNacks && !errors.Is(refusal, partitions.ErrNotTaken) {
+			r.member.problems.errorf("Offsets %d to %d of %v were refused, and are dropped since auto_replay_nacks is false: %v",
+				c.records[0].Offset, c.next.offset-1, r, refusal)
+			return nil
 		}
-		return nil
+		return refusal
 	})
 }
 
