@@ -206,8 +206,10 @@ func (c *component) close(ctx context.Context, flush bool) {
 
 	c.log.Infof("Ledger: %s", &report.Ledger)
 	if !delivered && c.config.HasState() {
-		c.log.Warnf("%d results, %d late events and %d rejected events are undelivered. They are stored, and go out at the next start.",
-			report.Undelivered[emit.Result], report.Undelivered[emit.Late], report.Undelivered[emit.Rejected])
+		c.log.Warnf("%s are undelivered. They are stored, and go out at the next start.", report.Undelivered)
+	}
+	if report.Diverted > 0 {
+		c.log.Warnf("%d messages went to undeliverable.output, since their own output would not take them.", report.Diverted)
 	}
 	err := c.unfinished()
 	if err != nil {

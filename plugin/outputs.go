@@ -26,17 +26,19 @@ type outputs struct {
 
 // openOutputs routes each kind of message to its own output, or else to fallback.
 func openOutputs(parsed *service.ParsedConfig, cfg *config.Config, fallback *emit.Output) (*outputs, error) {
-	o := &outputs{}
-	for kind, child := range [...]struct {
+	o := &outputs{routes: emit.Routes{fallback, fallback, fallback}}
+	var undeliverable *emit.Output
+	for _, child := range []struct {
 		field string
 		isSet bool
+		into  **emit.Output
 	}{
-		emit.Result:   {"output", cfg.HasOutput},
-		emit.Late:     {"late.output", cfg.HasLateOutput},
-		emit.Rejected: {"rejected.output", cfg.HasRejectedOutput},
+		{"output", cfg.HasOutput, &o.routes[emit.Result]},
+		{"late.output", cfg.HasLateOutput, &o.routes[emit.Late]},
+		{"rejected.output", cfg.HasRejectedOutput, &o.routes[emit.Rejected]},
+		{"undeliverable.output", cfg.HasUndeliverableOutput, &undeliverable},
 	} {
 		if !child.isSet {
-			o.routes[kind] = fallback
 			continue
 		}
 		owned, err := parsed.FieldOutput(strings.Split(child.field, ".")...)
@@ -48,7 +50,12 @@ func openOutputs(parsed *service.ParsedConfig, cfg *config.Config, fallback *emi
 			return nil, fmt.Errorf("%s: %w", child.field, err)
 		}
 		o.owned = append(o.owned, owned)
-		o.routes[kind] = &emit.Output{Name: child.field, Write: owned.WriteBatch}
+		*child.into = &emit.Output{Name: child.field, Write: owned.WriteBatch}
+	}
+	for _, route := range o.routes {
+		if route != nil {
+			route.Undeliverable = undeliverable
+		}
 	}
 	return o, nil
 }

@@ -15,8 +15,8 @@ type Config struct {
 	Read   Read
 	Engine engine.Config
 
-	// HasOutput, HasLateOutput and HasRejectedOutput say which outputs are set.
-	HasOutput, HasLateOutput, HasRejectedOutput bool
+	// These say which outputs are set.
+	HasOutput, HasLateOutput, HasRejectedOutput, HasUndeliverableOutput bool
 	// ArchiveLines puts many results in one message.
 	ArchiveLines bool
 	// FlushOnShutdown is emit.on_shutdown, with auto resolved.

@@ -55,6 +55,7 @@ func (f *fields) readDelivery(c *Config) {
 	c.HasOutput = f.has("output")
 	c.HasLateOutput = f.has("late.output")
 	c.HasRejectedOutput = f.has("rejected.output")
+	c.HasUndeliverableOutput = f.has("undeliverable.output")
 	c.ArchiveLines = f.choice("emit.archive", "none", "lines") == "lines"
 	c.DrainTimeout = f.duration("emit.drain_timeout")
 	c.StateDirectory = f.text("state.directory")

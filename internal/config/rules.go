@@ -213,6 +213,10 @@ func (f *fields) deliveryRules(c *Config, mounting Mounting) []rule {
 			"emit.on_shutdown: flush needs output, since a processor sends nothing down the pipeline at shutdown: set it, or end the input with a flush signal",
 		},
 		{
+			inline && !c.HasLateOutput && !c.HasRejectedOutput && c.HasUndeliverableOutput,
+			"undeliverable.output means nothing for a processor with no other output of its own, since it never learns of a refusal: set output, or remove it",
+		},
+		{
 			c.DrainTimeout == 0,
 			"emit.drain_timeout is zero, which leaves no time to deliver the last results: raise it, such as to 1m",
 		},

@@ -14,6 +14,10 @@ Where results go; when unset, down the pipeline. A result is retried until the o
 		section("rejected",
 			outputField(`Where rejected events go; when unset, down the pipeline. ´drop: {}´ discards them. A processor with ´state´ needs it.`),
 		).Description("Events that cannot be read, come from the future, or pass a limit."),
+		section("undeliverable",
+			outputField(`
+Takes, flagged with the error, a result or event that its own output will never take. The Kafka and PostgreSQL outputs know such errors. Any other output must have refused the message again and again, while it accepted others in between. When unset, the message is set aside and retried now and then, and holds up only later results of its key. Past 10,000 such messages or 64 MiB, the input is blocked.`),
+		).Description("Messages that an output refuses while it is up.").Advanced(),
 		c.emitField(), c.dedupeField(), c.stateField(), c.statusField(), c.limitsField(),
 	}
 }

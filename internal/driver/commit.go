@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"example.com/tidemark/internal/emit"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/retry"
 	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/format"
@@ -111,7 +112,15 @@ func (c *committer) full() bool {
 }
 
 func (c *committer) stalled() bool {
-	return c.failure != nil || !c.busySince.IsZero() && time.Since(c.busySince) > maxIdleStep
+	return c.failure != nil || c.busyFor() > maxIdleStep
+}
+
+// busyFor is the age of the commit under way, and zero if there is none.
+func (c *committer) busyFor() time.Duration {
+	if c == nil || c.busySince.IsZero() {
+		return 0
+	}
+	return time.Since(c.busySince)
 }
 
 // linger returns at once for an input that waits for each acknowledgement.
@@ -155,8 +164,8 @@ func (c *committer) commit(ctx context.Context, messages []emit.Message) ([]emit
 	d.mu.Unlock() // The next batches are applied while this one is written.
 	defer d.mu.Lock()
 
-	for _, id := range d.outbox.TakeDelivered() {
-		c.changes.Put(batchKey(id), nil)
+	for _, batch := range d.outbox.TakeChanges() {
+		c.put(batch)
 	}
 	batches := c.pack(messages)
 	if c.changes.Len() == 0 {
@@ -175,11 +184,20 @@ func (c *committer) pack(messages []emit.Message) (batches []emit.Batch) {
 			c.lastBatchID++
 			batch := emit.Batch{ID: c.lastBatchID, Messages: messages[first : i+1]}
 			batches = append(batches, batch)
-			c.changes.Put(batchKey(batch.ID), c.packer.Pack(batch.Messages))
+			c.put(batch)
 			first, size = i+1, 0
 		}
 	}
 	return batches
+}
+
+// put deletes a batch that has no messages left.
+func (c *committer) put(batch emit.Batch) {
+	var value []byte
+	if len(batch.Messages) > 0 {
+		value = c.packer.Pack(batch.Messages)
+	}
+	c.changes.Put(batchKey(batch.ID), value)
 }
 
 // write retries until the batch is stored. Refusing the input instead would
@@ -191,7 +209,13 @@ func (c *committer) write(ctx context.Context) error {
 		c.newHeader = nil
 	}
 	failed, logFailure := false, rate.Sometimes{Interval: retry.LogEvery}
-	err := retry.Do(ctx, func() error { return c.store.Commit(ctx, &c.changes) }, func(err error) {
+	attempt := func() error {
+		defer retry.WhileWaiting(func(waited time.Duration) {
+			d.log.Errorf("The state's store has not answered a write for %s. Nothing is emitted or acknowledged until it does.", printable.Duration(waited))
+		})()
+		return c.store.Commit(ctx, &c.changes)
+	}
+	err := retry.Do(ctx, attempt, func(err error) {
 		failed = true
 		d.mu.Lock()
 		c.failure = err

@@ -201,7 +201,7 @@ func (d *Driver) Stop(ctx context.Context, flush bool) {
 
 	committed := d.committer == nil || d.committer.drain(ctx)
 	if committed {
-		d.outbox.Drain(ctx, d.config.DrainTimeout)
+		d.drainOutbox(ctx)
 	}
 	d.outbox.Close()
 	if d.committer != nil {
@@ -210,6 +210,15 @@ func (d *Driver) Stop(ctx context.Context, flush bool) {
 		}
 		d.committer.close()
 	}
+}
+
+// drainOutbox waits only briefly for what is set aside if a store keeps it, or each stop would take the whole timeout.
+func (d *Driver) drainOutbox(ctx context.Context) (drained bool) {
+	asidePatience := d.config.DrainTimeout
+	if d.committer != nil {
+		asidePatience = min(asidePatience, 2*time.Second)
+	}
+	return d.outbox.Drain(ctx, d.config.DrainTimeout, asidePatience)
 }
 
 // Inspect lends a view of the engine. look must be quick, since no event is applied meanwhile.

@@ -47,7 +47,7 @@ func (d *Driver) passOn() {
 	if d.committer == nil {
 		_ = d.release(context.Background(), commitNothing) // That step cannot fail.
 		d.builder.OutputIsBehind = d.config.ArchiveLines && d.outbox.Status().Full
-	} else if !d.builder.IsEmpty() || d.outbox.Status().HasDelivered {
+	} else if !d.builder.IsEmpty() || d.outbox.Status().HasChanges {
 		d.committer.wake()
 	}
 }

@@ -19,6 +19,11 @@ type Report struct {
 	// Reason says why the oldest open window is still open, or what blocks the input.
 	Reason      engine.Reason
 	Undelivered emit.Counts
+	// SetAside counts the messages that wait apart for an output that will not take them, and Diverted those that undeliverable.output took.
+	SetAside int
+	Diverted int64
+	// DeliveryStalled is how long an output has had messages and confirmed none, and CommitStalled the age of the commit under way.
+	DeliveryStalled, CommitStalled time.Duration
 
 	DeliveryFailures, CommitFailures, Commits int64
 	// CommitLatency is that of the last commit.
@@ -26,8 +31,8 @@ type Report struct {
 	// Problems holds the latest late events, then the latest rejected ones, each oldest first.
 	Problems []Problem
 
-	// abandoned is what was still undelivered at an earlier Stop.
-	abandoned emit.Counts
+	// abandoned is what was still undelivered at an earlier Stop, and abandonedInFlight the part of it that an output had not answered.
+	abandoned, abandonedInFlight emit.Counts
 	// blocked marks a Reason that is about the store or an output.
 	blocked bool
 }
@@ -37,6 +42,8 @@ func (r *Report) Add(other *Report) {
 	r.AddCounts(other)
 	r.Gauges.Add(other.Gauges)
 	r.Undelivered.Add(other.Undelivered)
+	r.SetAside += other.SetAside
+	r.DeliveryStalled, r.CommitStalled = max(r.DeliveryStalled, other.DeliveryStalled), max(r.CommitStalled, other.CommitStalled)
 	r.CommitLatency = max(r.CommitLatency, other.CommitLatency)
 	if other.explainsMore(r) {
 		r.Reason, r.blocked = other.Reason, other.blocked
@@ -47,6 +54,7 @@ func (r *Report) Add(other *Report) {
 func (r *Report) AddCounts(other *Report) {
 	r.Ledger.Add(&other.Ledger)
 	r.DeliveryFailures += other.DeliveryFailures
+	r.Diverted += other.Diverted
 	r.CommitFailures += other.CommitFailures
 	r.Commits += other.Commits
 	r.Problems = latestProblems(slices.Concat(r.Problems, other.Problems))
@@ -72,16 +80,30 @@ func (d *Driver) Report() Report {
 	r, status := d.carriedOver(nil), d.outbox.Status()
 	r.Gauges, r.Reason, r.Undelivered = d.engine.Gauges(), d.engine.Explain(), status.Undelivered
 	r.Problems = slices.Concat(d.problems.late, d.problems.rejected)
-	switch {
-	case d.committer != nil && d.committer.failure != nil:
-		r.blocked = true
-		r.Reason = engine.Reason{Window: r.Reason.Window, Text: fmt.Sprintf("The input is blocked until the state can be written: %v.", d.committer.failure)}
-	case status.ResultsStuck > 5*time.Second:
-		r.blocked = true
-		r.Reason = engine.Reason{Window: r.Reason.Window, Text: fmt.Sprintf("%d results wait for their output, which has confirmed nothing for %s. The log has its error, if it gave one.",
-			status.Undelivered[emit.Result], printable.Duration(status.ResultsStuck.Truncate(time.Second)))}
+	r.SetAside, r.DeliveryStalled, r.CommitStalled = status.SetAside, status.Stuck, d.committer.busyFor()
+	if why := d.whyBlocked(&status); why != "" {
+		r.blocked, r.Reason = true, engine.Reason{Window: r.Reason.Window, Text: why}
 	}
 	return r
+}
+
+// whyBlocked is empty unless the store or an output holds things up.
+func (d *Driver) whyBlocked(status *emit.Status) string {
+	const noticeable = 5 * time.Second
+	spell := func(span time.Duration) string { return printable.Duration(span.Truncate(time.Second)) }
+	switch {
+	case d.committer != nil && d.committer.failure != nil:
+		return fmt.Sprintf("The input is blocked until the state can be written: %v.", d.committer.failure)
+	case d.committer.busyFor() > noticeable:
+		return fmt.Sprintf("Results and acknowledgements wait for the state's store, which has not answered a write for %s.", spell(d.committer.busyFor()))
+	case status.AsideIsFull:
+		return fmt.Sprintf("The input is blocked by %d messages that are set aside, since their output will not take them. Mend the cause that the log gives, or set undeliverable.output.", status.SetAside)
+	case status.ResultsStuck > noticeable:
+		return fmt.Sprintf("%d results wait for their output, which has confirmed nothing for %s. The log has its error, if it gave one.", status.Undelivered[emit.Result], spell(status.ResultsStuck))
+	case status.Full && status.Stuck > noticeable:
+		return fmt.Sprintf("The input is blocked by the output of late or rejected events, which has confirmed nothing for %s. The log has its error, if it gave one.", spell(status.Stuck))
+	}
+	return ""
 }
 
 // carriedOver adds up all that would be forgotten if the engine were replaced by next.
@@ -92,11 +114,13 @@ func (d *Driver) carriedOver(next *engine.Engine) Report {
 		r.Ledger.Add(&ledger)
 	}
 	r.DeliveryFailures += status.Failures
+	r.Diverted += status.Diverted
 	if c := d.committer; c != nil {
 		r.CommitFailures, r.Commits, r.CommitLatency = r.CommitFailures+c.failures, r.Commits+c.commits, c.latency
 		return r
 	}
 	r.abandoned.Add(status.Undelivered)
+	r.abandonedInFlight.Add(status.InFlight)
 	return r
 }
 
@@ -113,12 +137,12 @@ func (d *Driver) Unfinished() error {
 		}
 		return nil
 	}
-	lost, open := d.carriedOver(nil).abandoned, d.engine.Unreported()
+	report, open := d.carriedOver(nil), d.engine.Unreported()
+	lost := report.abandoned
 	lost.Add(d.builder.Unrouted())
 	var problems []error
 	if lost != (emit.Counts{}) {
-		problems = append(problems, fmt.Errorf("undelivered: %d results, %d late events and %d rejected events, which no output confirmed",
-			lost[emit.Result], lost[emit.Late], lost[emit.Rejected]))
+		problems = append(problems, describeLoss(lost, report.abandonedInFlight, d.outbox.Status().HasConfirmed))
 	}
 	if open > 0 && d.routes[emit.Result] == nil {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows. Inline, event_window cannot emit at shutdown: give it an output, mount it as a buffer, or end the input with a flush signal", open))
@@ -126,4 +150,20 @@ func (d *Driver) Unfinished() error {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows, which were not flushed in time", open))
 	}
 	return errors.Join(problems...)
+}
+
+// describeLoss keeps apart what was in flight, since a slow output may have taken most of a
+// large write, which it confirms only as a whole. That is unlikely if nothing was ever confirmed.
+func describeLoss(undelivered, inFlight emit.Counts, hasConfirmed bool) error {
+	const loss = "undelivered: %s, which no output confirmed"
+	if inFlight.Total() == 0 {
+		return fmt.Errorf(loss, undelivered)
+	}
+	if !hasConfirmed {
+		return fmt.Errorf(loss+"; %d of them were in flight, and may have arrived, though no write was ever confirmed", undelivered, inFlight.Total())
+	}
+	for kind, count := range inFlight {
+		undelivered[kind] -= count
+	}
+	return fmt.Errorf(loss+"; apart from those, %s were in flight, and may or may not have arrived", undelivered, inFlight)
 }

@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"fmt"
+
 	"github.com/redpanda-data/benthos/v4/public/service"
 )
 
@@ -28,6 +30,14 @@ func (c *Counts) Add(other Counts) {
 	}
 }
 
+// Total is the sum over all kinds.
+func (c Counts) Total() int { return c[Result] + c[Late] + c[Rejected] }
+
+// String spells the counts out for the log.
+func (c Counts) String() string {
+	return fmt.Sprintf("%d results, %d late events and %d rejected events", c[Result], c[Late], c[Rejected])
+}
+
 // Message is one message to deliver.
 type Message struct {
 	Kind    Kind
@@ -39,8 +49,23 @@ type Message struct {
 	// Size is roughly the memory that the message holds, and Count the results or events in it.
 	Size, Count int
 
-	// endsBatch is a stored batch's ID, on the last of its messages.
-	endsBatch uint64
+	// stored is nil without a store.
+	stored *storedBatch
+	// undeliverable is stored. It marks a message that its output has shown it will not take.
+	undeliverable bool
+	// countsAsAside says which of the outbox's two limits the message counts against.
+	countsAsAside bool
+	// isLine marks a result that was cut from an archive.
+	isLine bool
+}
+
+// copyPayload gives a payload that an output's processors may change.
+func (m *Message) copyPayload() *service.Message {
+	payload := m.Payload.Copy()
+	if m.Body != nil {
+		payload.SetBytes(m.Body())
+	}
+	return payload
 }
 
 // Batch is messages that were posted together.

@@ -94,7 +94,7 @@ func TestOneKeysResultsArriveInOrderThroughFailures(t *testing.T) {
 			s := &sink{delay: time.Millisecond, refuses: func(string) bool { return random.IntN(5) == 0 }}
 			o, bodies := open(t, s), numbered("abcde", 40)
 			o.Post(emit.Batch{Messages: results(bodies...)})
-			o.Drain(t.Context(), time.Minute)
+			o.Drain(t.Context(), time.Minute, time.Minute)
 			assert.Positive(t, o.Status().Failures)
 			for _, key := range []byte("abcde") {
 				require.Equal(t, ofKey(key, bodies), slices.Compact(ofKey(key, s.taken)), "seed %d", seed)
@@ -108,7 +108,7 @@ func TestSlowOutputGetsAllThatWaits(t *testing.T) {
 		s := &sink{delay: time.Second}
 		o, bodies := open(t, s), numbered("a", 500)
 		o.Post(emit.Batch{Messages: results(bodies...)})
-		o.Drain(t.Context(), time.Minute)
+		o.Drain(t.Context(), time.Minute, time.Minute)
 		assert.Equal(t, bodies, s.taken)
 		assert.Equal(t, 2, s.writes)
 	})
@@ -123,13 +123,13 @@ func TestSlowOutputThatFailsInPartStillEndsOnTheLatest(t *testing.T) {
 		}}
 		o := open(t, s)
 		o.Post(emit.Batch{Messages: results("a0", "a1", "a2", "a3")})
-		o.Drain(t.Context(), time.Minute)
+		o.Drain(t.Context(), time.Minute, time.Minute)
 		assert.Equal(t, []string{"a2", "a3"}, s.taken[len(s.taken)-2:])
 
 		// Having failed in part, it is never again given two results of one key.
 		before := s.writes
 		o.Post(emit.Batch{Messages: results("a4", "a5", "a6", "a7")})
-		o.Drain(t.Context(), time.Minute)
+		o.Drain(t.Context(), time.Minute, time.Minute)
 		assert.Equal(t, before+4, s.writes)
 	})
 }
@@ -146,7 +146,7 @@ func TestOutputThatRefusesLargeBatchesGetsSmallerOnes(t *testing.T) {
 		defer o.Close()
 		bodies := numbered("abcdefghij", 3)
 		o.Post(emit.Batch{Messages: results(bodies...)})
-		o.Drain(t.Context(), time.Minute)
+		o.Drain(t.Context(), time.Minute, time.Minute)
 		assert.Equal(t, bodies, s.taken)
 	})
 }
@@ -157,7 +157,7 @@ func TestKindsThatShareAnOutputStayInOrder(t *testing.T) {
 		messages[1].Kind, messages[3].Kind = emit.Late, emit.Rejected
 		o := open(t, s)
 		o.Post(emit.Batch{Messages: messages})
-		o.Drain(t.Context(), time.Minute)
+		o.Drain(t.Context(), time.Minute, time.Minute)
 		assert.Equal(t, []string{"a0", "late", "a1", "rejected"}, s.taken)
 	})
 }
@@ -168,11 +168,11 @@ func TestStoredBatchIsDeliveredWithItsLastMessage(t *testing.T) {
 		o.Post(emit.Batch{ID: 7, Messages: results("a0", "a1")})
 		time.Sleep(150 * time.Millisecond)
 		assert.Equal(t, emit.Counts{emit.Result: 1}, o.Status().Undelivered)
-		assert.Empty(t, o.TakeDelivered())
+		assert.Empty(t, o.TakeChanges())
 		time.Sleep(100 * time.Millisecond)
-		assert.True(t, o.Status().HasDelivered)
-		assert.Equal(t, []uint64{7}, o.TakeDelivered())
-		assert.Empty(t, o.TakeDelivered())
+		assert.True(t, o.Status().HasChanges)
+		assert.Equal(t, []emit.Batch{{ID: 7}}, o.TakeChanges())
+		assert.Empty(t, o.TakeChanges())
 	})
 }
 
@@ -206,12 +206,12 @@ func TestDrainIsPatientWhileAnythingIsConfirmed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		o, began := open(t, &sink{delay: 50 * time.Second, refuses: func(body string) bool { return body == "a3" }}), time.Now()
 		o.Post(emit.Batch{Messages: results("a0", "a1", "a2")})
-		o.Drain(t.Context(), time.Minute)
+		o.Drain(t.Context(), time.Minute, time.Minute)
 		assert.Equal(t, 100*time.Second, time.Since(began), "two writes")
 		assert.Zero(t, o.Status().Undelivered)
 
 		o.Post(emit.Batch{Messages: results("a3")})
-		o.Drain(t.Context(), time.Minute)
+		o.Drain(t.Context(), time.Minute, time.Minute)
 		assert.Equal(t, 160*time.Second, time.Since(began))
 		o.Close()
 		assert.Equal(t, emit.Counts{emit.Result: 1}, o.Status().Undelivered)

@@ -21,6 +21,9 @@ const (
 	maxBlockBytes = 1 << 30
 )
 
+// undeliverableFlag is added to a stored Kind, from format 2 on.
+const undeliverableFlag = 32
+
 // The types of stored metadata. Other values go as JSON.
 const (
 	metaEnd = iota
@@ -54,7 +57,11 @@ func appendMessage(out []byte, message *Message) []byte {
 	if message.Body != nil {
 		body = message.Body()
 	}
-	out = wire.AppendInts(out, int64(message.Kind), int64(message.Count))
+	kind := int64(message.Kind)
+	if message.undeliverable {
+		kind |= undeliverableFlag
+	}
+	out = wire.AppendInts(out, kind, int64(message.Count))
 	out = wire.AppendBytes(wire.AppendBytes(out, message.Key), body)
 	err := message.Payload.GetError()
 	out = wire.AppendBool(out, err != nil)
@@ -117,6 +124,8 @@ func Unpack(packed []byte) ([]Message, error) {
 
 func readMessage(in *wire.Reader) Message {
 	kind, count, key, body := in.Int(), in.Int(), in.Bytes(), in.Bytes()
+	undeliverable := kind&undeliverableFlag != 0
+	kind &^= undeliverableFlag
 	if kind < 0 || kind >= int64(kinds) {
 		in.Fail()
 	}
@@ -128,7 +137,7 @@ func readMessage(in *wire.Reader) Message {
 		value := readMetaValue(in, metaType)
 		payload.MetaSetMut(string(in.Bytes()), value)
 	}
-	return Message{Kind: Kind(kind), Payload: payload, Key: string(key), Size: len(body), Count: int(count)}
+	return Message{Kind: Kind(kind), Payload: payload, Key: string(key), Size: len(body), Count: int(count), undeliverable: undeliverable}
 }
 
 func readMetaValue(in *wire.Reader, metaType int64) any {

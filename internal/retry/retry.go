@@ -22,3 +22,23 @@ func NewBackOff() backoff.BackOff {
 func Do(ctx context.Context, try func() error, onFailure func(error)) error {
 	return backoff.RetryNotify(try, backoff.WithContext(NewBackOff(), ctx), func(err error, _ time.Duration) { onFailure(err) })
 }
+
+// WhileWaiting calls report every LogEvery until stop is called, for a call that may hang without an error.
+func WhileWaiting(report func(waited time.Duration)) (stop func()) {
+	done := make(chan struct{})
+	// The goroutine starts only after the first interval, since nearly every call is over by then.
+	timer := time.AfterFunc(LogEvery, func() {
+		for waited := LogEvery; ; waited += LogEvery {
+			report(waited)
+			select {
+			case <-time.After(LogEvery):
+			case <-done:
+				return
+			}
+		}
+	})
+	return func() {
+		timer.Stop()
+		close(done)
+	}
+}

@@ -24,6 +24,8 @@ type series struct {
 	events, results, partlyLate, future, holes, deliveryFailures, commitFailures *service.MetricCounter
 	open, stateBytes, sources, idle, undelivered, lateness                       *service.MetricGauge
 	commitLatency                                                                *service.MetricTimer
+	diverted                                                                     *service.MetricCounter
+	setAside, deliveryStalled, commitStalled                                     *service.MetricGauge
 	// watermark and lag are made with the first watermark, so that they never read as 1970.
 	watermark, lag *service.MetricGauge
 
@@ -49,6 +51,10 @@ func newSeries(stats *service.Metrics) *series {
 		idle:             stats.NewGauge("event_window_idle_sources"),
 		undelivered:      stats.NewGauge("event_window_undelivered_messages"),
 		lateness:         stats.NewGauge("event_window_lateness_ms", "percentile"),
+		diverted:         stats.NewCounter("event_window_undeliverable_messages"),
+		setAside:         stats.NewGauge("event_window_set_aside_messages"),
+		deliveryStalled:  stats.NewGauge("event_window_delivery_stalled_ms"),
+		commitStalled:    stats.NewGauge("event_window_commit_stalled_ms"),
 		commitLatency:    stats.NewTimer("event_window_commit_latency_ns"),
 	}
 }
@@ -74,11 +80,11 @@ func (m *series) update(report *driver.Report, now time.Time) {
 	m.stateBytes.Set(report.Gauges.StateBytes)
 	m.sources.Set(int64(report.Gauges.Sources))
 	m.idle.Set(int64(report.Gauges.IdleSources))
-	undelivered := 0
-	for _, count := range report.Undelivered {
-		undelivered += count
-	}
-	m.undelivered.Set(int64(undelivered))
+	m.undelivered.Set(int64(report.Undelivered.Total()))
+	m.diverted.Incr(report.Diverted - m.last.Diverted)
+	m.setAside.Set(int64(report.SetAside))
+	m.deliveryStalled.Set(report.DeliveryStalled.Milliseconds())
+	m.commitStalled.Set(report.CommitStalled.Milliseconds())
 	m.updateWatermark(report.Gauges.Watermark, now)
 	m.updateLateness(&ledger.Lateness, now)
 	m.last = *report
