@@ -23,7 +23,7 @@ func (w *Windows) Advance(watermark int64, emit func(*Result)) {
 // closeDue visits every key with a timer that is due. It reports false if it paused.
 func (w *Windows) closeDue(emit func(*Result)) bool {
 	w.closeTaken(emit)
-	for len(w.pending.closing) == 0 {
+	for len(w.pending.taken) == 0 {
 		end := w.nextDue()
 		if end == never {
 			return true
@@ -33,7 +33,7 @@ func (w *Windows) closeDue(emit func(*Result)) bool {
 			w.shrink()
 		}
 		w.due = w.takeDue(end)
-		w.pending.end, w.pending.closing = end, w.due
+		w.pending.end, w.pending.taken = end, w.due
 		w.closeTaken(emit)
 	}
 	return false
@@ -53,7 +53,7 @@ func (w *Windows) nextDue() int64 {
 
 // closeTaken visits the keys whose timers have been taken.
 func (w *Windows) closeTaken(emit func(*Result)) {
-	if len(w.pending.closing) == 0 {
+	if len(w.pending.taken) == 0 {
 		return
 	}
 	end := w.pending.end
@@ -61,7 +61,7 @@ func (w *Windows) closeTaken(emit func(*Result)) {
 	if w.plan.config.Kind != Session {
 		window, following = w.plan.grid.after(end-1), w.plan.grid.after(end)
 	}
-	for k := range w.takeEach(&w.pending.closing) {
+	for k := range w.takeEach() {
 		if w.plan.config.Kind == Session {
 			w.closeSession(k, end, emit)
 		} else {
@@ -72,9 +72,6 @@ func (w *Windows) closeTaken(emit func(*Result)) {
 			w.keys.retire(k)
 			delete(w.touched, k)
 		}
-	}
-	if len(w.pending.closing) == 0 {
-		clear(w.due)
 	}
 }
 
@@ -97,8 +94,6 @@ func (w *Windows) expire(k *keyState, window Window, keepFrom int64, emit func(*
 	if w.plan.config.OnExpiry && k.recordOf(window) != nil {
 		w.report(k, window, Final, emit)
 	}
-	if k.emitted != nil {
-		w.dropRecords(k, 0, k.firstRecordAfter(window.End))
-	}
-	w.dropCells(k, 0, k.firstCellAfter(keepFrom))
+	w.dropRecords(k, Window{none, window.End})
+	w.dropCells(k, Window{none, keepFrom})
 }

@@ -18,28 +18,42 @@ type Aggregate struct {
 	K int
 }
 
+// accumulatorSort decides how overlapping windows share the work of merging. See cursor.go and summary.go.
+type accumulatorSort uint8
+
+const (
+	// small accumulators do not grow with their events, so spare copies of them are cheap.
+	small accumulatorSort = iota
+	// counted ones know how often they have had each value. Their columns are counting.
+	counted
+	// sketched ones are large, and cannot give a value back.
+	sketched
+	// listed ones put every value in the result, so there is no work to save.
+	listed
+	accumulatorSorts
+)
+
 var aggregateTypes = map[string]struct {
 	input     Input
 	newColumn func(Aggregate, *numbers) column
-	// small accumulators do not grow with their events, so spare copies of them are cheap.
-	small bool
+	sort      accumulatorSort
 }{
-	"count":                 {InputPresence, newCount, true},
-	"sum":                   {InputNumber, newSum, true},
-	"min":                   {InputNumber, newMin, true},
-	"max":                   {InputNumber, newMax, true},
-	"avg":                   {InputNumber, newAverage, true},
-	"variance":              {InputNumber, newVariance, true},
-	"stddev":                {InputNumber, newStddev, true},
-	"first":                 {InputJSON, newFirst, true},
-	"last":                  {InputJSON, newLast, true},
-	"distinct_count":        {InputIdentity, newDistinctCount, false},
-	"approx_distinct_count": {InputIdentity, newApproxDistinctCount, false},
-	"quantile":              {InputNumber, newQuantile, false},
-	"top":                   {InputIdentity, newTop, false},
-	"collect":               {InputJSON, newCollect, false},
-	"least":                 {InputJSON, newLeast, true},
-	"greatest":              {InputJSON, newGreatest, true},
+	"count":                 {InputPresence, newCount, small},
+	"sum":                   {InputNumber, newSum, small},
+	"min":                   {InputNumber, newMin, small},
+	"max":                   {InputNumber, newMax, small},
+	"avg":                   {InputNumber, newAverage, small},
+	"variance":              {InputNumber, newVariance, small},
+	"stddev":                {InputNumber, newStddev, small},
+	"first":                 {InputJSON, newFirst, small},
+	"last":                  {InputJSON, newLast, small},
+	"distinct_count":        {InputIdentity, newDistinctCount, counted},
+	"approx_distinct_count": {InputIdentity, newApproxDistinctCount, sketched},
+	"quantile":              {InputNumber, newQuantile, sketched},
+	"top":                   {InputIdentity, newTop, counted},
+	"collect":               {InputJSON, newCollect, listed},
+	"least":                 {InputJSON, newLeast, small},
+	"greatest":              {InputJSON, newGreatest, small},
 }
 
 // unlistedTypes serve SQL. Their values are not JSON, so a config cannot name them.

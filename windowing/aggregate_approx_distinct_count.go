@@ -61,7 +61,7 @@ func (c *cardinalities) merge(into row, from []row) {
 }
 
 const (
-	hashBytes   = 9
+	hashBytes   = 11
 	sketchBytes = 1<<14 + 64
 )
 

@@ -6,7 +6,6 @@ import (
 	"math"
 	"slices"
 	"strconv"
-	"unsafe"
 
 	"github.com/DataDog/sketches-go/ddsketch/mapping"
 
@@ -31,7 +30,8 @@ type bin struct {
 	count int64
 }
 
-var binBytes = withSpareRoom(int(unsafe.Sizeof(bin{})))
+// binBytes includes a bin's usual share of spare room.
+const binBytes = 23
 
 func placeOf(value float64) int {
 	if math.Abs(value) <= quantileBins.MinIndexableValue() {
@@ -79,6 +79,10 @@ func (c *quantiles) add(r row, value *Value, _ moment) {
 
 func (c *quantiles) merge(into row, from []row) {
 	for _, r := range from {
+		if len(c.at[into]) == 0 {
+			c.at[into] = slices.Clone(c.at[r])
+			continue
+		}
 		for _, b := range c.at[r] {
 			c.addBin(into, b)
 		}

@@ -1,11 +1,8 @@
 package windowing
 
 import (
-	"cmp"
 	"iter"
-	"slices"
 	"strconv"
-	"strings"
 )
 
 type tops struct {
@@ -13,13 +10,41 @@ type tops struct {
 	k int
 }
 
-func newTop(aggregate Aggregate, _ *numbers) column { return &tops{bags{counted: true}, aggregate.K} }
+func newTop(aggregate Aggregate, _ *numbers) column {
+	return &tops{bags{storesCounts: true}, aggregate.K}
+}
+
+func (c *tops) leaders(r row) []element {
+	b := c.at[r]
+	if b == nil {
+		return nil
+	}
+	if b.ranking == nil {
+		b.ranking = newRanking(b)
+	}
+	return b.ranking.leaders(c.k)
+}
+
+// summarise keeps the leaders. A fired window's counts only rise, so no other
+// value can pass them but by an event, which updateSummary is told of.
+func (c *tops) summarise(into, from row) {
+	leaders := c.leaders(from)
+	c.clear(into)
+	for _, e := range leaders {
+		addElement(&c.bags, into, e.name, e.count)
+	}
+}
+
+func (c *tops) updateSummary(r row, value []byte, occurrences int64) {
+	addElement(&c.bags, r, value, occurrences-c.countOf(r, value))
+	if len(c.elementsOf(r))/2 > c.k {
+		c.summarise(r, r)
+	}
+}
 
 func (c *tops) list(r row) iter.Seq2[string, int64] {
 	return func(yield func(string, int64) bool) {
-		ranked := slices.Clone(c.elementsOf(r))
-		slices.SortFunc(ranked, byRank)
-		for _, e := range ranked[:min(c.k, len(ranked))] {
+		for _, e := range c.leaders(r) {
 			if !yield(e.name, e.count) {
 				return
 			}
@@ -39,26 +64,3 @@ func (c *tops) render(out []byte, r row) []byte {
 	}
 	return append(out[:len(out)-1], ']')
 }
-
-// byRank puts the commonest first.
-func byRank(a, b element) int {
-	if a.count != b.count {
-		return cmp.Compare(b.count, a.count)
-	}
-	return compareJSON(a.name, b.name)
-}
-
-// compareJSON orders numbers by value and all else by its text.
-func compareJSON(a, b string) int {
-	if isNumber(a) && isNumber(b) {
-		x, errX := ParseDecimal([]byte(a))
-		y, errY := ParseDecimal([]byte(b))
-		if errX == nil && errY == nil {
-			return x.compare(y)
-		}
-	}
-	// Without its closing quote, "a" comes before "a b".
-	return strings.Compare(strings.TrimSuffix(a, `"`), strings.TrimSuffix(b, `"`))
-}
-
-func isNumber(json string) bool { return json != "" && (json[0] == '-' || json[0]-'0' <= 9) }

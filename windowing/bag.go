@@ -1,7 +1,9 @@
 package windowing
 
 import (
+	"container/heap"
 	"fmt"
+	"slices"
 
 	"example.com/tidemark/internal/store/wire"
 )
@@ -14,24 +16,41 @@ type bag struct {
 	recount  []int // those of them whose count has changed since
 	// nameBytes is the length of all the names.
 	nameBytes int
+	// omitted counts the elements that a summary does not keep.
+	omitted int
+	// ranking is nil until a top has been read from the bag.
+	ranking *ranking
 }
 
 type element struct {
 	name    string
 	count   int64
 	recount bool
+	// place is where the ranking has it.
+	place int32
 }
 
 // bags is the storage of an aggregate that grows with its values. It is stored
 // by element, so that adding one does not rewrite the others.
 type bags struct {
 	rows[*bag]
-	// counted is false where only an element's presence matters.
-	counted bool
+	// storesCounts is false where only an element's presence matters. It is then stored with a count of 1.
+	storesCounts bool
+	// cursorBytes is each element's share of the copy that a cursor keeps.
+	cursorBytes int
 }
 
 // collection is a column that embeds bags.
 type collection interface{ elementBags() *bags }
+
+// counting is a collection whose result needs only a few of its elements, or none.
+type counting interface {
+	collection
+	// summarise keeps what the result of a row needs.
+	summarise(into, from row)
+	// updateSummary follows an event with a value that the window now holds so many times.
+	updateSummary(r row, value []byte, occurrences int64)
+}
 
 func (c *bags) elementBags() *bags { return c }
 
@@ -54,20 +73,34 @@ func (c *bags) add(r row, value *Value, _ moment) { addElement(c, r, value.json,
 func addElement[T string | []byte](c *bags, r row, name T, count int64) {
 	b := c.bagOf(r)
 	i, known := b.index[string(name)]
-	switch {
-	case !known:
+	if !known {
 		owned := string(name)
 		b.nameBytes += len(owned)
 		b.index[owned] = len(b.elements)
 		b.elements = append(b.elements, element{name: owned, count: count})
-	case c.counted:
-		e := &b.elements[i]
-		e.count += count
-		if i < b.stored && !e.recount {
-			e.recount = true
-			b.recount = append(b.recount, i)
+		if b.ranking != nil {
+			b.ranking.add()
+		}
+		return
+	}
+	e := &b.elements[i]
+	e.count += count
+	if c.storesCounts && i < b.stored && !e.recount {
+		e.recount = true
+		b.recount = append(b.recount, i)
+	}
+	if b.ranking != nil {
+		heap.Fix(b.ranking, int(e.place))
+	}
+}
+
+func (c *bags) countOf(r row, name []byte) int64 {
+	if b := c.at[r]; b != nil {
+		if i, known := b.index[string(name)]; known {
+			return b.elements[i].count
 		}
 	}
+	return 0
 }
 
 func (c *bags) merge(into row, from []row) {
@@ -78,34 +111,62 @@ func (c *bags) merge(into row, from []row) {
 	}
 }
 
+// subtract undoes the merge of a row into one that is never stored.
+func (c *bags) subtract(from, r row) {
+	b := c.at[from]
+	for _, e := range c.elementsOf(r) {
+		i := b.index[e.name]
+		b.elements[i].count -= e.count
+		if b.elements[i].count == 0 {
+			b.remove(i)
+		} else if b.ranking != nil {
+			heap.Fix(b.ranking, int(b.elements[i].place))
+		}
+	}
+}
+
+// remove puts the last element in the place of the one at i.
+func (b *bag) remove(i int) {
+	last, name := len(b.elements)-1, b.elements[i].name
+	if b.ranking != nil {
+		heap.Remove(b.ranking, int(b.elements[i].place))
+		if i != last {
+			b.ranking.order[b.elements[last].place] = int32(i)
+		}
+	}
+	b.elements[i], b.index[b.elements[last].name] = b.elements[last], i
+	b.elements = slices.Delete(b.elements, last, last+1)
+	b.nameBytes -= len(name)
+	delete(b.index, name)
+}
+
 // A bag's map starts with room for a few elements.
 const (
-	bagBytes     = 290
+	bagBytes     = 310
 	elementBytes = 85
 )
 
 func (c *bags) bytesOf(r row) int {
 	if b := c.at[r]; b != nil {
-		return bagBytes + len(b.elements)*elementBytes + b.nameBytes
+		return bagBytes + len(b.elements)*(elementBytes+c.cursorBytes) + b.nameBytes
 	}
 	return 0
 }
 
 func (c *bags) growth(r row, value *Value, _ moment) int {
-	if b := c.at[r]; b != nil {
-		if _, known := b.index[string(value.json)]; known {
-			return 0
-		}
+	if c.countOf(r, value.json) != 0 {
+		return 0
 	}
 	return c.growthBy(r, len(value.json))
 }
 
 // growthBy is the growth for a new element with a name of this length.
 func (c *bags) growthBy(r row, nameBytes int) int {
+	growth := elementBytes + c.cursorBytes + nameBytes
 	if c.at[r] == nil {
-		return bagBytes + elementBytes + nameBytes
+		return bagBytes + growth
 	}
-	return elementBytes + nameBytes
+	return growth
 }
 
 func (c *bags) admit(merged []row, value *Value, maxValues int) error {
@@ -152,6 +213,9 @@ func (c *bags) changes(r row, visit func(element)) {
 		visit(b.elements[i])
 	}
 	for _, e := range b.elements[b.stored:] {
+		if !c.storesCounts {
+			e.count = 1
+		}
 		visit(e)
 	}
 	b.stored, b.recount = len(b.elements), b.recount[:0]

@@ -13,7 +13,9 @@ const (
 	keyBytes    = 150
 	cellBytes   = 52
 	recordBytes = 76
-	stackBytes  = 40
+	// These are for each cell and each counted value, where windows overlap enough for cursors.
+	stackBytes         = 40
+	cursorElementBytes = 50
 )
 
 // ErrNoRoom is Add's refusal of an event that needs more bytes than LimitBytes gives.
@@ -33,15 +35,15 @@ type growing interface {
 	growth(r row, value *Value, at moment) int
 }
 
-// checkRoom takes the cells that an event will join, which are none if it opens one.
-func (w *Windows) checkRoom(k *keyState, joined []cell, event addition) error {
+// checkRoom takes the rows of the cells that an event will join, which are none if it opens one.
+func (w *Windows) checkRoom(k *keyState, joined []row, event addition) error {
 	room := w.room()
 	if room == math.MaxInt64 {
 		return nil
 	}
 	r, growth := scratch, w.cellBytes
 	if len(joined) > 0 {
-		r, growth = joined[0].row, 0
+		r, growth = joined[0], 0
 	}
 	if k.isEmpty() {
 		growth += k.bytes()
@@ -49,7 +51,7 @@ func (w *Windows) checkRoom(k *keyState, joined []cell, event addition) error {
 	at := moment{event.Time, w.arrivals}
 	growth += w.table.growth(r, event, at)
 	if w.plan.config.Delta && w.plan.config.Kind != Session {
-		for delta := range k.recordsHolding(event.Time) {
+		for delta := range k.recordsHolding(event.Time, never) {
 			growth += w.table.growth(delta.row, event, at)
 		}
 	}
@@ -74,8 +76,11 @@ func (w *Windows) setSizes() {
 		row += int64(withSpareRoom(s.rowBytes()))
 	}
 	w.cellBytes, w.recordBytes = cellBytes+row, recordBytes+row/2
-	if w.plan.stacks {
+	if w.plan.usesCursors {
 		w.cellBytes += row + stackBytes
+		for _, i := range w.table.members[counted] {
+			w.table.columns[i].(counting).elementBags().cursorBytes = cursorElementBytes
+		}
 	}
 	if w.plan.config.Delta {
 		w.recordBytes += row / 2

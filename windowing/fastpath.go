@@ -196,10 +196,10 @@ func (w *Windows) keepsPacked(events *PackedEvents) bool {
 // newestCell is the fast path for the commonest event: on time, and with nothing
 // to do but join its key's newest cell. It is nil for any other.
 func (w *Windows) newestCell(k *keyState, t int64) *cell {
-	if k == nil || !w.plan.plain || len(k.cells) <= int(k.stacked) {
+	if k == nil || !w.plan.plain || k.cells.isEmpty() {
 		return nil
 	}
-	if c := &k.cells[len(k.cells)-1]; max(c.Start, w.watermark) <= t && t < c.End {
+	if c := k.cells.newest(); max(c.Start, w.watermark, w.cursorsUntil) <= t && t < c.End {
 		return c
 	}
 	return nil

@@ -49,7 +49,7 @@ func (w *Windows) prefetch(hashes []uint64, times []int64) {
 	// Any of the events may open a cell.
 	w.rows = append(w.rows[:0], w.table.nextFree(len(times))...)
 	for i, t := range times {
-		if cells := states[i].cells; len(cells) > 1 && t < cells[len(cells)-1].Start {
+		if cells := states[i].cells.last; len(cells) > 1 && t < cells[len(cells)-1].Start {
 			w.rows = append(w.rows, cells[len(cells)-2].row)
 		} else if len(cells) > 0 {
 			w.rows = append(w.rows, cells[len(cells)-1].row)
@@ -75,7 +75,7 @@ var noKeyState = keyState{fireAt: notInTable}
 
 // readSelf reads each cache line that a key state may lie on.
 func (k *keyState) readSelf() int64 {
-	return int64(k.shortKey[0]) + k.fireAt + int64(k.firstCell[0].suffix)
+	return int64(k.shortKey[0]) + k.fireAt + int64(k.firstCell[0].cache)
 }
 
 // readEnds reads the key, and the last cells.
@@ -83,8 +83,8 @@ func (k *keyState) readEnds() (read int64) {
 	if len(k.key) > 0 {
 		read = int64(k.key[0])
 	}
-	if last := len(k.cells) - 1; last >= 0 {
-		read += k.cells[last].End + k.cells[max(last-1, 0)].End
+	if cells := k.cells.last; len(cells) > 0 {
+		read += cells[len(cells)-1].End + cells[max(len(cells)-2, 0)].End
 	}
 	return read
 }
@@ -95,17 +95,25 @@ func (w *Windows) prefetchFiring(keys []firingKey) {
 		read += t.state.readSelf()
 	}
 	for _, t := range keys {
-		if k := t.state; len(k.cells) > 0 {
-			read += k.readEnds() + k.cells[0].End + k.cells[min(1, len(k.cells)-1)].End
+		if cells := t.state.cells.last; len(cells) > 0 {
+			read += t.state.readEnds() + cells[0].End + cells[min(1, len(cells)-1)].End
+		}
+		if c := t.state.cursor; c != nil {
+			read += c.End
 		}
 	}
 	w.rows = w.rows[:0]
 	for _, t := range keys {
-		switch k := t.state; {
-		case int(k.stacked) == len(k.cells) && k.stacked > 0:
-			w.rows = append(w.rows, k.cells[0].suffix, k.back)
-		case len(k.cells) > 0:
-			w.rows = append(w.rows, k.cells[0].suffix, k.back, k.cells[k.stacked].row)
+		switch cells, c := t.state.cells.last, t.state.cursor; {
+		case len(cells) > 1 && c != nil:
+			// The cell that enters the window is usually one of the last two.
+			entering := &cells[len(cells)-2]
+			if entering.End <= c.End {
+				entering = &cells[len(cells)-1]
+			}
+			w.rows = append(w.rows, cells[0].cache, c.row, entering.row)
+		case len(cells) > 0:
+			w.rows = append(w.rows, cells[0].row)
 		}
 	}
 	w.prefetched = read + w.table.numbers.read(w.rows) + w.journal.read(w.rows)

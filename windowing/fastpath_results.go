@@ -31,7 +31,9 @@ const maxCopiedScale = 18
 // NewResults takes the aggregates of a valid Config, and then only results of that Config.
 //
 // Deprecated: It serves only Tidemark's own packages.
-func NewResults(aggregates []Aggregate) *Results { return &Results{table: newTable(aggregates)} }
+func NewResults(aggregates []Aggregate) *Results {
+	return &Results{table: newTable(newLayout(aggregates))}
+}
 
 // Append copies a result. It reports false for one that replaces others, or has
 // anything but a count, or a sum, min or max of up to about 16 digits.

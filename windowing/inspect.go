@@ -15,15 +15,16 @@ type OpenWindow struct {
 func (w *Windows) Open() iter.Seq[OpenWindow] {
 	return func(yield func(OpenWindow) bool) {
 		for k := range w.keys.all() {
-			for _, r := range k.records() {
+			var sum movingSum
+			for r := range k.recordsIn(allTime) {
 				// No cell ends within the record of an empty window, or of a session that has grown past it.
-				events := countEvents(k.cellsIn(r.Window))
+				events := sum.moveTo(k, r.Window, eventsOf)
 				if w.hasFiredFor(k, r.End) && events > 0 && !yield(OpenWindow{r.Window, k.key, events, true}) {
 					return
 				}
 			}
-			for window := range w.unfired(k, allTime) {
-				if !yield(OpenWindow{window, k.key, countEvents(k.cellsIn(window)), false}) {
+			for window := range w.unfired(k) {
+				if !yield(OpenWindow{window, k.key, sum.moveTo(k, window, eventsOf), false}) {
 					return
 				}
 			}
@@ -47,7 +48,7 @@ func (w *Windows) NextToFire() (window Window, ok bool) {
 		if w.plan.config.Kind != Session {
 			return w.plan.grid.after(next.end - 1), true
 		}
-		session := k.cells[k.firstCellAfter(next.end-1)].Window
+		session := k.cells.after(next.end - 1).Window
 		if session.End == next.end {
 			return session, true
 		}
@@ -102,6 +103,6 @@ func (w *Windows) LastEnd(key []byte, t int64) int64 {
 	if k == nil {
 		k = &keyState{}
 	}
-	session, _, _ := w.sessionAround(k, t)
+	session, _ := w.sessionAround(k, t)
 	return session.End
 }

@@ -163,10 +163,10 @@ func (w *Windows) storeRow(r row, e *entry, visit func(key, value []byte)) {
 	value := wire.AppendBytes(wire.AppendInts(j.value[:0], int64(e.kind)), k.key)
 	switch e.kind {
 	case cellEntry:
-		c := k.cells[k.firstCellAfter(e.within)]
+		c := k.cells.after(e.within)
 		value = wire.AppendInts(value, c.Start, c.End-c.Start, c.events)
 	case recordEntry:
-		record := k.emitted.records[k.firstRecordAfter(e.within-1)]
+		record := k.emitted.records.after(e.within - 1)
 		value = wire.AppendInts(value, record.Start, record.End-record.Start, record.events, record.revision)
 	case emptiesEntry:
 		value = wire.AppendInts(value, k.emitted.emptyUntil)

@@ -36,11 +36,10 @@ func mergeByKey(keys, more []firingKey) []firingKey {
 	return keys
 }
 
-// takeEach yields sorted keys without their repeats, until it is told to pause. It leaves the rest in pending.
-func (w *Windows) takeEach(pending *[]firingKey) iter.Seq[*keyState] {
+// takeEach yields the taken keys without their repeats, until it is told to pause. It leaves the rest pending.
+func (w *Windows) takeEach() iter.Seq[*keyState] {
 	return func(yield func(*keyState) bool) {
-		keys := *pending
-		*pending = nil
+		keys := w.pending.taken
 		for i, t := range keys {
 			if i%MaxPrefetch == 0 && i+1 < len(keys) {
 				w.prefetchFiring(keys[i:min(i+MaxPrefetch, len(keys))])
@@ -49,10 +48,12 @@ func (w *Windows) takeEach(pending *[]firingKey) iter.Seq[*keyState] {
 				continue
 			}
 			if w.isFull != nil && w.isFull() || !yield(t.state) {
-				*pending = keys[i:]
+				w.pending.taken = keys[i:]
 				return
 			}
 		}
+		w.pending.taken = nil
+		clear(w.due)
 	}
 }
 

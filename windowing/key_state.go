@@ -3,8 +3,6 @@ package windowing
 import (
 	"iter"
 	"math"
-	"slices"
-	"sort"
 	"unsafe"
 )
 
@@ -20,48 +18,38 @@ type keyState struct {
 	// event two cache misses. key may point into shortKey, which is written once.
 	shortKey [16]byte
 	key      string
-	// cells are in order and do not overlap.
-	cells []cell
+	// cells do not overlap.
+	cells timeline[noRevision]
 	// fireAt is no later than the end of the next window to fire, and names the one timer that counts.
 	fireAt int64
 	// emitted is nil until a window that can emit again has emitted.
 	emitted *emitted
-	// stacked counts the first cells that the key's stacks cover, and back is one of those stacks.
-	stacked int32
-	back    row
+	// cursor is nil until a window with much overlap has emitted.
+	cursor *cursor
 
 	firstCell [1]cell
 }
 
-// cell is one slice of time, or one session.
-type cell struct {
-	Window
-	events int64
-	row    row
-	// suffix is this cell merged with those after it in the front stack, and scratch if it is in none.
-	suffix row
-}
+type noRevision struct{}
+
+// cell is one slice of time, or one session. Its cache is its place in the cursor's front stack.
+type cell = span[noRevision]
+
+// record is what a window has reported. Its row holds the events since, for a
+// delta of a window on a grid, and names the record in the journal. It is
+// scratch where there is neither. Its cache is its summary: see summary.go.
+type record = span[int64]
 
 type emitted struct {
-	// records are in order of their ends.
-	records []record
+	records timeline[int64]
 	// emptyUntil is the latest end of a window to emit with no events. It is set when emptyRow is.
 	emptyUntil int64
 	emptyRow   row
 }
 
-// record is what a window has reported.
-type record struct {
-	Window
-	revision, events int64
-	// row holds the events since, for a delta of a window on a grid, and names
-	// the record in the journal. It is scratch where there is neither.
-	row row
-}
-
 func newKeyState(key []byte) *keyState {
 	k := &keyState{fireAt: never}
-	k.cells = k.firstCell[:0]
+	k.cells.last = k.firstCell[:0]
 	if len(key) <= len(k.shortKey) {
 		k.key = unsafe.String(&k.shortKey[0], copy(k.shortKey[:], key))
 	} else {
@@ -71,63 +59,42 @@ func newKeyState(key []byte) *keyState {
 }
 
 func (k *keyState) isEmpty() bool {
-	return len(k.cells) == 0 && (k.emitted == nil || len(k.emitted.records) == 0 && k.emitted.emptyRow == scratch)
+	return k.cells.isEmpty() && (k.emitted == nil || k.emitted.records.isEmpty() && k.emitted.emptyRow == scratch)
 }
 
-// firstCellAfter is the index of the first cell that ends after t.
-func (k *keyState) firstCellAfter(t int64) int {
-	// Events land near the last cell, and windows begin at the first.
-	last := len(k.cells) - 1
-	switch {
-	case last < 0 || k.cells[last].End <= t:
-		return last + 1
-	case last == 0 || k.cells[last].Start <= t || k.cells[last-1].End <= t:
-		return last
-	case k.cells[0].End > t:
-		return 0
-	case k.cells[1].End > t:
-		return 1
+func (k *keyState) hasCellIn(window Window) bool {
+	first := k.cells.after(window.Start)
+	return first != nil && first.End <= window.End
+}
+
+// recordsIn yields the records that end within a window.
+func (k *keyState) recordsIn(within Window) iter.Seq[*record] {
+	return func(yield func(*record) bool) {
+		if k.emitted != nil {
+			k.emitted.records.in(within)(yield)
+		}
 	}
-	return sort.Search(last, func(i int) bool { return k.cells[i].End > t })
 }
 
-func (k *keyState) cellsIn(window Window) []cell {
-	return k.cells[k.firstCellAfter(window.Start):k.firstCellAfter(window.End)]
-}
-
-func (k *keyState) records() []record {
-	if k.emitted == nil {
-		return nil
+// recordsHolding yields the records of the windows on a grid that hold t, and end by a time.
+func (k *keyState) recordsHolding(t, by int64) iter.Seq[*record] {
+	return func(yield func(*record) bool) {
+		for r := range k.recordsIn(Window{t, by}) {
+			if r.Start > t || !yield(r) {
+				return
+			}
+		}
 	}
-	return k.emitted.records
-}
-
-// firstRecordAfter is the index of the first record that ends after t.
-func (k *keyState) firstRecordAfter(t int64) int {
-	records := k.records()
-	return sort.Search(len(records), func(i int) bool { return records[i].End > t })
 }
 
 func (k *keyState) recordOf(window Window) *record {
 	if k.emitted == nil {
 		return nil
 	}
-	if i := k.firstRecordAfter(window.End - 1); i < len(k.emitted.records) && k.emitted.records[i].Window == window {
-		return &k.emitted.records[i]
+	if r := k.emitted.records.after(window.End - 1); r != nil && r.Window == window {
+		return r
 	}
 	return nil
-}
-
-// recordsHolding yields the records of the windows on a grid that hold t.
-func (k *keyState) recordsHolding(t int64) iter.Seq[*record] {
-	return func(yield func(*record) bool) {
-		records := k.records()[k.firstRecordAfter(t):]
-		for i := range records {
-			if records[i].Start > t || !yield(&records[i]) {
-				return
-			}
-		}
-	}
 }
 
 func (k *keyState) ensureEmitted() *emitted {
@@ -136,24 +103,13 @@ func (k *keyState) ensureEmitted() *emitted {
 			emitted
 			room [1]record
 		}{}
-		both.records, k.emitted = both.room[:0], &both.emitted
+		both.records.last, k.emitted = both.room[:0], &both.emitted
 	}
 	return k.emitted
 }
 
-func (k *keyState) insertRecord(r record) *record {
-	emitted, i := k.ensureEmitted(), k.firstRecordAfter(r.End)
-	emitted.records = slices.Insert(emitted.records, i, r)
-	return &emitted.records[i]
-}
+func (k *keyState) insertRecord(r record) *record { return k.ensureEmitted().records.insert(r) }
 
 func (k *keyState) owesEmpty(end int64) bool {
 	return k.emitted != nil && k.emitted.emptyRow != scratch && end <= k.emitted.emptyUntil
-}
-
-func countEvents(cells []cell) (events int64) {
-	for i := range cells {
-		events += cells[i].events
-	}
-	return events
 }

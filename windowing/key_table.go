@@ -106,7 +106,7 @@ func (t *keyTable) retire(k *keyState) {
 		t.remove(k)
 		return
 	}
-	k.cells, k.emitted, k.fireAt = k.firstCell[:0], nil, never
+	k.cells.last, k.emitted, k.fireAt = k.firstCell[:0], nil, never
 	*t.cachedEmpty++
 }
 

@@ -9,7 +9,7 @@ func roomFor[T any](more int, items []T) []T {
 	if len(items)+more <= cap(items) {
 		return items
 	}
-	return append(make([]T, 0, len(items)*3/2+4*more), items...)
+	return append(make([]T, 0, len(items)*3/2+more), items...)
 }
 
 // cut removes items[from:to]. Short lists close up, and so keep their room;

@@ -11,7 +11,7 @@ import (
 
 func TestNumbersAgreeWithBigRationalsAndLeaveNothingBehind(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
-	table := newTable([]Aggregate{{Type: "count"}, {Type: "sum"}, {Type: "min"}, {Type: "max"}})
+	table := newTable(newLayout([]Aggregate{{Type: "count"}, {Type: "sum"}, {Type: "min"}, {Type: "max"}}))
 	for range 2000 {
 		texts := []string{randomNumber(random), randomNumber(random), randomNumber(random)}
 		if random.IntN(2) == 0 {
@@ -26,7 +26,7 @@ func TestNumbersAgreeWithBigRationalsAndLeaveNothingBehind(t *testing.T) {
 			exact = append(exact, exactly(t, text))
 			sum, scale = sum.Add(sum, exactly(t, text)), max(scale, number.number.form.scale)
 		}
-		table.merge(rows[0], rows[1:])
+		table.storages.merge(rows[0], rows[1:])
 		table.release(rows[1])
 		table.release(rows[2])
 		total := rows[0]

@@ -1,21 +1,26 @@
 package windowing
 
-import "example.com/tidemark/internal/store/wire"
+import (
+	"maps"
+
+	"example.com/tidemark/internal/store/wire"
+)
 
 // One Advance can make millions of results due. A caller that must store the
 // state before results leave can have it pause between two keys, store, and go
 // on. The results and their order are the same, also if it restarts there.
 
-// pendingWork is what an Advance or a Flush has yet to do, in this order.
+// pendingWork is what an Advance or a Flush has yet to do.
 type pendingWork struct {
 	paused bool
-	// closing has the keys still to visit at end. Later ends are still in the timers.
-	end     int64
-	closing []firingKey
 	progress
-	// unreported has the early or flushed windows still to report.
-	unreported []keysAtEnd
-	timing     Timing
+	// reporting is set once the early or flushed windows are in toReport.
+	reporting bool
+	toReport  timers
+	timing    Timing
+	// taken has the keys still to visit at end. Later ends are still in their timers.
+	end   int64
+	taken []firingKey
 }
 
 // progress is the stored part of pendingWork, from which the cells imply the
@@ -41,16 +46,16 @@ func (w *Windows) Paused() bool { return w.pending.paused }
 func (w *Windows) proceed(emit func(*Result)) {
 	p := &w.pending
 	p.paused = true
-	if p.advancing && !w.closeDue(emit) {
+	if p.advancing && !p.reporting && !w.closeDue(emit) {
 		p.behind = max(p.behind, w.plan.Reaches(p.end-1))
-		p.ahead, p.nextKey = max(p.behind, w.plan.Reaches(p.end)), p.closing[0].state.key
+		p.ahead, p.nextKey = max(p.behind, w.plan.Reaches(p.end)), p.taken[0].state.key
 		return
 	}
 	p.behind, p.ahead, p.nextKey = w.watermark, w.watermark, ""
-	if p.owesEarly && p.unreported == nil {
-		w.findEarly()
+	if p.owesEarly && !p.reporting {
+		w.startReporting(maps.All(w.touched), Early)
 	}
-	if w.reportPending(emit) {
+	if !p.reporting || w.reportPending(emit) {
 		*p = pendingWork{}
 	}
 }

@@ -13,13 +13,14 @@ import (
 type Plan struct {
 	config Config
 	inputs []Input
+	layout *layout
 	// grid is nil for sessions that are never split.
 	grid grid
 	// earliest and latest bound the events whose windows fit in an int64.
 	earliest, latest   int64
 	cells, cachedEmpty int
-	// stacks says that windows overlap enough, and accumulators are small enough, for stacks.go.
-	stacks bool
+	// usesCursors says that windows overlap enough for cursor.go, and usesSummaries that summary.go applies.
+	usesCursors, usesSummaries bool
 	// plain says that newestCell may be tried, and takesNumbers that no aggregate reads JSON.
 	plain, takesNumbers bool
 }
@@ -32,15 +33,16 @@ func NewPlan(config Config) (*Plan, error) {
 	config.Aggregates = slices.Clone(config.Aggregates)
 	reach := int64(2*(config.Size.longest()+config.SplitEvery.longest()) + config.Gap + config.Offset.Abs() + config.EmptyFor + 2*week)
 	_, stride := config.stride()
-	small := !slices.ContainsFunc(config.Aggregates, func(a Aggregate) bool { return !aggregateTypes[a.Type].small })
-	stacks := config.Kind != Session && config.Size.longest() > 3*stride.longest() && small
+	allSmall := !slices.ContainsFunc(config.Aggregates, func(a Aggregate) bool { return aggregateTypes[a.Type].sort != small })
+	overlaps := config.Kind == Sliding || config.Kind == Cumulative
 	inputs := make([]Input, len(config.Aggregates))
 	for i, aggregate := range config.Aggregates {
 		inputs[i] = aggregate.Input()
 	}
 	return &Plan{
-		config: config, inputs: inputs, grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach,
-		stacks: stacks, plain: config.Kind != Session && !config.Delta && small,
+		config: config, inputs: inputs, layout: newLayout(config.Aggregates), grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach,
+		usesCursors: overlaps && config.Size.longest() > 3*stride.longest(), usesSummaries: overlaps && !config.Delta,
+		plain:        config.Kind != Session && !config.Delta && allSmall,
 		takesNumbers: !slices.ContainsFunc(inputs, func(input Input) bool { return input > InputNumber }),
 	}, nil
 }

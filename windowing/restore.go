@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"slices"
+	"math"
 
 	"example.com/tidemark/internal/store/wire"
 )
@@ -99,13 +99,12 @@ func (w *Windows) restoreCell(k *keyState, in *wire.Reader) (row, error) {
 	if w.plan.config.Kind != Session && w.plan.grid.slice(max(window.Start, w.plan.earliest)) != window {
 		return scratch, ErrOffGrid
 	}
-	i := k.firstCellAfter(window.Start)
-	if i < len(k.cells) && k.cells[i].Start < window.End {
+	if next := k.cells.after(window.Start); next != nil && next.Start < window.End {
 		return scratch, ErrDamaged
 	}
-	k.cells = slices.Insert(k.cells, i, w.newCell(window))
-	k.cells[i].events = in.Int()
-	return k.cells[i].row, nil
+	c := k.cells.insert(w.newCell(window))
+	c.events = in.Int()
+	return c.row, nil
 }
 
 func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, error) {
@@ -137,7 +136,7 @@ func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
 
 // restoreElement adds to the row restored last, whose key comes just before.
 func (w *Windows) restoreElement(id uint64, rest []byte, in *wire.Reader) {
-	const indexSize = 4
+	const indexSize, maxStoredCount = 4, math.MaxInt64 / (4 * MaxWindowsPerEvent)
 	if id != w.journal.lastID || id == 0 || len(rest) <= indexSize || int64(binary.BigEndian.Uint32(rest)) >= int64(len(w.table.columns)) {
 		in.Fail()
 		return
@@ -147,9 +146,14 @@ func (w *Windows) restoreElement(id uint64, rest []byte, in *wire.Reader) {
 		in.Fail()
 		return
 	}
-	r := row(w.table.size - 1)
+	// Counts are added and taken away again, which goes wrong with one that is not positive, or that overflows.
+	r, count := row(w.table.size-1), in.Int()
+	if count <= 0 || count > maxStoredCount {
+		in.Fail()
+		return
+	}
 	w.bytes -= w.bytesOf(r)
-	c.elementBags().restore(r, rest[indexSize:], in.Int())
+	c.elementBags().restore(r, rest[indexSize:], count)
 	w.bytes += w.bytesOf(r)
 }
 
@@ -164,14 +168,13 @@ func (w *Windows) resume() {
 }
 
 func (w *Windows) resumeKey(k *keyState) {
-	for _, r := range k.records() {
+	for r := range k.recordsIn(allTime) {
 		if w.hasFiredFor(k, r.End) {
 			w.expiring.push(timer{r.End, k})
 		}
 	}
-	for window := range w.unfired(k, allTime) {
+	if window, ok := w.firstUnfired(k, allTime); ok {
 		w.fireBy(k, window.End)
-		break
 	}
 	if k.owesEmpty(none) {
 		w.fireBy(k, w.plan.grid.after(w.watermarkOf(k)).End)

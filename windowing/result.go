@@ -28,61 +28,91 @@ type Result struct {
 	Replaces []Window
 
 	table *table
-	row   row
+	// countedRow has the counted accumulators, and row all the others.
+	row, countedRow row
+	// mergeCounted is set if countedRow is a summary. It replaces that with all the window's values.
+	mergeCounted func()
 }
 
 // report emits a window, and keeps a record if it can emit again.
 func (w *Windows) report(k *keyState, window Window, timing Timing, emit func(*Result)) {
-	from, to := k.firstCellAfter(window.Start), k.firstCellAfter(window.End)
-	config, cells, previous := &w.plan.config, k.cells[from:to], k.recordOf(window)
-	result := &w.result
+	config, previous, result := &w.plan.config, k.recordOf(window), &w.result
 	result.Window, result.Key, result.Timing, result.Revision = window, k.key, timing, 0
-	result.Replaces, result.table, result.row = result.Replaces[:0], &w.table, scratch
+	result.Replaces = result.Replaces[:0]
 	if previous != nil {
 		result.Revision = previous.revision + 1
 	} else if config.Kind == Session && k.emitted != nil {
 		result.Replaces = w.absorbRecords(k, window, result.Replaces)
 	}
-
-	// A session's own cell starts afresh after a delta. A slice cannot, as other windows share it.
-	switch {
-	case config.Delta && config.Kind != Session && previous != nil:
-		result.row = previous.row
-	case len(cells) == 1:
-		result.row = cells[0].row
-	case (timing == OnTime || timing == Flush) && w.plan.stacks && len(cells) > 1:
-		w.table.merge(scratch, w.stacksFor(k, from, to))
-	default:
-		w.table.merge(scratch, w.rowsOf(cells))
-	}
+	merged := w.loadValues(k, previous)
 	emit(result)
+
+	if timing != Final && (config.OnExpiry || !w.hasExpired(window.End)) {
+		r := w.keepRecord(k, previous)
+		if merged > 0 && w.plan.usesSummaries && (timing == OnTime || timing == Correction) && !w.hasExpired(window.End) {
+			w.summarise(r, merged)
+		}
+	}
 	if result.row == scratch {
 		w.table.clear(scratch)
 	}
+}
 
-	if timing == Final || w.hasExpired(window.End) && !config.OnExpiry {
-		return
+// loadValues gives w.result its rows. If it had to merge cells for that, it says about how many.
+func (w *Windows) loadValues(k *keyState, previous *record) (merged int) {
+	result, groups := &w.result, &w.table.groups
+	result.row, result.countedRow, result.mergeCounted = scratch, scratch, nil
+	// A session's own cell starts afresh after a delta. A slice cannot, as other windows share it.
+	if previous != nil && w.plan.config.Delta && w.plan.config.Kind != Session {
+		result.row, result.countedRow = previous.row, previous.row
+		return 0
 	}
-	if previous == nil {
+	if previous != nil && previous.cache != scratch {
+		w.loadSummary(k, previous)
+		return 0
+	}
+	cells, isAll := k.cells.firstRun(result.Window)
+	switch {
+	case len(cells) == 0:
+		return 0
+	case len(cells) == 1 && isAll:
+		result.row, result.countedRow = cells[0].row, cells[0].row
+		return 0
+	case w.plan.usesCursors:
+		w.mergeWithCursor(k, result.Window, &cells[0])
+		result.countedRow = k.cursor.row
+		if groups[listed] != nil {
+			groups[listed].merge(scratch, w.rowsIn(k, result.Window))
+		}
+	default:
+		w.table.storages.merge(scratch, w.rowsIn(k, result.Window))
+	}
+	return len(cells)
+}
+
+// keepRecord notes that w.result was emitted.
+func (w *Windows) keepRecord(k *keyState, r *record) *record {
+	config, window := &w.plan.config, w.result.Window
+	if r == nil {
 		w.bytes += w.recordBytes
-	}
-	if previous == nil && w.recordsDeferred {
-		return
-	}
-	if previous == nil {
-		previous = k.insertRecord(record{Window: window})
+		if w.recordsDeferred {
+			return nil
+		}
+		r = k.insertRecord(record{Window: window})
 		if config.Delta || w.journal != nil {
-			previous.row = w.table.take()
+			r.row = w.table.take()
 		}
 	} else if config.Delta {
-		w.renew(&previous.row)
+		w.renew(&r.row)
 	}
-	previous.revision, previous.events = result.Revision, countEvents(cells)
-	w.journal.change(previous.row, k, recordEntry, window.End)
+	r.revision, r.events = w.result.Revision, w.eventsIn(k, window)
+	w.journal.change(r.row, k, recordEntry, window.End)
 	if config.Delta && config.Kind == Session {
-		w.renew(&cells[0].row)
-		w.journal.change(cells[0].row, k, cellEntry, window.Start)
+		c := k.cells.after(window.Start)
+		w.renew(&c.row)
+		w.journal.change(c.row, k, cellEntry, window.Start)
 	}
+	return r
 }
 
 // renew swaps a row for an empty one.

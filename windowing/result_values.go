@@ -28,13 +28,21 @@ func (r *Result) Number(aggregate int) Decimal {
 //
 // It yields nothing for any other. Range over it before the call ends.
 func (r *Result) Elements(aggregate int) iter.Seq2[string, int64] {
+	if _, listsAll := r.table.columns[aggregate].(*distinctCounts); listsAll && r.mergeCounted != nil {
+		r.mergeCounted()
+	}
 	if c, ok := r.table.columns[aggregate].(listing); ok {
 		return c.list(r.rowOf(aggregate))
 	}
 	return func(func(string, int64) bool) {}
 }
 
-func (r *Result) rowOf(int) row { return r.row }
+func (r *Result) rowOf(aggregate int) row {
+	if r.table.sorts[aggregate] == counted {
+		return r.countedRow
+	}
+	return r.row
+}
 
 // numeric is a column whose value is a number.
 type numeric interface{ decimal(r row) Decimal }

@@ -1,23 +1,24 @@
 package windowing
 
-import "slices"
+import "cmp"
 
 // addToSession is Add for sessions.
 func (w *Windows) addToSession(k *keyState, event addition, emit func(*Result)) (Outcome, error) {
-	session, from, to := w.sessionAround(k, event.Time)
+	session, c := w.sessionAround(k, event.Time)
 	if w.hasExpired(session.End) {
 		return Late, nil
 	}
-	if err := w.admit(k, k.cells[from:to], event); err != nil {
+	joined := w.rows
+	if err := w.admit(k, joined, event); err != nil {
 		return Refused, err
 	}
-	if from == to {
-		k.cells = slices.Insert(k.cells, from, w.newCell(session))
-	} else if to-from > 1 {
-		w.mergeSessions(k, from, to)
+	if c == nil {
+		c = k.cells.insert(w.newCell(session))
+	} else if len(joined) > 1 {
+		c = w.mergeSessions(k, c, session)
 	}
-	k.cells[from].Window = session
-	w.count(k, &k.cells[from], event)
+	c.Window = session
+	w.count(k, c, event)
 
 	if w.hasFired(session.End) {
 		w.correct(k, session, emit)
@@ -27,44 +28,49 @@ func (w *Windows) addToSession(k *keyState, event addition, emit func(*Result)) 
 	return Counted, nil
 }
 
-// sessionAround is the session that an event at t would form with k.cells[from:to].
-func (w *Windows) sessionAround(k *keyState, t int64) (session Window, from, to int) {
+// sessionAround is the session that an event at t would form, and the first of
+// the cells that it would join, or nil. It leaves all their rows in w.rows.
+func (w *Windows) sessionAround(k *keyState, t int64) (session Window, first *cell) {
 	period := Window{none, never}
 	if w.plan.grid != nil {
 		period = w.plan.grid.slice(t)
 	}
-	session = Window{t, min(t+int64(w.plan.config.Gap), period.End)}
+	session, w.rows = Window{t, min(t+int64(w.plan.config.Gap), period.End)}, w.rows[:0]
 	// Sessions that only touch are joined, but not across the edge of a period.
-	from = k.firstCellAfter(max(t-1, period.Start))
 	lastStart := min(session.End, period.End-1)
-	for to = from; to < len(k.cells) && k.cells[to].Start <= lastStart; to++ {
-		session = Window{min(session.Start, k.cells[to].Start), max(session.End, k.cells[to].End)}
-	}
-	return session, from, to
-}
-
-// mergeSessions leaves one cell at from. The fullest keeps its row, so that
-// its values are neither copied nor stored again.
-func (w *Windows) mergeSessions(k *keyState, from, to int) {
-	cells := k.cells[from:to]
-	for i := range cells {
-		if cells[i].events > cells[0].events {
-			cells[0], cells[i] = cells[i], cells[0]
+	for c := k.cells.after(max(t-1, period.Start)); c != nil && c.Start <= lastStart; c = k.cells.after(c.End) {
+		session, w.rows = Window{min(session.Start, c.Start), max(session.End, c.End)}, append(w.rows, c.row)
+		first = cmp.Or(first, c)
+		if c == k.cells.newest() {
+			break
 		}
 	}
-	w.bytes -= w.bytesOf(cells[0].row)
-	w.table.merge(cells[0].row, w.rowsOf(cells[1:]))
-	w.bytes += w.bytesOf(cells[0].row)
-	cells[0].events = countEvents(cells)
-	w.dropCells(k, from+1, to)
+	return session, first
+}
+
+// mergeSessions leaves one cell, the first. It takes the fullest one's row, so
+// that those values are neither copied nor stored again.
+func (w *Windows) mergeSessions(k *keyState, first *cell, session Window) *cell {
+	others, most := Window{first.End, session.End}, first.events
+	for c := range k.cells.in(others) {
+		first.events += c.events
+		if c.events > most {
+			first.row, c.row, most = c.row, first.row, c.events
+		}
+	}
+	w.bytes -= w.bytesOf(first.row)
+	w.table.storages.merge(first.row, w.rowsIn(k, others))
+	w.bytes += w.bytesOf(first.row)
+	w.dropCells(k, others)
+	return k.cells.after(session.Start)
 }
 
 // closeSession fires the key's session that ends at end, if it has not grown
 // since its timer was set, and expires it if that is due.
 func (w *Windows) closeSession(k *keyState, end int64, emit func(*Result)) {
 	due := k.fireAt == end
-	if i := k.firstCellAfter(end - 1); i < len(k.cells) && k.cells[i].End == end {
-		session := k.cells[i].Window
+	if c := k.cells.after(end - 1); c != nil && c.End == end {
+		session := c.Window
 		if due {
 			w.fire(k, session, emit)
 		}
@@ -74,8 +80,8 @@ func (w *Windows) closeSession(k *keyState, end int64, emit func(*Result)) {
 	}
 	if due {
 		k.fireAt = never
-		if i := k.firstCellAfter(end); i < len(k.cells) {
-			w.fireBy(k, k.cells[i].End)
+		if next := k.cells.after(end); next != nil {
+			w.fireBy(k, next.End)
 		}
 	}
 }
@@ -83,10 +89,9 @@ func (w *Windows) closeSession(k *keyState, end int64, emit func(*Result)) {
 // absorbRecords drops the records of the smaller sessions that this one has
 // taken in, and appends their windows to replaced.
 func (w *Windows) absorbRecords(k *keyState, session Window, replaced []Window) []Window {
-	from, to := k.firstRecordAfter(session.Start), k.firstRecordAfter(session.End)
-	for _, r := range k.records()[from:to] {
+	for r := range k.recordsIn(session) {
 		replaced = append(replaced, r.Window)
 	}
-	w.dropRecords(k, from, to)
+	w.dropRecords(k, session)
 	return replaced
 }

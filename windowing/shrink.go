@@ -12,13 +12,14 @@ func (w *Windows) shrink() {
 		}
 	}
 	for k := range w.keys.all() {
-		for i := range k.cells {
-			renumber(&k.cells[i].row)
-			k.cells[i].suffix = scratch
+		k.cursor = nil
+		for c := range k.cells.in(allTime) {
+			renumber(&c.row)
+			c.cache = scratch
 		}
-		k.stacked, k.back = 0, scratch
-		for i := range k.records() {
-			renumber(&k.emitted.records[i].row)
+		for r := range k.recordsIn(allTime) {
+			renumber(&r.row)
+			r.cache = scratch
 		}
 		if k.owesEmpty(none) {
 			renumber(&k.emitted.emptyRow)

@@ -1,7 +1,5 @@
 package windowing
 
-import "slices"
-
 // addToSlice is Add for tumbling, sliding and cumulative windows.
 func (w *Windows) addToSlice(k *keyState, event addition, emit func(*Result)) (Outcome, error) {
 	t, grid, outcome := event.Time, w.plan.grid, Counted
@@ -12,26 +10,28 @@ func (w *Windows) addToSlice(k *keyState, event addition, emit func(*Result)) (O
 		outcome = PartlyLate
 	}
 
-	i := k.firstCellAfter(t)
-	joined := k.cells[i:i]
-	if i < len(k.cells) && k.cells[i].Start <= t {
-		joined = k.cells[i : i+1]
+	c := k.cells.after(t)
+	opens := c == nil || c.Start > t
+	if opens {
+		c = nil
 	}
-	if err := w.admit(k, joined, event); err != nil {
+	if err := w.admit(k, w.rowOf(c), event); err != nil {
 		return Refused, err
 	}
-	if i < int(k.stacked) {
-		k.stacked = 0
+	if opens {
+		c = k.cells.insert(w.newCell(grid.slice(t)))
 	}
-	if len(joined) == 0 {
-		k.cells = slices.Insert(k.cells, i, w.newCell(grid.slice(t)))
+	at := w.count(k, c, event)
+	if t < w.cursorsUntil && k.cursor != nil {
+		w.addToCursor(k.cursor, event, at)
 	}
-	at := w.count(k, &k.cells[i], event)
 	if w.plan.config.Delta {
 		w.addToDeltas(k, event, at)
+	} else if t < w.watermark && w.plan.usesSummaries {
+		w.addToSummaries(k, event, at)
 	}
 
-	if t < w.watermark || len(joined) == 0 && k.fireAt > k.cells[i].End {
+	if t < w.watermark || opens && k.fireAt > c.End {
 		window := grid.after(max(t, w.horizon))
 		for ; window.Start <= t && w.hasFired(window.End); window = grid.after(window.End) {
 			w.correct(k, window, emit)
@@ -46,7 +46,7 @@ func (w *Windows) addToSlice(k *keyState, event addition, emit func(*Result)) (O
 
 // addToDeltas adds an event to those of its windows that have reported before.
 func (w *Windows) addToDeltas(k *keyState, event addition, at moment) {
-	for r := range k.recordsHolding(event.Time) {
+	for r := range k.recordsHolding(event.Time, never) {
 		w.addToRow(r.row, event, at)
 		w.journal.change(r.row, k, recordEntry, r.End)
 	}
@@ -59,7 +59,7 @@ func (w *Windows) closeOnGrid(k *keyState, window, following Window, emit func(*
 	if due {
 		k.fireAt = never
 		w.fire(k, window, emit)
-		if w.plan.config.EmptyFor != 0 && len(k.cellsIn(window)) > 0 {
+		if w.plan.config.EmptyFor != 0 && k.hasCellIn(window) {
 			w.startEmpties(k, window.End, window.End)
 		}
 	}
@@ -83,12 +83,12 @@ func (w *Windows) closeOnGrid(k *keyState, window, following Window, emit func(*
 
 // nextWithEvents is the key's first window, from this one on, that holds a cell.
 func (w *Windows) nextWithEvents(k *keyState, from Window) (Window, bool) {
-	i := k.firstCellAfter(from.Start)
-	if i == len(k.cells) {
+	first := k.cells.after(from.Start)
+	if first == nil {
 		return Window{}, false
 	}
-	if start := k.cells[i].Start; start >= from.End {
-		return w.plan.grid.after(start), true
+	if first.Start >= from.End {
+		return w.plan.grid.after(first.Start), true
 	}
 	return from, true
 }

@@ -49,6 +49,21 @@ type storage interface {
 	bytesOf(r row) int
 }
 
+// group is storages that are merged and cleared together.
+type group []storage
+
+func (g group) merge(into row, from []row) {
+	for _, s := range g {
+		s.merge(into, from)
+	}
+}
+
+func (g group) clear(r row) {
+	for _, s := range g {
+		s.clear(r)
+	}
+}
+
 // rows stores accumulators whose zero value is empty.
 type rows[T any] struct{ at []T }
 
@@ -66,28 +81,53 @@ func (r *rows[T]) keep(kept []row) {
 	r.at = at
 }
 
-// table hands out rows, and reuses them.
-type table struct {
-	columns  []column
-	numbers  *numbers
-	storages []storage
-	// growing has the indexes of the columns that are.
-	growing []int
-	size    int
-	free    []row
+// layout is what all the tables of a plan share. Its lists have indexes of columns.
+type layout struct {
+	aggregates       []Aggregate
+	sorts            []accumulatorSort
+	members          [accumulatorSorts][]int
+	growing, guarded []int
 }
 
-func newTable(aggregates []Aggregate) table {
-	t := table{columns: make([]column, len(aggregates)), numbers: &numbers{}}
-	t.storages = append(t.storages, t.numbers)
+func newLayout(aggregates []Aggregate) *layout {
+	l := &layout{aggregates: aggregates}
 	for i, aggregate := range aggregates {
+		kind := aggregateTypes[aggregate.Type]
+		l.sorts, l.members[kind.sort] = append(l.sorts, kind.sort), append(l.members[kind.sort], i)
+		c := kind.newColumn(aggregate, &numbers{})
+		if _, ok := c.(growing); ok {
+			l.growing = append(l.growing, i)
+		}
+		if _, ok := c.(guarded); ok {
+			l.guarded = append(l.guarded, i)
+		}
+	}
+	return l
+}
+
+// table hands out rows, and reuses them.
+type table struct {
+	*layout
+	columns  []column
+	numbers  *numbers
+	storages group
+	// groups has the storages of each sort of accumulator.
+	groups [accumulatorSorts]group
+	size   int
+	free   []row
+}
+
+func newTable(l *layout) table {
+	t := table{layout: l, columns: make([]column, len(l.aggregates)), numbers: &numbers{}}
+	t.storages = append(t.storages, t.numbers)
+	for i, aggregate := range l.aggregates {
 		t.columns[i] = aggregateTypes[aggregate.Type].newColumn(aggregate, t.numbers)
 		if own, ok := t.columns[i].(storage); ok {
-			t.storages = append(t.storages, own)
+			t.storages, t.groups[l.sorts[i]] = append(t.storages, own), append(t.groups[l.sorts[i]], own)
 		}
-		if _, ok := t.columns[i].(growing); ok {
-			t.growing = append(t.growing, i)
-		}
+	}
+	if t.numbers.width > 0 {
+		t.groups[small] = append(t.groups[small], t.numbers)
 	}
 	t.take() // scratch
 	return t
@@ -123,11 +163,7 @@ func (t *table) holdsMemory() bool {
 	return len(t.storages) > 1 || len(t.numbers.wide) > len(t.numbers.unused)
 }
 
-func (t *table) clear(r row) {
-	for _, s := range t.storages {
-		s.clear(r)
-	}
-}
+func (t *table) clear(r row) { t.storages.clear(r) }
 
 func (t *table) add(r row, event addition, at moment) {
 	if event.packed != nil {
@@ -141,9 +177,23 @@ func (t *table) add(r row, event addition, at moment) {
 	}
 }
 
-func (t *table) merge(into row, from []row) {
-	for _, s := range t.storages {
-		s.merge(into, from)
+// addToGroup is add for one sort of accumulator.
+func (t *table) addToGroup(sort accumulatorSort, r row, event addition, at moment) {
+	if sort == small && event.packed != nil {
+		t.numbers.combine(r, event.packed)
+		return
+	}
+	for _, i := range t.members[sort] {
+		if value := &event.Values[i]; !value.IsZero() {
+			t.columns[i].add(r, value, at)
+		}
+	}
+}
+
+// subtract undoes a merge of the counted accumulators.
+func (t *table) subtract(from, r row) {
+	for _, i := range t.members[counted] {
+		t.columns[i].(counting).elementBags().subtract(from, r)
 	}
 }
 

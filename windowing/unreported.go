@@ -2,8 +2,6 @@ package windowing
 
 import (
 	"iter"
-	"maps"
-	"slices"
 )
 
 // allTime selects every window of a key.
@@ -21,7 +19,7 @@ func (w *Windows) Flush(emit func(*Result)) {
 	}
 	// Nothing follows most flushes, so new records wait until something does. A store or a delta needs them now.
 	w.recordsDeferred = w.journal == nil && !w.plan.config.Delta
-	w.findUnreported(w.withWindowsToCome, Flush)
+	w.startReporting(w.withWindowsToCome, Flush)
 	w.proceed(emit)
 }
 
@@ -39,9 +37,9 @@ func (w *Windows) recordFlush() {
 	}
 	w.recordsDeferred = false
 	for k := range w.withWindowsToCome {
-		for window := range w.unfired(k, allTime) {
+		for window := range w.unfired(k) {
 			if k.recordOf(window) == nil {
-				k.insertRecord(record{Window: window, events: countEvents(k.cellsIn(window))})
+				k.insertRecord(record{Window: window, events: w.eventsIn(k, window)})
 			}
 		}
 	}
@@ -53,8 +51,9 @@ func (w *Windows) Unreported() (count int) {
 		return 0
 	}
 	for k := range w.keys.all() {
-		for window := range w.unfired(k, allTime) {
-			if k.hasUnreported(window) {
+		var events movingSum
+		for window := range w.unfired(k) {
+			if r := k.recordOf(window); r == nil || r.events != events.moveTo(k, window, eventsOf) {
 				count++
 			}
 		}
@@ -70,91 +69,94 @@ func (w *Windows) touch(k *keyState, t int64) {
 	w.touched[k] = Window{min(times.Start, t), max(times.End, t+1)}
 }
 
-// keysAtEnd is the keys that have a window with one end.
-type keysAtEnd struct {
-	end  int64
-	keys []firingKey
-}
-
-func (w *Windows) findEarly() {
-	if w.touched != nil {
-		w.findUnreported(maps.All(w.touched), Early)
-		w.touched = map[*keyState]Window{}
-	}
-}
-
-// findUnreported makes pending the windows with unreported events among those that overlap each key's times.
-func (w *Windows) findUnreported(keys iter.Seq2[*keyState, Window], timing Timing) {
-	byEnd := map[int64][]firingKey{}
+// startReporting makes pending the windows that overlap each key's times, and have not fired.
+func (w *Windows) startReporting(keys iter.Seq2[*keyState, Window], timing Timing) {
+	w.pending.reporting, w.pending.timing = true, timing
 	for k, times := range keys {
-		for window := range w.unfired(k, times) {
-			if k.hasUnreported(window) {
-				byEnd[window.End] = append(roomFor(1, byEnd[window.End]), firingKey{state: k})
-			}
-		}
-	}
-	w.pending.timing = timing
-	for _, end := range slices.Sorted(maps.Keys(byEnd)) {
-		w.sort(byEnd[end])
-		w.pending.unreported = append(w.pending.unreported, keysAtEnd{end, byEnd[end]})
+		w.reportNext(k, times)
 	}
 }
 
-// reportPending reports false if it paused.
+// reportNext sets a timer for only the first such window, so that they all take the memory of one.
+func (w *Windows) reportNext(k *keyState, times Window) {
+	if window, ok := w.firstUnfired(k, times); ok {
+		w.pending.toReport.push(timer{window.End, k})
+	}
+}
+
+// reportPending emits those pending windows that have unreported events. It reports false if it paused.
 func (w *Windows) reportPending(emit func(*Result)) bool {
 	p := &w.pending
-	for ; len(p.unreported) > 0; p.unreported = p.unreported[1:] {
-		next := &p.unreported[0]
-		var window Window
-		if w.plan.config.Kind != Session {
-			window = w.plan.grid.after(next.end - 1)
+	w.reportTaken(emit)
+	for len(p.taken) == 0 && len(p.toReport) > 0 {
+		p.end, w.due = p.toReport.next(), w.due[:0]
+		for p.toReport.next() == p.end {
+			w.due = append(roomFor(1, w.due), firingKey{state: p.toReport.pop().state})
 		}
-		for k := range w.takeEach(&next.keys) {
-			if w.plan.config.Kind == Session {
-				window = k.cells[k.firstCellAfter(next.end-1)].Window
-			}
-			w.report(k, window, p.timing, emit)
-		}
-		if len(next.keys) > 0 {
-			return false
-		}
+		w.sort(w.due)
+		p.taken = w.due
+		w.reportTaken(emit)
+	}
+	if len(p.taken) > 0 {
+		return false
 	}
 	if p.timing == Flush {
 		w.flushed = true
-		if w.plan.stacks {
-			for k := range w.withWindowsToCome {
-				w.dropFront(k) // Stacks that ran ahead of the watermark would give the next window later events.
-			}
-		}
+	} else if w.touched != nil {
+		w.touched = map[*keyState]Window{}
 	}
 	return true
 }
 
-func (k *keyState) hasUnreported(window Window) bool {
-	r := k.recordOf(window)
-	return r == nil || r.events != countEvents(k.cellsIn(window))
+func (w *Windows) reportTaken(emit func(*Result)) {
+	p := &w.pending
+	if len(p.taken) == 0 {
+		return
+	}
+	var window Window
+	if w.plan.config.Kind != Session {
+		window = w.plan.grid.after(p.end - 1)
+	}
+	for k := range w.takeEach() {
+		if w.plan.config.Kind == Session {
+			window = k.cells.after(p.end - 1).Window
+		}
+		if r := k.recordOf(window); r == nil || r.events != w.eventsIn(k, window) {
+			w.report(k, window, p.timing, emit)
+		}
+		later := Window{p.end, never}
+		if p.timing == Early {
+			later.End = w.touched[k].End
+		}
+		w.reportNext(k, later)
+	}
 }
 
-// unfired yields, in order, the key's windows that hold events, overlap times,
-// and are ahead of the watermark.
-func (w *Windows) unfired(k *keyState, times Window) iter.Seq[Window] {
+// unfired yields, in order, the key's windows that hold events and are ahead of the watermark.
+func (w *Windows) unfired(k *keyState) iter.Seq[Window] {
 	return func(yield func(Window) bool) {
-		watermark := w.watermarkOf(k)
-		if w.plan.config.Kind == Session {
-			for _, c := range k.cells[k.firstCellAfter(times.Start):] {
-				if c.Start >= times.End || w.plan.Reaches(c.End) > watermark && !yield(c.Window) {
-					return
-				}
-			}
-			return
-		}
-		grid := w.plan.grid
-		if len(k.cells) == 0 || grid.lastEnd(k.cells[len(k.cells)-1].Start) <= watermark {
-			return
-		}
-		window, ok := w.nextWithEvents(k, grid.after(max(times.Start, watermark, k.cells[0].Start)))
-		for ok && window.Start < times.End && yield(window) {
-			window, ok = w.nextWithEvents(k, grid.after(window.End))
+		window, ok := w.firstUnfired(k, allTime)
+		for ok && yield(window) {
+			window, ok = w.firstUnfired(k, Window{window.End, never})
 		}
 	}
+}
+
+// firstUnfired is the first of those that ends after times start, unless it starts after they end.
+func (w *Windows) firstUnfired(k *keyState, times Window) (window Window, ok bool) {
+	watermark := w.watermarkOf(k)
+	if w.plan.config.Kind == Session {
+		// A session fires once the watermark is past its end.
+		c := k.cells.after(max(times.Start, max(watermark, none+1)-1))
+		if c == nil {
+			return Window{}, false
+		}
+		return c.Window, c.Start < times.End
+	}
+	grid, from := w.plan.grid, max(times.Start, watermark)
+	if k.cells.isEmpty() || from >= k.cells.newest().End && from >= grid.lastEnd(k.cells.newest().Start) {
+		return Window{}, false
+	}
+	window, ok = w.nextWithEvents(k, grid.after(max(from, w.plan.earliest)))
+	return window, ok && window.Start < times.End
 }

@@ -50,11 +50,10 @@ const none = math.MinInt64
 
 // Windows is the open windows of every key under one watermark.
 type Windows struct {
-	plan   *Plan
-	table  table
-	guards []int // indexes of the guarded columns
-	keys   keyTable
-	cells  int
+	plan  *Plan
+	table table
+	keys  keyTable
+	cells int
 	// bytes is the size of the contents, of which each cell and record has a fixed part. See bytes.go.
 	bytes, cellBytes, recordBytes int64
 	// room is nil unless the bytes are limited.
@@ -77,13 +76,16 @@ type Windows struct {
 	isFull func() bool
 	// touched is the event times that each key has seen since the last early results.
 	touched map[*keyState]Window
+	// cursorsUntil is the latest end that any cursor has had. No later event concerns them.
+	cursorsUntil int64
 	// journal is nil unless changes are tracked.
 	journal *journal
 	// restoring is set from Restore until the timers are rebuilt.
 	restoring bool
 
 	due, sortBuffer []firingKey
-	rows            []row
+	rows, front     []row
+	summarised      []record
 	result          Result
 	loaded          Event
 	packed          []packed
@@ -96,14 +98,10 @@ type Windows struct {
 
 // NewWindows starts with no windows and no watermark.
 func (p *Plan) NewWindows() *Windows {
-	w := &Windows{plan: p, table: newTable(p.config.Aggregates), keys: newKeyTable(&p.cachedEmpty), watermark: none, horizon: none}
+	w := &Windows{plan: p, table: newTable(p.layout), keys: newKeyTable(&p.cachedEmpty), watermark: none, horizon: none, cursorsUntil: none}
+	w.result.table = &w.table
 	w.setSizes()
 	w.packed = make([]packed, len(w.table.columns))
-	for i, c := range w.table.columns {
-		if _, ok := c.(guarded); ok {
-			w.guards = append(w.guards, i)
-		}
-	}
 	if p.config.EarlyEvery != 0 {
 		w.touched = map[*keyState]Window{}
 	}
@@ -125,7 +123,7 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 	}
 	k := w.stateOf(event.Key)
 	if c := w.newestCell(k, event.Time); c != nil {
-		if err := w.admit(k, k.cells[len(k.cells)-1:], addition{Event: event}); err != nil {
+		if err := w.admit(k, w.rowOf(c), addition{Event: event}); err != nil {
 			return Refused, err
 		}
 		w.count(k, c, addition{Event: event})
@@ -165,21 +163,21 @@ func (w *Windows) hasFiredFor(k *keyState, end int64) bool {
 
 func (w *Windows) hasExpired(end int64) bool { return w.plan.Reaches(end) <= w.horizon }
 
-// admit checks the limits for an event that will join, and so merge, some cells, or else open one.
-func (w *Windows) admit(k *keyState, joined []cell, event addition) error {
+// admit checks the limits for an event that will join, and so merge, the cells with these rows, or else open one.
+func (w *Windows) admit(k *keyState, joined []row, event addition) error {
 	if len(joined) > 0 && w.table.growing == nil {
 		return nil
 	}
 	return w.checkLimits(k, joined, event)
 }
 
-func (w *Windows) checkLimits(k *keyState, joined []cell, event addition) error {
+func (w *Windows) checkLimits(k *keyState, joined []row, event addition) error {
 	if limit := w.plan.config.MaxCells; len(joined) == 0 && limit != 0 && w.plan.cells >= limit {
 		return fmt.Errorf("%w: %d are open", ErrTooManyCells, w.plan.cells)
 	}
-	for _, i := range w.guards {
+	for _, i := range w.table.guarded {
 		if value := &event.Values[i]; !value.IsZero() {
-			if err := w.table.columns[i].(guarded).admit(w.rowsOf(joined), value, w.plan.config.MaxValues); err != nil {
+			if err := w.table.columns[i].(guarded).admit(joined, value, w.plan.config.MaxValues); err != nil {
 				return &ValueError{i, err}
 			}
 		}
@@ -190,11 +188,21 @@ func (w *Windows) checkLimits(k *keyState, joined []cell, event addition) error 
 	return nil
 }
 
-// rowsOf is valid until its next call.
-func (w *Windows) rowsOf(cells []cell) []row {
+// rowsIn gives the rows of a window's cells. Like those of rowOf, they are valid until the next call of either.
+func (w *Windows) rowsIn(k *keyState, window Window) []row {
+	rows := w.rows[:0]
+	for c := range k.cells.in(window) {
+		rows = append(rows, c.row)
+	}
+	w.rows = rows
+	return rows
+}
+
+// rowOf gives none for a nil cell.
+func (w *Windows) rowOf(c *cell) []row {
 	w.rows = w.rows[:0]
-	for i := range cells {
-		w.rows = append(w.rows, cells[i].row)
+	if c != nil {
+		w.rows = append(w.rows, c.row)
 	}
 	return w.rows
 }
@@ -225,35 +233,37 @@ func (w *Windows) newCell(window Window) cell {
 	return cell{Window: window, row: w.table.take()}
 }
 
-func (w *Windows) dropCells(k *keyState, from, to int) {
-	if from == to {
-		return
+// dropCells drops those that end within a window, and dropRecords likewise.
+func (w *Windows) dropCells(k *keyState, within Window) {
+	if k.cursor != nil && k.cursor.End <= within.End {
+		w.dropCursor(k)
 	}
-	for i := from; i < to; i++ {
-		w.release(k.cells[i].row)
-		w.releaseCache(&k.cells[i].suffix)
+	k.cells.remove(within, func(c *cell) {
+		if k.cursor != nil {
+			w.dropFromCursor(k.cursor, c)
+		}
+		w.release(c.row)
+		w.releaseCache(&c.cache)
+		w.bytes -= w.cellBytes
+		w.cells--
+		w.plan.cells--
+	})
+	if k.cells.isEmpty() {
+		w.dropCursor(k)
 	}
-	k.stacked = max(k.stacked-int32(to), 0)
-	if to-from == len(k.cells) {
-		w.releaseCache(&k.back)
-	}
-	w.bytes -= int64(to-from) * w.cellBytes
-	w.cells -= to - from
-	w.plan.cells -= to - from
-	k.cells = cut(k.cells, from, to)
 }
 
-func (w *Windows) dropRecords(k *keyState, from, to int) {
-	if from == to {
+func (w *Windows) dropRecords(k *keyState, within Window) {
+	if k.emitted == nil {
 		return
 	}
-	for _, r := range k.emitted.records[from:to] {
+	k.emitted.records.remove(within, func(r *record) {
 		if r.row != scratch {
 			w.release(r.row)
 		}
-	}
-	w.bytes -= int64(to-from) * w.recordBytes
-	k.emitted.records = cut(k.emitted.records, from, to)
+		w.releaseCache(&r.cache)
+		w.bytes -= w.recordBytes
+	})
 }
 
 func (w *Windows) release(r row) {
@@ -272,8 +282,8 @@ func (w *Windows) Clear() {
 func (w *Windows) Drop() {
 	w.keys.dropCachedEmpty()
 	for k := range w.keys.all() {
-		w.dropCells(k, 0, len(k.cells))
-		w.dropRecords(k, 0, len(k.records()))
+		w.dropCells(k, allTime)
+		w.dropRecords(k, allTime)
 		w.endEmpties(k)
 	}
 	w.keys, w.recordsDeferred = newKeyTable(&w.plan.cachedEmpty), false

@@ -10,7 +10,7 @@ import (
 // on what is stored alone, so the same events are refused whatever the restarts.
 
 // shardBytes is the usual heap of a source's own tracker and empty graph.
-const shardBytes = 2500
+const shardBytes = 2700
 
 // budget is the count that Config.MaxStateBytes is held to. It is kept only under that limit.
 type budget struct {

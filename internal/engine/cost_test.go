@@ -32,6 +32,7 @@ func discardChange(_, _ []byte)    {}
 func liveBytes() int64 {
 	var stats runtime.MemStats
 	runtime.GC()
+	runtime.GC() // What a pool held outlives the first.
 	runtime.ReadMemStats(&stats)
 	return int64(stats.HeapAlloc)
 }

@@ -10,6 +10,7 @@ func (e *Engine) ForgetIDs() (forgotten int) {
 			ids.dropAll()
 			*ids = seenIDs{durable: ids.durable, changed: ids.changed}
 		}
+		s.recount()
 	}
 	return forgotten
 }
