@@ -52,3 +52,14 @@ func AppendWindow(columns []expr.Value, window windowing.Window, zone *time.Loca
 func WaitingFor(time int64, held int) Status {
 	return Status{Held: held, Waiting: true, Next: windowing.Window{Start: time, End: time}, Needs: time + 1}
 }
+
+// AddTime is a time plus a length of either sign. In place of overflowing, it stops at ±math.MaxInt64.
+func AddTime(time, length int64) int64 {
+	switch {
+	case length > 0 && time > math.MaxInt64-length:
+		return math.MaxInt64
+	case length <= 0 && time < -math.MaxInt64-length:
+		return -math.MaxInt64
+	}
+	return time + length
+}

@@ -57,3 +57,15 @@ func (e *Error) Error() string {
 	}
 	return text
 }
+
+// Catch is deferred by a function whose walk of a tree stops at the first mistake,
+// by a panic with an *Error. Any other panic goes on.
+func Catch(err *error) {
+	switch caught := recover().(type) {
+	case nil:
+	case *Error:
+		*err = caught
+	default:
+		panic(caught)
+	}
+}
