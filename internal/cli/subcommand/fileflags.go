@@ -12,14 +12,13 @@ import (
 
 // FileFlags are the settings of the event_file scanner, each name after a prefix.
 func FileFlags(prefix, of string) []cli.Flag {
-	category := "How to read " + of + ":"
 	return []cli.Flag{
-		&cli.StringFlag{Name: prefix + "format", Category: category, Usage: "the `FORMAT`: auto, lines, json or csv, with or without gzip (default: auto)"},
-		&cli.StringFlag{Name: prefix + "path", Category: category, Usage: "the `PATH` of the array in a larger JSON document, such as features"},
-		&cli.StringFlag{Name: prefix + "delimiter", Category: category, Usage: "the `CHARACTER` between the cells of a CSV, or tab (default: found)"},
-		&cli.IntFlag{Name: prefix + "header-line", Aliases: []string{prefix + "header_line"}, Category: category, DefaultText: "found", Usage: "the `LINE` of a CSV's header"},
-		&cli.StringSliceFlag{Name: prefix + "columns", Category: category, Usage: "the `NAMES` of the columns of a CSV with no header, such as at,shop,amount"},
-		&cli.StringFlag{Name: prefix + "encoding", Category: category, Usage: "the `ENCODING`, such as windows-1252 (default: utf-8)"},
+		&cli.StringFlag{Name: prefix + "format", Usage: "for " + of + ", the `FORMAT`: auto, lines, json or csv, with or without gzip (default: auto)"},
+		&cli.StringFlag{Name: prefix + "path", Usage: "for " + of + ", the `PATH` of the array in a larger JSON document, such as features"},
+		&cli.StringFlag{Name: prefix + "delimiter", Usage: "for " + of + ", the `CHARACTER` between the cells of a CSV, or tab (default: found)"},
+		&cli.IntFlag{Name: prefix + "header-line", Aliases: []string{prefix + "header_line"}, DefaultText: "found", Usage: "for " + of + ", the `LINE` of a CSV's header"},
+		&cli.StringSliceFlag{Name: prefix + "columns", Usage: "for " + of + ", the `NAMES` of the columns of a CSV with no header, such as at,shop,amount"},
+		&cli.StringFlag{Name: prefix + "encoding", Usage: "for " + of + ", the `ENCODING`, such as windows-1252 (default: utf-8)"},
 	}
 }
 
