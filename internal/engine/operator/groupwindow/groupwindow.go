@@ -10,6 +10,7 @@ import (
 	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/engine/operator/aggregate"
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
 
@@ -135,6 +136,18 @@ func (g *grouper) Process(_ int, row *operator.Row) (windowing.Outcome, error) {
 		return outcome, g.explainRefusal(err)
 	}
 	return outcome, nil
+}
+
+var _ operator.Judge = (*grouper)(nil)
+
+// IsLate leaves a row whose time cannot be used to Process, which says why.
+func (g *grouper) IsLate(row *operator.Row) bool {
+	t, err := row.Time(g.Time)
+	if err != nil || !g.plan.InRange(t) {
+		return false
+	}
+	g.event.Key = expr.AppendKeys(g.event.Key[:0], g.Input, row.Columns, g.Keys)
+	return g.plan.Reaches(g.windows.LastEnd(g.event.Key, t)) <= g.windows.HorizonAt(watermark.None)
 }
 
 // explainRefusal names the setting behind an error of windowing.
