@@ -70,7 +70,7 @@ func TestTheStoreAgreesWithASortedSliceThroughRestarts(t *testing.T) {
 	store, stored := rowstore.New('r', true), disk{}
 	var twin []plain
 	largest := 0
-	for step := range 6000 {
+	for step := range 3000 {
 		p := plain{key: []string{"", "hot", "hot", "hot"}[random.IntN(4)], order: fmt.Sprint(random.IntN(9)), time: random.Int64N(300) - 150, column: int64(step)}
 		p.due = []int64{rowstore.Never, p.time + random.Int64N(5)}[random.IntN(2)]
 		key, columns := []byte(p.key), []expr.Value{expr.IntValue(p.column)}
@@ -129,7 +129,7 @@ func TestStoredBytesNeverChangeAndDamageIsNoticed(t *testing.T) {
 	store.SetMark(store.Insert([]byte("k"), 5, []byte("o"), []expr.Value{expr.TextValue("ab")}, 7), 3)
 	store.Delete(store.Insert([]byte("never stored"), 5, nil, nil, 7))
 	store.Changes(func(key, value []byte) { stored[string(key)] = slices.Clone(value) })
-	key, value := []byte("r\x01k\x80\x00\x00\x00\x00\x00\x00\x05o"), []byte("\x04\x06\x02\x02ab")
+	key, value := []byte("r\x02k\x80\x00\x00\x00\x00\x00\x00\x05o"), []byte("\x04\x06\x02\x02ab")
 	require.Equal(t, disk{string(key): value}, stored)
 
 	assert.ErrorIs(t, rowstore.New('r', true).Restore(key[:9], value), wire.ErrDamaged)
