@@ -49,3 +49,32 @@ groups:
         annotations:
           summary: "{{ $labels.path }} is rejecting events."
           description: The log names the field and the cause. The events go to rejected.output, or else down the pipeline.
+
+      # A write that hangs never fails, so these two look at time and not only at failures.
+      - alert: EventWindowDeliveryStalled
+        expr: event_window_delivery_stalled_seconds > 60 or event_window_set_aside_messages > 0
+        for: 2m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.path }} has messages that its output does not take."
+          description: The log names the cause. For a message that will never be taken, set undeliverable.output.
+
+      - alert: EventWindowCommitsFailing
+        expr: event_window_commit_stalled_seconds > 60 or increase(event_window_commit_failures_total[2m]) > 0
+        for: 3m
+        labels:
+          severity: critical
+        annotations:
+          summary: "{{ $labels.path }} cannot write its state, so its input is blocked."
+          description: The log names the cause, such as a full disk or too few in-sync replicas.
+
+      - alert: KafkaRecordsLost
+        expr: |
+          increase(kafka_lost_offsets_total[10m]) > 0
+          or (kafka_lost_offsets_total > 0 unless count_over_time(kafka_lost_offsets_total[1d] offset 10m))
+        labels:
+          severity: critical
+        annotations:
+          summary: Records of {{ $labels.topic }}/{{ $labels.partition }} were deleted before they were read.
+          description: The log names the offsets. Raise the topic's retention, or read it faster.

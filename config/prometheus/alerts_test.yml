@@ -94,3 +94,64 @@ tests:
       - { series: 'event_window_events_total{path="gap",outcome="rejected"}', values: 2x15 _x30 2x10 }
     alert_rule_test:
       - { alertname: EventWindowRejectingEvents, eval_time: 48m, exp_alerts: [] }
+
+  - name: undelivered messages
+    interval: 1m
+    input_series:
+      - { series: 'event_window_delivery_stalled_seconds{path="hangs"}', values: 0+60x10 0x5 }
+      - { series: 'event_window_set_aside_messages{path="refuses"}', values: 0 1x9 0x5 }
+      - { series: 'event_window_delivery_stalled_seconds{path="recovers"}', values: 0 30 90 0x12 }
+    alert_rule_test:
+      - { alertname: EventWindowDeliveryStalled, eval_time: 2m, exp_alerts: [] }
+      - alertname: EventWindowDeliveryStalled
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { path: hangs, severity: critical }
+            exp_annotations:
+              summary: hangs has messages that its output does not take.
+              description: The log names the cause. For a message that will never be taken, set undeliverable.output.
+          - exp_labels: { path: refuses, severity: critical }
+            exp_annotations:
+              summary: refuses has messages that its output does not take.
+              description: The log names the cause. For a message that will never be taken, set undeliverable.output.
+      - { alertname: EventWindowDeliveryStalled, eval_time: 12m, exp_alerts: [] }
+
+  - name: failing commits
+    interval: 1m
+    input_series:
+      - { series: 'event_window_commit_stalled_seconds{path="hangs"}', values: 0+60x10 }
+      - { series: 'event_window_commit_failures_total{path="fails"}', values: 0+30x10 }
+      - { series: 'event_window_commit_failures_total{path="failed_once"}', values: 0 0 1x8 }
+    alert_rule_test:
+      - { alertname: EventWindowCommitsFailing, eval_time: 3m, exp_alerts: [] }
+      - alertname: EventWindowCommitsFailing
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { path: hangs, severity: critical }
+            exp_annotations:
+              summary: hangs cannot write its state, so its input is blocked.
+              description: The log names the cause, such as a full disk or too few in-sync replicas.
+          - exp_labels: { path: fails, severity: critical }
+            exp_annotations:
+              summary: fails cannot write its state, so its input is blocked.
+              description: The log names the cause, such as a full disk or too few in-sync replicas.
+
+  - name: lost records
+    interval: 1m
+    input_series:
+      - { series: 'kafka_lost_offsets_total{topic="later",partition="0"}', values: 0x2 500x20 }
+      - { series: 'kafka_lost_offsets_total{topic="at_start",partition="0"}', values: 500x22 }
+      - { series: 'kafka_lost_offsets_total{topic="whole",partition="0"}', values: 0x22 }
+    alert_rule_test:
+      - alertname: KafkaRecordsLost
+        eval_time: 5m
+        exp_alerts:
+          - exp_labels: { topic: later, partition: "0", severity: critical }
+            exp_annotations:
+              summary: Records of later/0 were deleted before they were read.
+              description: The log names the offsets. Raise the topic's retention, or read it faster.
+          - exp_labels: { topic: at_start, partition: "0", severity: critical }
+            exp_annotations:
+              summary: Records of at_start/0 were deleted before they were read.
+              description: The log names the offsets. Raise the topic's retention, or read it faster.
+      - { alertname: KafkaRecordsLost, eval_time: 20m, exp_alerts: [] }

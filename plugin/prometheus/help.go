@@ -2,8 +2,9 @@ package prometheus
 
 import "fmt"
 
-// Benthos metrics carry no description, so event_window's are kept here.
+// Benthos metrics carry no description, so ours are kept here.
 var descriptions = map[string]string{
+	"kafka_lost_offsets":                  "Offsets that were deleted from a partition before the input read them.",
 	"event_window_events":                 "Events received, by outcome: counted, late, rejected, duplicate or filtered.",
 	"event_window_partly_late_events":     "Counted events that missed one of their windows.",
 	"event_window_future_events":          "Counted events that were stamped ahead of their arrival.",
