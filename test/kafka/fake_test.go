@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -124,4 +125,38 @@ output: { drop: {} }
 	second := s.startYAML(t, config, quickGroup...)
 	s.awaitReport(t, "-hourly", sumOfDeltas, f.want)
 	assert.Contains(t, second.stop(t), "next offset 1")
+}
+
+// The manual's form for Redpanda Connect's inputs, with lines that are given their metadata and nothing else.
+func TestSourcesFromMetadataAlone(t *testing.T) {
+	t.Parallel()
+	manual, err := os.ReadFile(filepath.Join(connecttest.Root(t), "docs", "kafka.md"))
+	require.NoError(t, err)
+	form := regexp.MustCompile("(?s)### Inside Redpanda Connect.*?\n(buffer:.*?)```").FindSubmatch(manual)
+	require.NotNil(t, form)
+	dir := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "config.yaml"), append([]byte(`
+http: { enabled: false }
+input:
+  stdin: {}
+  processors:
+    - mapping: |
+        meta = { "kafka_topic": "trips", "kafka_partition": this.0, "kafka_offset": this.1 }
+        root.pickup_at = "2019-01-01T" + this.2 + ":30:00Z"
+`), form[1]...), 0o600))
+	run := func(records ...string) string {
+		command := exec.Command(connecttest.Binary(t), "run", "config.yaml")
+		command.Dir, command.Stdin = dir, strings.NewReader(strings.Join(records, "\n"))
+		out, err := command.CombinedOutput()
+		require.NoError(t, err, "%s", out)
+		return string(out)
+	}
+
+	// Partition 0 runs ahead, and makes nothing of partition 1 late.
+	first := run(`[0,0,"01"]`, `[0,1,"05"]`, `[1,0,"01"]`)
+	assert.Contains(t, first, "counted=3 late=0")
+	assert.NotContains(t, first, "window_start")
+	second := run(`[1,0,"01"]`, `[1,1,"01"]`, `[1,2,"05"]`)
+	assert.Contains(t, second, "counted=2 late=0 rejected=0 duplicate=1")
+	assert.Contains(t, second, `"count":3`)
 }
