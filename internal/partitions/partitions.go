@@ -142,4 +142,8 @@ type Subscriber struct {
 	NeedsAll bool
 	// InFlight asks for larger batches: about this many records over all partitions.
 	InFlight int
+	// Changelog is the topic for OpenStore, or empty. An input that could never keep state
+	// there calls Refuse, and ends. That is for an input that Check was too early to see.
+	Changelog string
+	Refuse    func(error)
 }

@@ -113,7 +113,7 @@ func recordsDeletedUnderTheReader(t *testing.T, cluster kafkatest.Cluster) {
 	for range 20 {
 		s.send(t, s.topic, total/20, 0)
 	}
-	slow := strings.Replace(counting, "buffer:", "  processors: [ { sleep: { duration: '${! if @kafka_offset < 500 { 4 } else { 0 } }ms' } } ]\nbuffer:", 1)
+	slow := strings.Replace(counting, "buffer:", "  processors: [ { sleep: { duration: '${! if @kafka_offset < 1500 { 10 } else { 0 } }ms' } } ]\nbuffer:", 1)
 	p := s.startYAML(t, slow, input+"checkpoint_limit=10", input+"fetch_max_partition_bytes=1B")
 	require.Eventually(t, func() bool { return p.metric(events("counted")) > 0 }, patience, glance)
 	s.DeleteRecords(t, s.topic, deleted)
@@ -200,6 +200,12 @@ func TestStateThatCanNeverWorkEndsTheStart(t *testing.T) {
 	p := s.startYAML(t, strings.Replace(counting, `consumer_group: "${TOPIC}",`, "", 1), s.inChangelog()...)
 	assert.Equal(t, 1, p.exitCode(t))
 	assert.Contains(t, p.log(), "needs a consumer_group")
+
+	// Benthos may build an input resource after the window.
+	asResource := strings.Replace(counting, "input:\n  label: trips\n  kafka", "input: { resource: trips }\ninput_resources:\n- label: trips\n  kafka", 1)
+	p = s.startYAML(t, strings.Replace(asResource, `topics: [ "${TOPIC}" ]`, "topics: [ a, b ]", 1), s.inChangelog()...)
+	assert.Equal(t, 1, p.exitCode(t))
+	assert.Contains(t, p.log(), "this one has 2")
 }
 
 func TestRedpandaInputAndOutput(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -30,6 +31,8 @@ type Consumer struct {
 	errNoPartition error
 
 	subscription *partitions.Subscription
+	// refusal is why the input has ended without reading.
+	refusal atomic.Pointer[error]
 
 	mu      sync.Mutex
 	routes  emit.Routes
@@ -90,6 +93,7 @@ func (c *Consumer) Start(ctx context.Context, routes emit.Routes, stored store.S
 	c.mu.Unlock()
 	c.subscription = partitions.Listen(c.res, c.config.PartitionsFrom, partitions.Subscriber{
 		Listener: c, NeedsAll: !c.config.Engine.PerSource, InFlight: c.mode.inFlight(),
+		Changelog: c.config.StateTopic, Refuse: func(err error) { c.refusal.Store(&err) },
 	})
 	return nil
 }

@@ -32,6 +32,9 @@ func (c *Consumer) Inspect(look func(engine.View)) {
 
 // Unfinished says what would be lost if the process ended now, and is nil if nothing would.
 func (c *Consumer) Unfinished() error {
+	if refusal := c.refusal.Load(); refusal != nil {
+		return *refusal
+	}
 	return errors.Join(c.common.Unfinished(), c.drivers.firstUnfinished())
 }
 

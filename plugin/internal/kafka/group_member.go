@@ -52,7 +52,7 @@ type groupMember struct {
 func newGroupMember(config *inputConfig, res *service.Resources, problems *problemLog) *groupMember {
 	m := &groupMember{
 		config: config, res: res, log: res.Logger(), problems: problems,
-		lostOffsets: res.Metrics().NewCounter("kafka_lost_offsets_total", "topic", "partition"),
+		lostOffsets: res.Metrics().NewCounter("kafka_lost_offsets", "topic", "partition"),
 		deliveries:  make(chan delivery), renewals: make(chan struct{}, 1), lookAgain: make(chan struct{}, 1),
 		granted: map[partitions.ID]bool{}, readers: map[partitions.ID]*partitionReader{}, reached: map[partitions.ID]checkpoint{},
 	}
@@ -127,6 +127,15 @@ func (m *groupMember) SetSubscribers(subscribers []partitions.Subscriber) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.subscribers = subscribers
+	for _, s := range subscribers {
+		if s.Changelog == "" {
+			continue
+		}
+		if err := m.config.checkChangelog(s.Changelog); err != nil {
+			s.Refuse(err)
+			go m.leave()
+		}
+	}
 	for _, r := range m.readers {
 		r.Renew()
 	}
