@@ -61,7 +61,7 @@ func (w *Windows) closeTaken(emit func(*Result)) {
 	if w.plan.config.Kind != Session {
 		window, following = w.plan.grid.after(end-1), w.plan.grid.after(end)
 	}
-	for k := range w.takeEach() {
+	for k := range w.takeEach(w.emitsOnClosing) {
 		if w.plan.config.Kind == Session {
 			w.closeSession(k, end, emit)
 		} else {
@@ -73,6 +73,24 @@ func (w *Windows) closeTaken(emit func(*Result)) {
 			delete(w.touched, k)
 		}
 	}
+}
+
+// emitsOnClosing reports whether closeTaken has a result for a key.
+func (w *Windows) emitsOnClosing(k *keyState) bool {
+	end := w.pending.end
+	window, found := w.windowEnding(k, end)
+	return found && (k.fireAt == end || w.plan.config.OnExpiry && w.hasExpired(end) && k.recordOf(window) != nil)
+}
+
+// windowEnding finds no session that has grown since its timer was set.
+func (w *Windows) windowEnding(k *keyState, end int64) (window Window, found bool) {
+	if w.plan.config.Kind != Session {
+		return w.plan.grid.after(end - 1), true
+	}
+	if c := k.cells.after(end - 1); c != nil && c.End == end {
+		return c.Window, true
+	}
+	return Window{}, false
 }
 
 func (w *Windows) fire(k *keyState, window Window, emit func(*Result)) {

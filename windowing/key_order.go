@@ -37,7 +37,8 @@ func mergeByKey(keys, more []firingKey) []firingKey {
 }
 
 // takeEach yields the taken keys without their repeats, until it is told to pause. It leaves the rest pending.
-func (w *Windows) takeEach() iter.Seq[*keyState] {
+// It pauses only before a key that emits, so a firing's last piece has its last result.
+func (w *Windows) takeEach(emits func(*keyState) bool) iter.Seq[*keyState] {
 	return func(yield func(*keyState) bool) {
 		keys := w.pending.taken
 		for i, t := range keys {
@@ -47,7 +48,7 @@ func (w *Windows) takeEach() iter.Seq[*keyState] {
 			if i > 0 && t.state == keys[i-1].state {
 				continue
 			}
-			if w.isFull != nil && w.isFull() || !yield(t.state) {
+			if w.isFull != nil && w.isFull() && emits(t.state) || !yield(t.state) {
 				w.pending.taken = keys[i:]
 				return
 			}

@@ -69,8 +69,7 @@ func (w *Windows) mergeSessions(k *keyState, first *cell, session Window) *cell 
 // since its timer was set, and expires it if that is due.
 func (w *Windows) closeSession(k *keyState, end int64, emit func(*Result)) {
 	due := k.fireAt == end
-	if c := k.cells.after(end - 1); c != nil && c.End == end {
-		session := c.Window
+	if session, found := w.windowEnding(k, end); found {
 		if due {
 			w.fire(k, session, emit)
 		}

@@ -117,11 +117,15 @@ func (w *Windows) reportTaken(emit func(*Result)) {
 	if w.plan.config.Kind != Session {
 		window = w.plan.grid.after(p.end - 1)
 	}
-	for k := range w.takeEach() {
+	hasNews := func(k *keyState) bool {
+		window, _ := w.windowEnding(k, p.end)
+		return w.isUnreported(k, window)
+	}
+	for k := range w.takeEach(hasNews) {
 		if w.plan.config.Kind == Session {
 			window = k.cells.after(p.end - 1).Window
 		}
-		if r := k.recordOf(window); r == nil || r.events != w.eventsIn(k, window) {
+		if w.isUnreported(k, window) {
 			w.report(k, window, p.timing, emit)
 		}
 		later := Window{p.end, never}
@@ -130,6 +134,11 @@ func (w *Windows) reportTaken(emit func(*Result)) {
 		}
 		w.reportNext(k, later)
 	}
+}
+
+func (w *Windows) isUnreported(k *keyState, window Window) bool {
+	r := k.recordOf(window)
+	return r == nil || r.events != w.eventsIn(k, window)
 }
 
 // unfired yields, in order, the key's windows that hold events and are ahead of the watermark.

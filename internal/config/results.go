@@ -49,6 +49,8 @@ A result inherits no metadata from events. Late and rejected events keep their b
 | ´event_window_watermark´ | all | The watermark when the message was emitted, in RFC 3339. Absent before there is one. |
 | ´event_window_id´ | results | The ´window_id´. |
 | ´event_window_key´ | results | The key. |
+| ´event_window_complete_until´ | results | No later result from the same ´event_window_source´ has an earlier ´window_start´, or for sessions an earlier ´window_end´. A second stage reads it in ´watermark.mapping´. Absent before there is a watermark. |
+| ´event_window_source´ | results | The source under ´watermark.scope: source´, or the partition of ´state.kafka.repartition_topic´. Otherwise absent. |
 | ´event_window_timestamp´ | late events | The event's time. |
 | ´event_window_late_by´ | late events | How late the event was. |
 

@@ -77,6 +77,7 @@ func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Sto
 	d.engine, d.committer, d.outbox = current, committer, emit.New(routes, d.log)
 	d.routes = routes
 	d.builder.Open(d.config, routes)
+	d.engine.OnFired(d.builder.EndFiring)
 	if committer != nil {
 		committer.start()
 		d.clock = idleClock{}
@@ -173,10 +174,10 @@ func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
 // addResult lets the output begin on a long firing before it has ended.
 func (d *Driver) addResult(result *engine.Result) {
 	const enoughBytes = 1 << 20
-	d.builder.AddResult(result)
 	if d.builder.Bytes() >= enoughBytes && d.committer == nil {
 		d.passOn()
 	}
+	d.builder.AddResult(result) // It stays in the builder, since it may be the last of its firing.
 }
 
 // Flush does what the signal does.

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"bytes"
+	"slices"
 	"sync"
 
 	"example.com/tidemark/internal/engine"
@@ -23,6 +24,9 @@ type archive struct {
 	// bytes is no less than the size of the text, and does not depend on who writes it.
 	bytes     int
 	watermark int64
+	// first and last are the bounds of those results, and lastBytes is the last one's part of bytes.
+	first, last bound
+	lastBytes   int
 }
 
 func newArchive(config *engine.Config) *archive {
@@ -33,17 +37,20 @@ func newArchive(config *engine.Config) *archive {
 	}
 }
 
-func (a *archive) add(result *engine.Result) (isFull bool) {
+func (a *archive) add(result *engine.Result) {
 	a.count++
-	a.watermark = result.Watermark
+	a.watermark, a.last = result.Watermark, boundOf(result)
+	if a.count == 1 {
+		a.first = a.last
+	}
 	if a.tryCopying(result) {
-		a.bytes += a.here.encoder.MostBytes(result) + 1
+		a.lastBytes = a.here.encoder.MostBytes(result) + 1
 	} else {
 		before := len(a.lines)
 		a.lines = append(a.here.encoder.Append(a.lines, result), '\n')
-		a.bytes += len(a.lines) - before
+		a.lastBytes = len(a.lines) - before
 	}
-	return a.bytes >= archiveBytes
+	a.bytes += a.lastBytes
 }
 
 func (a *archive) tryCopying(result *engine.Result) bool {
@@ -67,6 +74,10 @@ func (a *archive) take(atOnce bool) (text []byte, later func() []byte) {
 	encoder, ownLines := a.elsewhere, bytes.Clone(lines)
 	return nil, sync.OnceValue(func() []byte { return encoder.write(copies, ownLines) })
 }
+
+func allLines(text []byte) []byte       { return text }
+func allButLastLine(text []byte) []byte { return slices.Clip(text[:bytes.LastIndexByte(text, '\n')]) }
+func lastLine(text []byte) []byte       { return bytes.Clone(text[bytes.LastIndexByte(text, '\n')+1:]) }
 
 // archiveEncoder writes the text of archives, for one goroutine. The one that fires windows is the
 // busiest, so most are left to the committer, or with no store to the output's writer.

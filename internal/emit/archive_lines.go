@@ -18,7 +18,7 @@ func linesOf(archive Message) (lines []Message) {
 		payload.SetBytes(bytes.Clone(line)) // A line that is set aside must not hold on to the whole archive.
 		lines = append(lines, Message{
 			Kind: Result, Payload: payload, Key: cmp.Or(archive.Key, keyOfLine(line)), Size: SizeOf(payload), Count: 1,
-			stored: archive.stored, isLine: true,
+			bound: archive.bound, stored: archive.stored, isLine: true,
 		})
 	}
 	return lines
@@ -41,5 +41,5 @@ func joinLines(lines []Message) Message {
 	}
 	payload := lines[0].Payload.Copy()
 	payload.SetBytes(bytes.Join(texts, []byte("\n")))
-	return Message{Kind: Result, Payload: payload, Size: SizeOf(payload), Count: len(lines), stored: lines[0].stored}
+	return Message{Kind: Result, Payload: payload, Size: SizeOf(payload), Count: len(lines), bound: lines[0].bound, stored: lines[0].stored}
 }

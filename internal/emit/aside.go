@@ -65,6 +65,7 @@ func (w *outputWriter) tryHoldingBack(message *Message) bool {
 			w.aside.byKey[message.Key] = queue
 		}
 	}
+	w.isReordered = true
 	w.outbox.countAsAside(message, true)
 	queue.messages = append(queue.messages, *message)
 	return true

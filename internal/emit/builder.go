@@ -3,6 +3,7 @@ package emit
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,11 +19,13 @@ import (
 const MetaWatermark = "event_window_watermark"
 
 const (
-	metaKind      = "event_window_kind"
-	metaID        = "event_window_id"
-	metaKey       = "event_window_key"
-	metaTimestamp = "event_window_timestamp"
-	metaLateBy    = "event_window_late_by"
+	metaKind          = "event_window_kind"
+	metaID            = "event_window_id"
+	metaKey           = "event_window_key"
+	metaTimestamp     = "event_window_timestamp"
+	metaLateBy        = "event_window_late_by"
+	metaSource        = "event_window_source"
+	metaCompleteUntil = "event_window_complete_until"
 )
 
 // Builder turns what the engine gives into messages. It is for one goroutine at a time.
@@ -42,17 +45,28 @@ type Builder struct {
 	// OutputIsBehind has archives encoded at once, since the output's writer is then the busier goroutine.
 	OutputIsBehind bool
 
-	// Results come in runs under one watermark, so its text is kept.
-	watermark     int64
-	watermarkText string
-	scratch       []byte
+	watermark, completeUntil timeText
+	scratch                  []byte
+}
+
+// timeText keeps a time as metadata, since results come in runs that share it.
+type timeText struct {
+	time int64
+	text any
+}
+
+func (t *timeText) of(time int64) any {
+	if t.text == nil || time != t.time {
+		t.time, t.text = time, engine.FormatTime(time)
+	}
+	return t.text
 }
 
 // Open starts afresh with new routes, and keeps only the unrouted messages.
 func (b *Builder) Open(cfg *config.Config, routes Routes) {
 	*b = Builder{
 		routes: routes, encoder: NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
-		watermark: watermark.None, unrouted: b.unrouted,
+		unrouted: b.unrouted,
 	}
 	if cfg.ArchiveLines {
 		b.archive = newArchive(&cfg.Engine)
@@ -62,9 +76,7 @@ func (b *Builder) Open(cfg *config.Config, routes Routes) {
 // AddResult copies what it needs of a result.
 func (b *Builder) AddResult(result *engine.Result) {
 	if b.archive != nil {
-		if b.archive.add(result) {
-			b.endArchive()
-		}
+		b.addToArchive(result)
 		return
 	}
 	b.scratch = b.encoder.Append(b.scratch[:0], result)
@@ -74,19 +86,73 @@ func (b *Builder) AddResult(result *engine.Result) {
 	if result.Key != "" {
 		payload.MetaSetMut(metaKey, unquote(result.Key))
 	}
-	b.add(Message{Kind: Result, Payload: payload, Key: result.Key + result.Source, Size: size + messageOverhead, Count: 1})
+	b.add(Message{Kind: Result, Payload: payload, Key: result.Key + result.Source, Size: size + messageOverhead, Count: 1, bound: boundOf(result)})
+}
+
+// EndFiring raises the bound of the latest result. It is for engine.OnFired.
+func (b *Builder) EndFiring(completeUntil int64) {
+	if b.isArchiving() {
+		b.archive.last.until = completeUntil
+		return
+	}
+	messages := b.messages
+	if b.routes[Result] == nil {
+		messages = b.unrouted
+	}
+	for i := range slices.Backward(messages) {
+		if last := &messages[i]; last.Kind == Result {
+			last.bound.until = completeUntil
+			b.labelBound(last)
+			return
+		}
+	}
+}
+
+func (b *Builder) labelBound(message *Message) {
+	if message.bound.until != watermark.None {
+		message.Payload.MetaSetMut(metaCompleteUntil, b.completeUntil.of(message.bound.until))
+	}
+	if message.bound.origin != "" {
+		message.Payload.MetaSetMut(metaSource, unquote(message.bound.origin))
+	}
+}
+
+// addToArchive ends a full archive only now, since EndFiring may yet concern its last result.
+func (b *Builder) addToArchive(result *engine.Result) {
+	if b.archive.bytes >= archiveBytes || result.Origin != b.archive.last.origin {
+		b.endArchive()
+	}
+	b.archive.add(result)
 }
 
 func (b *Builder) isArchiving() bool { return b.archive != nil && b.archive.count > 0 }
 
+// endArchive gives the last result a message of its own if it raises the bound. A
+// message's metadata goes to each of its lines, and the first would make the rest late.
 func (b *Builder) endArchive() {
 	if !b.isArchiving() {
 		return
 	}
-	message := Message{Kind: Result, Size: b.archive.bytes + messageOverhead, Count: b.archive.count}
+	a := *b.archive
 	text, later := b.archive.take(b.OutputIsBehind || b.routes[Result] == nil)
-	message.Payload, message.Body = b.newResult(text, b.archive.watermark), later
-	b.add(message)
+	add := func(part func([]byte) []byte, count, size int, bound bound) {
+		message := Message{Kind: Result, Size: size + messageOverhead, Count: count, bound: bound}
+		if later == nil {
+			message.Payload = b.newResult(part(text), a.watermark)
+		} else {
+			message.Payload, message.Body = b.newResult(nil, a.watermark), func() []byte { return part(later()) }
+		}
+		b.add(message)
+	}
+	switch {
+	case a.count == 1:
+		add(allLines, 1, a.bytes, a.last)
+	case a.last.until == a.first.floor:
+		add(allLines, a.count, a.bytes, a.first)
+	default:
+		add(allButLastLine, a.count-1, a.bytes-a.lastBytes, a.first)
+		add(lastLine, 1, a.lastBytes, a.last)
+	}
 }
 
 func (b *Builder) newResult(body []byte, at int64) *service.Message {
@@ -141,13 +207,13 @@ func (b *Builder) label(payload *service.Message, kind Kind, at int64) {
 		payload.MetaDelete(MetaWatermark) // An earlier window may have set it.
 		return
 	}
-	if at != b.watermark {
-		b.watermark, b.watermarkText = at, engine.FormatTime(at)
-	}
-	payload.MetaSetMut(MetaWatermark, b.watermarkText)
+	payload.MetaSetMut(MetaWatermark, b.watermark.of(at))
 }
 
 func (b *Builder) add(message Message) {
+	if message.bound.isSet {
+		b.labelBound(&message)
+	}
 	if b.routes[message.Kind] == nil {
 		b.unrouted = append(b.unrouted, message)
 		return

@@ -10,4 +10,6 @@
 //   - A message that its output refuses even alone is put to a trial (trial.go), which
 //     tells an outage from a message that will never be taken. Such a message goes to
 //     undeliverable.output, or is set aside with the later results of its key (aside.go).
+//   - A result says until when its origin is complete. bound.go keeps that true through
+//     retries, and past results that are set aside.
 package emit

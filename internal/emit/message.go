@@ -49,6 +49,7 @@ type Message struct {
 	// Size is roughly the memory that the message holds, and Count the results or events in it.
 	Size, Count int
 
+	bound bound
 	// stored is nil without a store.
 	stored *storedBatch
 	// undeliverable is stored. It marks a message that its output has shown it will not take.

@@ -44,6 +44,7 @@ type Outbox struct {
 	moved         *sync.Cond
 	writers       [kinds]*outputWriter
 	queued, aside load
+	origins       origins
 	// status has the counts that Status does not work out.
 	status Status
 	// changed holds the stored batches that are no longer as the store has them.
@@ -54,7 +55,7 @@ type Outbox struct {
 // New starts delivering. A kind with no route must not be posted.
 func New(routes Routes, log *service.Logger) *Outbox {
 	ctx, stop := context.WithCancel(context.Background())
-	o := &Outbox{log: log, stop: stop}
+	o := &Outbox{log: log, stop: stop, origins: origins{}}
 	o.moved = sync.NewCond(&o.mu)
 	for kind, output := range routes {
 		if first := slices.Index(routes[:], output); first < kind {
@@ -95,6 +96,7 @@ func (o *Outbox) count(message *Message, sign int) {
 	} else if message.stored != nil {
 		message.stored.queued += sign
 	}
+	o.origins.count(message.bound, sign)
 	sum.messages += sign
 	sum.bytes += sign * message.Size
 	o.status.Undelivered[message.Kind] += sign * message.Count
@@ -112,6 +114,7 @@ func (o *Outbox) countAsAside(message *Message, isAside bool) {
 func (o *Outbox) confirm(messages ...Message) {
 	for i := range messages {
 		o.count(&messages[i], -1)
+		o.origins.dropIfDelivered(messages[i].bound)
 		o.markChanged(messages[i].stored)
 	}
 	o.confirmedAt, o.status.HasConfirmed = time.Now(), true

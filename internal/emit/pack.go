@@ -21,8 +21,12 @@ const (
 	maxBlockBytes = 1 << 30
 )
 
-// undeliverableFlag is added to a stored Kind, from format 2 on.
-const undeliverableFlag = 32
+// These are added to a stored Kind, from format 2 on.
+const (
+	undeliverableFlag = 32
+	// boundFlag says that a bound follows the body.
+	boundFlag = 16
+)
 
 // The types of stored metadata. Other values go as JSON.
 const (
@@ -61,8 +65,15 @@ func appendMessage(out []byte, message *Message) []byte {
 	if message.undeliverable {
 		kind |= undeliverableFlag
 	}
+	b := message.bound
+	if b.isSet {
+		kind |= boundFlag
+	}
 	out = wire.AppendInts(out, kind, int64(message.Count))
 	out = wire.AppendBytes(wire.AppendBytes(out, message.Key), body)
+	if b.isSet {
+		out = wire.AppendInts(wire.AppendBytes(out, b.origin), b.floor, b.until)
+	}
 	err := message.Payload.GetError()
 	out = wire.AppendBool(out, err != nil)
 	if err != nil {
@@ -125,7 +136,11 @@ func Unpack(packed []byte) ([]Message, error) {
 func readMessage(in *wire.Reader) Message {
 	kind, count, key, body := in.Int(), in.Int(), in.Bytes(), in.Bytes()
 	undeliverable := kind&undeliverableFlag != 0
-	kind &^= undeliverableFlag
+	var b bound
+	if kind&boundFlag != 0 {
+		b = bound{isSet: true, origin: string(in.Bytes()), floor: in.Int(), until: in.Int()}
+	}
+	kind &^= undeliverableFlag | boundFlag
 	if kind < 0 || kind >= int64(kinds) {
 		in.Fail()
 	}
@@ -137,7 +152,7 @@ func readMessage(in *wire.Reader) Message {
 		value := readMetaValue(in, metaType)
 		payload.MetaSetMut(string(in.Bytes()), value)
 	}
-	return Message{Kind: Kind(kind), Payload: payload, Key: string(key), Size: len(body), Count: int(count), undeliverable: undeliverable}
+	return Message{Kind: Kind(kind), Payload: payload, Key: string(key), Size: len(body), Count: int(count), undeliverable: undeliverable, bound: b}
 }
 
 func readMetaValue(in *wire.Reader, metaType int64) any {

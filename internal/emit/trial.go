@@ -122,6 +122,9 @@ func (t *trial) choose(candidates []int) int {
 
 func (t *trial) repeat(ctx context.Context, message Message) bool {
 	message.Count = 0 // Nothing is lost if it stays in flight.
+	// It is not among the undelivered, which it may be overtaking, so it states no bound.
+	message.Payload, message.bound = message.Payload.Copy(), bound{}
+	message.Payload.MetaDelete(metaCompleteUntil)
 	if t.write(ctx, []Message{message}) != nil {
 		t.probeFailed = true
 		return false

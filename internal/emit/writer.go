@@ -42,6 +42,10 @@ type outputWriter struct {
 	behindSince time.Time
 	// isFlaky marks an output that has taken a message just after refusing it.
 	failedInPart, isFlaky bool
+	// keepsBounds is set for a write that relies on its order to keep the promise of bound.go.
+	keepsBounds bool
+	// isReordered lasts from when a message is set aside until nothing waits.
+	isReordered bool
 	// failing lasts from a refused write until nothing waits.
 	failing                      bool
 	logFailure, logUndeliverable rate.Sometimes
@@ -81,6 +85,7 @@ func (w *outputWriter) run(ctx context.Context) {
 func (w *outputWriter) idle(ctx context.Context) {
 	w.behindSince, w.waitingSince = time.Time{}, time.Time{}
 	aside := len(w.aside.inTurn)
+	w.isReordered = aside > 0
 	if aside > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadline(ctx, w.aside.retryAt)
@@ -95,6 +100,7 @@ func (w *outputWriter) idle(ctx context.Context) {
 func (w *outputWriter) deliverNext(ctx context.Context) {
 	count := w.nextCount()
 	err := w.write(ctx, w.queue[:count])
+	w.keepsBounds = false
 	if err == nil {
 		w.confirm(0, count)
 		w.limit = min(w.limit*2, maxQueued.messages)
@@ -124,16 +130,32 @@ func (w *outputWriter) nextCount() int {
 			messages = messages[:archive+1]
 		}
 	}
-	if len(messages) == 1 || !w.failedInPart && now.Sub(w.behindSince) >= slowOutput {
+	if len(messages) == 1 {
+		return 1
+	}
+	behind := now.Sub(w.behindSince)
+	isSlow := !w.failedInPart && behind >= slowOutput
+	if isSlow && len(w.outbox.origins) > 1 && !w.isReordered {
+		w.keepsBounds = true // A write for each origin's highest bound would starve it too.
 		return len(messages)
 	}
-	keys := map[string]bool{}
+	messages = messages[:w.outbox.origins.beforeRaise(messages, behind < exactBoundsFor && len(w.queue) <= exactBoundsQueued)]
+	if isSlow {
+		return len(messages)
+	}
+	return oneOfEachKey(messages)
+}
+
+// oneOfEachKey counts the messages before the first that repeats a key. An archive may hold any key of its origin.
+func oneOfEachKey(messages []Message) int {
+	keys, origins := map[string]bool{}, map[string]bool{}
 	for i := range messages {
-		if message := &messages[i]; message.Kind == Result {
-			if keys[message.Key] || len(keys) > 0 && message.mayBeArchive() {
-				return i
-			}
-			keys[message.Key] = true
+		switch message := &messages[i]; {
+		case message.Kind != Result:
+		case keys[message.Key], message.mayBeArchive() && origins[message.bound.origin]:
+			return i
+		default:
+			keys[message.Key], origins[message.bound.origin] = !message.mayBeArchive(), true
 		}
 	}
 	return len(messages)
@@ -165,6 +187,7 @@ func (w *outputWriter) send(ctx context.Context, output *Output, messages []Mess
 	batch, inFlight := make(service.MessageBatch, len(messages)), Counts{}
 	for i := range messages {
 		batch[i] = messages[i].Payload.Copy() // The output's processors may change it.
+		w.restateBound(batch[i], messages[i].bound)
 		inFlight[messages[i].Kind] += messages[i].Count
 	}
 	o.status.InFlight.Add(inFlight)

@@ -29,6 +29,8 @@ type Config struct {
 	MaxStateBytes int64
 	// Tables are those of a query. An event_window has one without a name, and leaves this empty.
 	Tables []Table
+	// BoundsRowTime says that a query's rows have one time attribute, which is never behind the last operator's watermark.
+	BoundsRowTime bool
 	// SourcesArePartitions says that sources are named as "topic/partition".
 	SourcesArePartitions bool
 	// Operators plans the graph of one engine. When nil, the graph is one window of Windows and Names.

@@ -64,6 +64,11 @@ type Result struct {
 	Source string
 	// Watermark is the one at emission, or watermark.None.
 	Watermark int64
+	// CompleteUntil is a time that neither this result nor a later one of its Origin
+	// is before, or watermark.None. See complete_until.go.
+	CompleteUntil int64
+	// Origin is the Source, or a receiver's key partition.
+	Origin string
 }
 
 // Engine is for one goroutine at a time.
@@ -72,6 +77,7 @@ type Engine struct {
 	plan    operator.Plan
 	tables  []tablePolicy
 	emit    func(*Result)
+	fired   func(completeUntil int64)
 	clock   Clock
 	ledger  Ledger
 	verdict Verdict

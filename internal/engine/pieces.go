@@ -54,7 +54,7 @@ func (s *shard) enqueue() {
 // work reports whether it came to the end.
 func (s *shard) work() bool {
 	s.markChanged()
-	s.graph.Advance(s.advanced)
+	s.fire()
 	if s.pending.flush && !s.graph.Yielded() {
 		s.pending.flush = !s.flushGraph()
 	}

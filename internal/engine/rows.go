@@ -73,6 +73,7 @@ func (s *shard) emitRow(row *operator.Row) {
 		JSON: last.AppendJSON(out.row.JSON[:0], row), Columns: row.Columns,
 		order: row.Order, flushes: out.flushes, keyPartition: s.engine.config.KeyPartition,
 	}
+	s.result.CompleteUntil, s.hasEmitted = s.completeUntil(), true
 	s.engine.ledger.Results[out.timing.Timing]++
 	s.sendRow()
 }

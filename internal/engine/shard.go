@@ -27,6 +27,8 @@ type shard struct {
 	ticked   time.Duration
 	// idleFlushed is set once an idle source has been flushed.
 	idleFlushed bool
+	// hasEmitted is set once the firing under way has given a result.
+	hasEmitted bool
 
 	pending pendingWork
 	// counted is the shard's part of budget.counted.
@@ -53,7 +55,7 @@ func (e *Engine) newShard(name string) *shard {
 		s.tables = append(s.tables, table{tablePolicy: policy, tracker: watermark.NewTracker(&policy.watermark), ids: seenIDs{durable: e.durable}})
 		s.advanced = append(s.advanced, watermark.None)
 	}
-	s.result.Source, s.output.timing.Timing = name, windowing.OnTime
+	s.result.Source, s.result.Origin, s.output.timing.Timing = name, s.origin(), windowing.OnTime
 	s.graph = operator.NewGraph(e.plan, len(s.tables), operator.Owner{
 		Result: s.emit, Failed: s.emitFailedRow, Durable: e.durable, Room: s.room, ShouldYield: e.shouldYield,
 	})
@@ -75,6 +77,7 @@ func (s *shard) emit(row *operator.Row) {
 		return
 	}
 	s.result.Result, s.result.Watermark = row.Result, s.lowestWatermark()
+	s.result.CompleteUntil, s.hasEmitted = s.completeUntilAt(row.Result.Window), true
 	s.reach = max(s.reach, s.result.End)
 	s.engine.ledger.Results[s.result.Timing]++
 	s.engine.emit(&s.result)

@@ -18,6 +18,8 @@ type Retainer interface {
 	HorizonAt(watermark int64) int64
 	// ExpiryOf is the horizon at which an event is dropped, and whether later events may put that off.
 	ExpiryOf(key []byte, time int64) (expiry int64, mayGrow bool)
+	// OpenFrom is the start of the earliest window that has not expired, or the lowest end of such a session.
+	OpenFrom() int64
 	// Unreported counts the results that Flush would emit.
 	Unreported() int
 	// Clear drops everything, without a result.

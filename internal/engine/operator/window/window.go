@@ -35,10 +35,12 @@ type window struct {
 	*job
 	windows *windowing.Windows
 	emit    func(*windowing.Result)
+	// Every result asks for openFrom, so it is kept until the horizon moves.
+	openFrom, horizon int64
 }
 
 func (j *job) newOperator(context operator.Context) operator.Operator {
-	w := &window{job: j, windows: j.plan.NewWindows()}
+	w := &window{job: j, windows: j.plan.NewWindows(), openFrom: watermark.None, horizon: watermark.None}
 	if context.Durable() {
 		w.windows.TrackChanges()
 		w.windows.PauseWhen(context.ShouldYield)
@@ -103,6 +105,13 @@ func (w *window) Open() iter.Seq[windowing.OpenWindow] { return w.windows.Open()
 func (w *window) HorizonAt(watermark int64) int64      { return w.windows.HorizonAt(watermark) }
 func (w *window) Unreported() int                      { return w.windows.Unreported() }
 func (w *window) Clear()                               { w.windows.Clear() }
+
+func (w *window) OpenFrom() int64 {
+	if horizon := w.HorizonAt(watermark.None); horizon != w.horizon {
+		w.openFrom, w.horizon = w.windows.OpenFrom(), horizon
+	}
+	return w.openFrom
+}
 
 func (w *window) ExpiryOf(key []byte, time int64) (expiry int64, mayGrow bool) {
 	return w.plan.Reaches(w.windows.LastEnd(key, time)), w.sessions
