@@ -36,7 +36,7 @@ func (c *Config) HasState() bool { return c.StateDirectory != "" || c.StateTopic
 // Read says how a message becomes events. A mapping that is not set is nil.
 type Read struct {
 	Timestamp *Mapping
-	// TimestampFormat is auto, unix, unix_ms, unix_us, unix_ns or a strftime pattern.
+	// TimestampFormat is auto, one of timestamp.NumericFormats or a strftime pattern.
 	TimestampFormat string
 	// TimestampZone reads stamps without a zone. When nil they are ambiguous, and rejected.
 	TimestampZone *time.Location

@@ -20,7 +20,7 @@ Which time places an event in a window: its own stamp, or with ´processing´ �
 			Description("When the event happened. Required for event time. An event whose time cannot be read is rejected.").
 			Examples("root = this.created_at", "root = @kafka_timestamp_ms"),
 		textField("timestamp_format", autoFormat, `
-´auto´, ´unix´, ´unix_ms´, ´unix_us´, ´unix_ns´, or a strftime pattern. ´auto´ takes what has one reading: ISO 8601 and SQL spellings, RFC 1123, the common log format, and epoch numbers or numeric strings, whose size tells their unit. It refuses ´03/04/2026´ and ´20260304´.`).
+´auto´, ´unix´, ´unix_ms´, ´unix_us´, ´unix_ns´, ´windows_filetime´, ´dotnet_ticks´, ´spreadsheet_days´, or a strftime pattern. ´auto´ takes what has one reading: ISO 8601 and SQL spellings, RFC 1123, the common log format, and epoch numbers or numeric strings, whose size tells their unit. It refuses ´03/04/2026´ and ´20260304´.`).
 			Examples("unix_ms", "%d/%m/%Y %H:%M"),
 		textField("timestamp_timezone", "", `
 The zone of stamps that name none. A local time that happens twice is its first occurrence. When this is unset such stamps are UTC, unless ´window.timezone´ names another zone: then they are rejected as ambiguous.`).

@@ -11,7 +11,7 @@ import (
 
 const autoFormat = "auto"
 
-var epochFormats = []string{"unix", "unix_ms", "unix_us", "unix_ns"}
+var epochFormats = timestamp.NumericFormats()
 
 // Longer spellings come first, since a replacer takes the first that matches.
 var (
@@ -33,6 +33,9 @@ var (
 	javaYear = regexp.MustCompile(`yy|YY|uuuu`)
 )
 
+// StrftimeOfGoLayout gives the timestamp_format that reads what a Go layout does.
+func StrftimeOfGoLayout(layout string) string { return fromGoLayout.Replace(layout) }
+
 func (f *fields) timestampFormat() string {
 	format := cmp.Or(f.text("timestamp_format"), autoFormat)
 	switch {
@@ -42,7 +45,7 @@ func (f *fields) timestampFormat() string {
 			f.refuse("timestamp_format: %v", err)
 		}
 	case goYear.MatchString(format):
-		f.refuse("timestamp_format %q is a Go layout: write it as the strftime pattern %q", format, fromGoLayout.Replace(format))
+		f.refuse("timestamp_format %q is a Go layout: write it as the strftime pattern %q", format, StrftimeOfGoLayout(format))
 	case javaYear.MatchString(format):
 		f.refuse("timestamp_format %q is a Java pattern: write it as the strftime pattern %q", format, fromJavaPattern.Replace(format))
 	default:

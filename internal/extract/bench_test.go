@@ -21,6 +21,14 @@ var purchases = settings{
 	},
 }
 
+// ordinaryJob has a check, a key of two fields and a method.
+func ordinaryJob() settings {
+	job := purchases
+	job.key = "root = [this.region, this.user.uppercase()]"
+	job.aggregates = append([]agg{{kind: "count", check: "this.amount > 10"}}, job.aggregates[1:]...)
+	return job
+}
+
 func purchaseLines(count int) service.MessageBatch {
 	random := rand.New(rand.NewPCG(1, 2))
 	var lines []byte
@@ -45,6 +53,7 @@ func TestTheFastPathDoesNotAllocateForEachEvent(t *testing.T) {
 		return p
 	}
 	assert.Len(t, read(purchases).packed.events.Times(), 200)
+	assert.Len(t, read(ordinaryJob()).packed.events.Times(), 200)
 
 	bySource := purchases
 	bySource.source = "root = this.region"
@@ -55,12 +64,12 @@ func TestTheFastPathDoesNotAllocateForEachEvent(t *testing.T) {
 
 func BenchmarkEach(b *testing.B) {
 	whole, slow := purchases, purchases
-	whole.lines, slow.key = false, "root = this.user.uppercase()"
+	whole.lines, slow.key = false, "root = this.user.reverse()"
 	for _, c := range []struct {
 		name     string
 		settings settings
 		lines    int
-	}{{"chunk", purchases, 2000}, {"message", whole, 1}, {"bloblang", slow, 2000}} {
+	}{{"chunk", purchases, 2000}, {"message", whole, 1}, {"compiled", ordinaryJob(), 2000}, {"bloblang", slow, 2000}} {
 		b.Run(c.name, func(b *testing.B) {
 			x, batch := New(c.settings.config(b), nil), purchaseLines(c.lines)
 			b.ReportAllocs()

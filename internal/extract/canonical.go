@@ -1,10 +1,7 @@
 package extract
 
 import (
-	"bytes"
 	"errors"
-	"maps"
-	"slices"
 
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
@@ -25,7 +22,7 @@ type canonicalizer struct {
 // isCanonical spots the common values that can be used as they are.
 func (v *value) isCanonical() bool {
 	if v.kind != isNumber {
-		return v.kind == isQuoted
+		return v.kind == isQuoted || v.isCanonicalTree
 	}
 	for _, c := range v.text {
 		if c-'0' > 9 {
@@ -36,8 +33,8 @@ func (v *value) isCanonical() bool {
 }
 
 // append writes v to out, which holds nothing but the value so far. The arena is scratch space.
-func (c canonicalizer) append(out []byte, v *value, scratch *arena, depth int) ([]byte, error) {
-	if v.kind != isNumber && len(out)+len(v.text) > c.maxBytes {
+func (c canonicalizer) append(out []byte, v value, scratch *arena, depth int) ([]byte, error) {
+	if v.kind != isNumber && v.kind != isTree && len(out)+len(v.text) > c.maxBytes {
 		return out, errTooLong
 	}
 	var err error
@@ -56,37 +53,10 @@ func (c canonicalizer) append(out []byte, v *value, scratch *arena, depth int) (
 		}
 		out = number.AppendJSON(out)
 	case isTree:
-		out, err = c.appendTree(out, v.native, scratch, depth+1)
+		out, err = c.appendTree(out, v, scratch, depth+1)
 	}
 	if err == nil && len(out) > c.maxBytes {
 		err = errTooLong
 	}
 	return out, err
-}
-
-func (c canonicalizer) appendTree(out []byte, tree any, scratch *arena, depth int) (_ []byte, err error) {
-	if depth > jsonscan.MaxDepth {
-		return out, jsonscan.ErrTooDeep
-	}
-	item := func(held any, after byte) {
-		if err == nil {
-			v := scratch.valueOf(held)
-			out, err = c.append(out, &v, scratch, depth)
-			out = append(out, after)
-		}
-	}
-	closing := byte(']')
-	if object, ok := tree.(map[string]any); ok {
-		out, closing = append(out, '{'), '}'
-		for _, name := range slices.Sorted(maps.Keys(object)) {
-			item(name, ':')
-			item(object[name], ',')
-		}
-	} else {
-		out = append(out, '[')
-		for _, element := range tree.([]any) {
-			item(element, ',')
-		}
-	}
-	return append(bytes.TrimSuffix(out, []byte{','}), closing), err
 }

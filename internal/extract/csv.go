@@ -90,12 +90,12 @@ func tidy(text string) string {
 func (p *plan) checkHeader(row any) error {
 	cells, _ := row.(map[string]any)
 	for name := range cells {
-		if advice := encodingAdvice([]byte(name[:min(len(name), 4)])); advice != "" {
+		if advice := bytesAdvice([]byte(name)); advice != "" && (len(cells) == 1 || strings.ContainsRune(name, 0)) {
 			return fmt.Errorf("the CSV header is unreadable: %s", advice)
 		}
 		at := strings.IndexAny(name, ";\t|,")
 		if len(cells) == 1 && at >= 0 && !p.mentions(name) {
-			return fmt.Errorf("the CSV has one column, named %s: set the scanner's custom_delimiter to %q", quote([]byte(name)), name[at:at+1])
+			return fmt.Errorf("the CSV has one column, named %s: read it with the event_file scanner, or set this one's custom_delimiter to %q", quote([]byte(name)), name[at:at+1])
 		}
 	}
 	return nil

@@ -24,6 +24,8 @@ type message struct {
 	// ownOffset is the offset, if it belongs to the message and not to a line.
 	ownOffset    int64
 	hasOwnOffset bool
+	// use covers the lines that have been read.
+	use fieldUse
 	// scratch is a copy for Bloblang, which caches its parse in the message that it reads.
 	scratch *service.Message
 }
@@ -101,7 +103,7 @@ func (t *readTask) openText(text []byte, line int64) bool {
 	case !t.plan.lines && t.isChunk(text):
 		t.doc.refusal = errChunk
 	case size > t.plan.maxBytes:
-		t.doc.refusal = tooLarge(text, size, t.plan.maxBytes)
+		t.doc.refusal = t.tooLarge(text, size)
 	case t.plan.readsContent:
 		if err := t.scanner.Scan(text); err == nil {
 			t.doc.scanned = true

@@ -2,30 +2,30 @@ package extract
 
 import (
 	"strconv"
-
-	"github.com/redpanda-data/benthos/v4/public/service"
+	"unicode/utf8"
 
 	"example.com/tidemark/internal/extract/jsonscan"
-	"example.com/tidemark/internal/host"
 )
+
+// evaluator is what one read task keeps for one mapping.
+type evaluator struct {
+	compiledMapping
+	// members is the document that Bloblang is given.
+	members map[string]any
+}
 
 // evaluate sets v to what m gives for the open document.
 func (t *readTask) evaluate(m *mapping, v *value) error {
-	switch m.way {
-	case byPath:
-		if t.doc.refusal != nil || t.doc.notJSON != nil {
+	if err := t.checkText(m); err != nil {
+		return err
+	}
+	switch {
+	case m.way != byBloblang && m.way != byExpression:
+		if !t.lookUpInput(&m.lookup, v) {
 			return t.unreadable(m)
 		}
-		t.find(m.slot, m.path, v)
-	case byMetadata, byMetadataText:
-		*v = t.metadata[m.slot]
-	case byLineNumber:
-		*v = (value{})
-		if t.doc.line > 0 {
-			*v = t.arena.integer(t.doc.line)
-		}
-	case byBloblang:
-		result, err := m.program.run(t.forBloblang())
+	case m.way == byBloblang || !t.compute(m, v):
+		result, err := t.runBloblang(m)
 		if err != nil {
 			return t.failed(m, err)
 		}
@@ -34,28 +34,44 @@ func (t *readTask) evaluate(m *mapping, v *value) error {
 	return nil
 }
 
+// checkText refuses a field that is not UTF-8. JSON is read with U+FFFD for each
+// invalid byte, which would merge different keys and make a check false.
+func (t *readTask) checkText(m *mapping) error {
+	if !t.doc.scanned {
+		return nil
+	}
+	for _, f := range m.fields {
+		if token := &t.scanner.Tokens[f.slot]; token.Kind >= jsonscan.String && !utf8.Valid(t.doc.text[token.Start:token.End]) {
+			return badValue(m, &value{kind: isString, text: withoutQuotes(t.doc.text[token.Start:token.End])}, errNotUTF8)
+		}
+	}
+	return nil
+}
+
+// lookUpInput reports false for a path, if the document has no content to find it in.
+func (t *readTask) lookUpInput(l *lookup, v *value) bool {
+	switch {
+	case l.way == byPath && (t.doc.refusal != nil || t.doc.notJSON != nil):
+		return false
+	case l.way == byPath:
+		t.find(l.slot, l.path, v)
+	case l.way != byLineNumber:
+		*v = t.metadata[l.slot]
+	case t.doc.line > 0:
+		*v = t.arena.integer(t.doc.line)
+	default:
+		*v = value{}
+	}
+	return true
+}
+
 func (t *readTask) find(slot int, path []string, v *value) {
 	if t.doc.structured {
 		*v = t.arena.valueOf(walk(t.doc.tree, path...))
-		return
-	}
-	token := &t.scanner.Tokens[slot]
-	if token.Kind == jsonscan.Missing || token.Kind == jsonscan.Null {
+	} else if token := &t.scanner.Tokens[slot]; token.Kind == jsonscan.Missing {
 		*v = value{}
-		return
-	}
-	text := t.doc.text[token.Start:token.End:token.End]
-	switch token.Kind {
-	case jsonscan.PlainString:
-		v.kind, v.text = isQuoted, text
-	case jsonscan.Number:
-		v.kind, v.text = isNumber, text
-	case jsonscan.String:
-		v.kind, v.text = isString, t.arena.keep(jsonscan.AppendUnquoted(t.arena, text))
-	case jsonscan.True, jsonscan.False:
-		v.kind, v.text = isBool, text
-	default:
-		*v = value{kind: isTree, native: jsonscan.Decode(text)}
+	} else {
+		*v = t.arena.valueOfJSON(t.doc.text[token.Start:token.End:token.End], token.Kind)
 	}
 }
 
@@ -75,39 +91,4 @@ func walk(tree any, path ...string) any {
 		}
 	}
 	return tree
-}
-
-func (t *readTask) forBloblang() *service.Message {
-	if t.message.scratch == nil {
-		t.message.scratch = t.message.Copy()
-	}
-	scratch := t.message.scratch
-	if t.doc.inScratch {
-		return scratch
-	}
-	t.doc.inScratch = true
-	switch {
-	case t.doc.refusal != nil:
-		scratch.SetBytes(nil)
-	case t.doc.structured:
-		scratch.SetStructured(t.doc.tree)
-	case t.doc.scanned && t.plan.wantsTree && !t.plan.wantsText:
-		scratch.SetStructured(jsonscan.Decode(t.doc.text))
-	default:
-		scratch.SetBytes(t.doc.text)
-	}
-	if t.doc.line > 0 {
-		scratch.MetaSetMut(MetaLineNumber, t.doc.line)
-	} else if t.plan.lines {
-		scratch.MetaDelete(MetaLineNumber)
-	}
-	return scratch
-}
-
-// failed words a Bloblang error, as a path lookup would if the cause is the content.
-func (t *readTask) failed(m *mapping, err error) error {
-	if t.doc.refusal != nil || t.doc.notJSON != nil && host.IsUnparsedContent(err) {
-		return t.unreadable(m)
-	}
-	return t.bloblangError(m, err)
 }

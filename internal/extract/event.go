@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -135,8 +136,8 @@ func (t *readTask) readStamp(m *mapping, format *timestamp.Format, required bool
 		err = errNotStamp
 	default:
 		nanos, err = format.Parse(v.content())
-		if err == nil && format.Suspects(nanos) && m == t.plan.timestamp {
-			t.warnings.wrongUnit(m, &v, format)
+		if err == nil && m == t.plan.timestamp {
+			t.warnings.checkStamp(m, &v, format, nanos)
 		}
 	}
 	if err != nil {
@@ -147,12 +148,8 @@ func (t *readTask) readStamp(m *mapping, format *timestamp.Format, required bool
 
 func (t *readTask) readNames(e *engine.Event) (err error) {
 	var v value
-	if m := t.plan.key; m != nil && !e.Filtered {
-		if err := t.evaluate(m, &v); err != nil {
-			return err
-		}
-		t.watch(m, &v)
-		e.Key, err = t.canonicalize(m, &v, nameCanonicalizer)
+	if t.plan.key != nil && !e.Filtered {
+		e.Key, err = t.readKey()
 		if err != nil {
 			return err
 		}
@@ -182,6 +179,27 @@ func (t *readTask) readNames(e *engine.Event) (err error) {
 	return err
 }
 
+func (t *readTask) readKey() ([]byte, error) {
+	var v value
+	if err := t.readWatched(t.plan.key, &v); err != nil {
+		return nil, err
+	}
+	key, err := t.canonicalize(t.plan.key, &v, nameCanonicalizer)
+	if v.kind != isQuoted {
+		t.warnings.checkKeyForm(key)
+	}
+	return key, err
+}
+
+// readWatched evaluates a mapping that may give null, though hardly for every event.
+func (t *readTask) readWatched(m *mapping, v *value) error {
+	if err := t.evaluate(m, v); err != nil {
+		return err
+	}
+	t.watch(m, v)
+	return nil
+}
+
 // check is true for a mapping that is not set.
 func (t *readTask) check(m *mapping) (bool, error) {
 	if m == nil {
@@ -194,7 +212,7 @@ func (t *readTask) check(m *mapping) (bool, error) {
 	if v.kind != isBool {
 		return false, badValue(m, &v, errNotBoolean)
 	}
-	return v.text[0] == 't', nil
+	return v.isTrue(), nil
 }
 
 func (t *readTask) readAggregate(a *aggregate, out *windowing.Value) error {
@@ -202,40 +220,44 @@ func (t *readTask) readAggregate(a *aggregate, out *windowing.Value) error {
 	if passes, err := t.check(a.check); !passes {
 		return err
 	}
-	var v value
 	if a.value == nil {
 		*out = windowing.Present()
 		return nil
 	}
-	if err := t.evaluate(a.value, &v); err != nil {
+	if a.input == windowing.InputNumber {
+		number, found, err := t.readNumber(a.value)
+		if found {
+			*out = windowing.Number(number)
+		}
 		return err
 	}
-	t.watch(a.value, &v)
-	if v.isEmpty() {
+	var v value
+	if err := t.readWatched(a.value, &v); err != nil || v.isEmpty() {
+		return err
+	}
+	if a.input == windowing.InputPresence {
+		*out = windowing.Present()
 		return nil
 	}
-	switch a.input {
-	case windowing.InputPresence:
-		*out = windowing.Present()
-	case windowing.InputNumber:
-		text := v.content()
-		if v.isText() {
-			text = bytes.TrimSpace(text)
-			if len(text) == 0 {
-				return nil
-			}
-		}
-		number, err := windowing.ParseDecimal(text)
-		if err != nil {
-			return badValue(a.value, &v, notNumber(&v, err))
-		}
-		*out = windowing.Number(number)
-	default:
-		text, err := t.canonicalize(a.value, &v, canonicalizer{keepZeros: a.input == windowing.InputJSON, maxBytes: t.plan.maxBytes})
-		*out = windowing.JSON(text)
-		return err
+	text, err := t.canonicalize(a.value, &v, canonicalizer{keepZeros: a.input == windowing.InputJSON, maxBytes: t.plan.maxBytes})
+	*out = windowing.JSON(text)
+	return err
+}
+
+func (t *readTask) readNumber(m *mapping) (number windowing.Decimal, found bool, err error) {
+	var v value
+	if err := t.readWatched(m, &v); err != nil {
+		return number, false, err
 	}
-	return nil
+	text := bytes.TrimSpace(v.content())
+	if len(text) == 0 && v.kind != isTree {
+		return number, false, nil
+	}
+	number, err = windowing.ParseDecimal(text)
+	if err != nil {
+		return number, false, badValue(m, &v, t.notNumber(&v, err))
+	}
+	return number, true, nil
 }
 
 // canonicalize gives v as canonical JSON.
@@ -243,12 +265,12 @@ func (t *readTask) canonicalize(m *mapping, v *value, c canonicalizer) (text []b
 	if v.isCanonical() && len(v.text) <= c.maxBytes {
 		return v.text, nil
 	}
-	t.canonical, err = c.append(t.canonical[:0], v, &t.arena, 0)
+	t.canonical, err = c.append(slices.Grow(t.canonical[:0], min(len(v.text), c.maxBytes)), *v, &t.arena, 0)
 	switch {
 	case errors.Is(err, errTooLong):
 		err = fmt.Errorf("longer than the limit of %d bytes: map a part or a hash of it", c.maxBytes)
-	case err == nil && bytes.Contains(t.canonical, []byte("\ufffd")) && !utf8.Valid(t.doc.text):
-		// JSON is read with U+FFFD for each invalid byte, which would merge different values.
+	case err == nil && m.way == byBloblang && m.simple == nil && bytes.Contains(t.canonical, []byte("\ufffd")) && !utf8.Valid(t.doc.text):
+		// The mapping has read a field that checkText could not know of.
 		err = errNotUTF8
 	}
 	if err != nil {

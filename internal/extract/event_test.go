@@ -114,7 +114,7 @@ func TestAggregateValues(t *testing.T) {
 		assert.Equal(t, want, s.one(t, text(content)).values, content)
 	}
 	for v, want := range map[string]string{
-		`"12,50"`: `cannot use "12,50": not a number: for a decimal comma, add .replace_all(",", ".") to`, `"1.234,50"`: "only if no value has a decimal point", `"1,234.50"`: "thousands separators", `"1,234"`: "thousands or decimals",
+		`"12,50"`: `cannot use "12,50": not a number: for a decimal comma, add .or("").string().replace_all(",", ".") to`, `"1.234,50"`: "only if no value has a decimal point", `"1,234.50"`: "thousands separators", `"1,234"`: "thousands or decimals",
 		`"$5"`: "currency", `"NaN"`: "to skip such values", `true`: "count with a check", `[1]`: "one field or element",
 		`1e999999999`: "past the limit", `"` + strings.Repeat("9", 401) + `"`: `999"...: past the limit of 400 digits`,
 	} {
@@ -161,7 +161,7 @@ func TestRejectionsNameFieldValueAndCause(t *testing.T) {
 		`{` + ts + ",\"k\":\"\xe9\"}": "not UTF-8",
 		"{}\n{}\n":                    "set unarchive: lines",
 		"{}\r{}":                      "CR alone",
-		"ts,user,amount":              "csv scanner",
+		"ts,user,amount":              "event_file scanner",
 		"\xff\xfe{\x00}\x00":          "UTF-16",
 		"\x00{\x00}":                  "UTF-16",
 		"\x1f\x8b\x08\x00":            "gzip",
@@ -172,7 +172,7 @@ func TestRejectionsNameFieldValueAndCause(t *testing.T) {
 	} {
 		got := s.one(t, text(content)).err
 		assert.Contains(t, got, want)
-		assert.Less(t, len(got), 300)
+		assert.Less(t, len(got), 300, got)
 	}
 	got := settings{key: "throw(this.v)"}.one(t, text(`{"v":"\u001b`+strings.Repeat("x", 1000)+`"}`)).err
 	assert.Contains(t, got, `key_mapping: cannot map the event "{`)

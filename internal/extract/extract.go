@@ -4,9 +4,10 @@
 // messages or lines, which are read side by side (parallel.go).
 // One line or message at a time becomes a document (document.go), whose
 // mappings (mapping.go) give values (evaluate.go), which fill an event (event.go).
-// A plain path or metadata lookup reads the bytes, and anything else runs
-// Bloblang. From the value on the two share all code, so they give one answer.
-// The commonest configs skip all that for most lines (fastpath.go).
+// A plain path or metadata lookup reads the bytes, a simple expression is compiled
+// (compiled.go), and anything else runs Bloblang (bloblang.go). From the value on
+// they share all code, so they give one answer. The commonest configs pack their
+// events, in place of filling them (fastpath.go).
 package extract
 
 import (
@@ -27,6 +28,8 @@ const (
 	MetaCutLine = "line_cut_from"
 	// metaHeaderLine marks the rows of a CSV, and gives the line of its header, or zero if it has none.
 	metaHeaderLine = "csv_header_line"
+	// MetaPath is the name that the file input gives a file.
+	MetaPath = "path"
 	// MetaMode is "delta" on a result that may be added up.
 	MetaMode = "event_window_mode"
 )
@@ -35,6 +38,7 @@ const (
 type Extractor struct {
 	plan     *plan
 	warnings *warnings
+	files    fileFields
 	tasks    sync.Pool
 	// started holds a *parallelReader for each message that is being read ahead.
 	started sync.Map
@@ -46,11 +50,12 @@ func New(cfg *config.Config, log *service.Logger) *Extractor {
 }
 
 func newExtractor(cfg *config.Config, log *service.Logger, recognise func(string) lookup) *Extractor {
-	x := &Extractor{plan: newPlan(cfg, recognise), warnings: newWarnings(cfg, log)}
+	x := &Extractor{plan: newPlan(cfg, recognise)}
+	x.warnings = newWarnings(cfg, x.plan, log)
 	x.tasks.New = func() any { return newReadTask(x.plan, x.warnings) }
 	for _, m := range x.plan.mappings {
 		if m.way == byBloblang {
-			log.Debugf("%s runs Bloblang, since it is not a plain path or a metadata lookup", m.field)
+			log.Debugf("%s runs Bloblang, since it is not a simple expression", m.field)
 		} else {
 			log.Debugf("%s takes the fast path", m.field)
 		}
@@ -101,6 +106,7 @@ func (x *Extractor) deliver(task *readTask, out *visitor) {
 	events, size := task.events, cap(task.arena)+cap(task.canonical)
 	for i := range task.spans {
 		s := &task.spans[i]
+		x.noteSpan(s)
 		out.take(s, events[:s.events:s.events])
 		events, size = events[s.events:], size+len(s.text)
 	}
@@ -115,6 +121,9 @@ func (x *Extractor) Finish() {
 	for _, m := range x.plan.mappings {
 		x.warnings.neverFound(m)
 	}
+	x.files.mu.Lock()
+	defer x.files.mu.Unlock()
+	x.endFile()
 }
 
 // visitor hands events over. It also finds the first line to use its message's offset,

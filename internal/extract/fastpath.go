@@ -13,32 +13,51 @@ import (
 // FastPath applies some packed events, from an index on, and returns the index of the first that it leaves.
 type FastPath func(packed *windowing.PackedEvents, from int) (next int)
 
+// maxPackedAggregates is how many a packed event can skip.
+const maxPackedAggregates = 63
+
 // fastPathApplies decides, for the whole program, whether lines are packed and offered to a FastPath.
-// A packed event holds only a stamp, a key and numbers, each from a path. A setting that
-// needs more of an event must be listed here, or packed events would bypass it.
+// A packed event holds only a stamp, a key, numbers, and which aggregates skip it. A setting
+// that needs more of an event must be listed here, or packed events would bypass it.
 func (p *plan) fastPathApplies(cfg *config.Config) bool {
 	if cfg.PartitionsFrom != "" || cfg.Engine.PerSource || cfg.Engine.ProcessingTime {
 		return false
 	}
-	for _, m := range []*mapping{p.filter, p.source, p.watermark, p.arrival, p.id, p.offset} {
+	for _, m := range []*mapping{p.source, p.watermark, p.arrival, p.id, p.offset} {
 		if m != nil {
 			return false
 		}
 	}
 	for _, a := range p.aggregates {
-		if a.check != nil || a.value != nil && (a.value.way != byPath || a.input != windowing.InputNumber) {
+		if a.input != windowing.InputNumber && a.input != windowing.InputPresence {
 			return false
 		}
 	}
-	return p.formatErr == nil && p.timestamp != nil && p.timestamp.way == byPath && (p.key == nil || p.key.way == byPath)
+	// A line that cannot be packed is read again, which would move a mapping's counter twice.
+	return p.formatErr == nil && p.timestamp != nil && !p.ordered && len(p.aggregates) <= maxPackedAggregates
 }
 
-// packing is the fast path's part of a plan.
+// packing is the fast path's part of a plan. It lists each mapping once, however many aggregates have it.
 type packing struct {
-	// numbers lists the different numbers that are read from a line.
-	numbers []*mapping
+	// counted are the mappings of counts.
+	numbers, checks, counted []sharedMapping
 	// reads gives each aggregate's place in numbers, or -1 if it takes none.
 	reads []int
+}
+
+type sharedMapping struct {
+	*mapping
+	// aggregates has a bit for each that has the mapping.
+	aggregates uint64
+}
+
+func share(list *[]sharedMapping, m *mapping, aggregate int) (index int) {
+	index = slices.IndexFunc(*list, func(other sharedMapping) bool { return m.same(other.mapping) })
+	if index < 0 {
+		index, *list = len(*list), append(*list, sharedMapping{mapping: m})
+	}
+	(*list)[index].aggregates |= 1 << aggregate
+	return index
 }
 
 // planPacking returns nil if the fast path does not apply.
@@ -46,16 +65,16 @@ func (p *plan) planPacking(cfg *config.Config) *packing {
 	if !p.fastPathApplies(cfg) {
 		return nil
 	}
-	var k packing
-	for _, a := range p.aggregates {
-		index := -1
-		if a.value != nil {
-			index = slices.IndexFunc(k.numbers, a.value.same)
-			if index < 0 {
-				index, k.numbers = len(k.numbers), append(k.numbers, a.value)
-			}
+	k := packing{reads: slices.Repeat([]int{-1}, len(p.aggregates))}
+	for i, a := range p.aggregates {
+		if a.check != nil {
+			share(&k.checks, a.check, i)
 		}
-		k.reads = append(k.reads, index)
+		if a.value != nil && a.input == windowing.InputNumber {
+			k.reads[i] = share(&k.numbers, a.value, i)
+		} else if a.value != nil {
+			share(&k.counted, a.value, i)
+		}
 	}
 	return &k
 }
@@ -100,66 +119,13 @@ func (l *packedLines) deliver(s *span, out *visitor) {
 			return
 		}
 		event := &l.unpacked[0]
-		*event = engine.Event{Event: event.Event, Line: s.firstLine + int64(i)}
+		*event = engine.Event{Event: event.Event, Line: s.firstLine + int64(i), Filtered: l.events.CountFiltered(i, i+1) > 0}
 		event.Text, _ = jsonscan.CutLine(s.text[l.starts[i]:])
 		l.events.Load(i, &event.Event)
+		if event.Filtered {
+			event.Key = nil
+			clear(event.Values)
+		}
 		out.visit(s.message, l.unpacked[:])
 	}
-}
-
-// packLines packs the first lines of a span, straight from their tokens. It
-// stops at the first line that is unusual in any way, and leaves that to fill.
-func (t *readTask) packLines(s *span) (taken int, rest []byte) {
-	// Only fill notes that a mapping has found a value. Packing before then would have the field called misspelt.
-	isUnproven := func(m *mapping) bool { return m != nil && !m.found.Load() }
-	if t.message.cutFrom > 0 || t.message.flagged != nil || isUnproven(t.plan.key) || slices.ContainsFunc(t.plan.packing.numbers, isUnproven) {
-		return 0, s.text
-	}
-	for rest = s.text; len(rest) > 0; {
-		line, after, isJSON := t.scanner.ScanLine(rest)
-		if !isJSON || len(line) > t.plan.maxBytes || !t.packLine(line) {
-			break
-		}
-		t.packed.starts = append(t.packed.starts, len(s.text)-len(rest))
-		rest = after
-	}
-	return len(t.packed.starts), rest
-}
-
-func (t *readTask) packLine(line []byte) bool {
-	plan, tokens := t.plan, t.scanner.Tokens
-	stamp := &tokens[plan.timestamp.slot]
-	start, end := stamp.Start, stamp.End
-	if stamp.Kind == jsonscan.PlainString {
-		start, end = start+1, end-1
-	} else if stamp.Kind != jsonscan.Number {
-		return false
-	}
-	at, err := t.packed.stamps.Parse(line[start:end])
-	if err != nil || plan.format.Suspects(at) || tokens[plan.revision].Kind != jsonscan.Missing {
-		return false
-	}
-
-	var key []byte
-	if plan.key != nil {
-		token := &tokens[plan.key.slot]
-		key = line[token.Start:token.End]
-		isCanonical := token.Kind == jsonscan.PlainString || token.Kind == jsonscan.Number && (&value{kind: isNumber, text: key}).isCanonical()
-		if !isCanonical || len(key) > maxNameBytes {
-			return false
-		}
-	}
-
-	numbers := t.packed.numbers
-	for i, m := range plan.packing.numbers {
-		token := &tokens[m.slot]
-		if token.Kind != jsonscan.Number {
-			return false
-		}
-		numbers[i], err = windowing.ParseDecimal(line[token.Start:token.End])
-		if err != nil {
-			return false
-		}
-	}
-	return t.packed.events.Append(at, key, numbers)
 }

@@ -17,12 +17,13 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/extract/blobl"
 	"example.com/tidemark/windowing"
 )
 
 // settings is a config in short. An empty mapping is not set.
 type settings struct {
-	timestamp, format, key, source, watermark, arrival, id, offset, partition string
+	timestamp, format, filter, key, source, watermark, arrival, id, offset, partition string
 
 	aggregates []agg
 	lines      bool
@@ -43,7 +44,7 @@ func (s settings) config(t testing.TB) *config.Config {
 	}
 	cfg := &config.Config{Read: config.Read{
 		Timestamp: compile("timestamp_mapping", s.timestamp), TimestampFormat: cmp.Or(s.format, "auto"), TimestampZone: time.UTC,
-		Key: compile("key_mapping", s.key), Source: compile("watermark.source_mapping", s.source),
+		Filter: compile("filter", s.filter), Key: compile("key_mapping", s.key), Source: compile("watermark.source_mapping", s.source),
 		Watermark: compile("watermark.mapping", s.watermark), Arrival: compile("watermark.arrival_mapping", s.arrival),
 		ID: compile("dedupe.id_mapping", s.id), Offset: compile("dedupe.offset_mapping", s.offset),
 		Partition: compile("dedupe.partition_mapping", s.partition), UnarchiveLines: s.lines, MaxEventBytes: cmp.Or(s.maxBytes, 1<<20),
@@ -59,8 +60,11 @@ func (s settings) config(t testing.TB) *config.Config {
 
 // onlyBloblang leaves every mapping, and the parsing of JSON, to Benthos.
 func onlyBloblang(cfg *config.Config) *Extractor {
-	x := newExtractor(cfg, nil, func(string) lookup { return lookup{} })
-	x.plan.wantsText = true
+	x := newExtractor(cfg, nil, func(text string) lookup { return lookup{simple: blobl.Parse(text)} })
+	x.plan.wantsText, x.plan.packing = true, nil
+	for _, m := range x.plan.mappings {
+		m.reads.Whole = true
+	}
 	return x
 }
 
@@ -84,7 +88,7 @@ func (s settings) one(t testing.TB, message *service.Message) event {
 type event struct {
 	time, arrival, declared   string
 	key, source, id, position string
-	shares                    bool
+	shares, filtered          bool
 	values                    []string
 	err, text                 string
 	line                      int64
@@ -108,7 +112,7 @@ func copyOf(e *engine.Event) event {
 	}
 	out := event{
 		time: at(e.Time, e.Time != 0), arrival: at(e.Arrival, e.HasArrival), declared: at(e.Declared, e.HasDeclared),
-		key: string(e.Key), source: string(e.Source), id: string(e.ID), shares: e.SharesOffset, text: string(e.Text), line: e.Line,
+		key: string(e.Key), source: string(e.Source), id: string(e.ID), shares: e.SharesOffset, filtered: e.Filtered, text: string(e.Text), line: e.Line,
 	}
 	if e.HasOffset {
 		out.position = fmt.Sprintf("%s:%d", e.Partition, e.Offset)

@@ -3,14 +3,11 @@ package extract
 import (
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"sync/atomic"
 
-	"github.com/redpanda-data/benthos/v4/public/bloblang"
-	"github.com/redpanda-data/benthos/v4/public/service"
-
 	"example.com/tidemark/internal/config"
+	"example.com/tidemark/internal/extract/blobl"
 )
 
 // way is how a mapping gets its value.
@@ -18,6 +15,8 @@ type way uint8
 
 const (
 	byBloblang way = iota
+	// byExpression is compiled, and leaves to Bloblang only the events that surprise it.
+	byExpression
 	byPath
 	byMetadata
 	// byMetadataText is meta("name"), which gives a string.
@@ -30,18 +29,41 @@ type lookup struct {
 	way  way
 	path []string
 	name string
+	// simple is nil for a mapping that only Bloblang can parse.
+	simple *blobl.Mapping
+	// slot is the place of a path among the tokens, or of a lookup among the metadata.
+	slot int
 }
 
 type mapping struct {
 	field, text string
 	lookup
-	// slot is the place of a path among the tokens, or of a lookup among the metadata.
-	slot    int
-	program program
+	// index is its place in plan.mappings.
+	index int
+	// fields are the paths that it is known to read.
+	fields []*field
+	// inputs has a lookup for each of simple.Inputs.
+	inputs []*lookup
 
-	// found and misses tell whether the field is missing from every event.
-	found  atomic.Bool
-	misses atomic.Int64
+	// These are set unless it is a lookup. memberSlots has the slot of each of reads.Names.
+	program     program
+	reads       blobl.Reads
+	memberSlots []int
+
+	// found and misses tell whether the field is missing from every event, and absence describes the first that lacked it.
+	found   atomic.Bool
+	misses  atomic.Int64
+	absence atomic.Pointer[string]
+}
+
+// field is a path that some mapping reads.
+type field struct {
+	path []string
+	slot int
+	// reader is the first mapping that reads it.
+	reader *mapping
+	// examined is set once an event that lacks it has been looked at.
+	examined atomic.Bool
 }
 
 func (m *mapping) same(other *mapping) bool {
@@ -51,101 +73,94 @@ func (m *mapping) same(other *mapping) bool {
 	return m.text == other.text || m.way == byPath && other.way == byPath && m.slot == other.slot
 }
 
-const (
-	word = `\w+`
-	// quoted leaves escapes to Bloblang.
-	quoted   = `"[^"\\\n]+"`
-	comments = `(?:\s|#[^\n]*(?:\n|$))*`
-)
-
-var (
-	statement    = regexp.MustCompile(`^` + comments + `(?:root[ \t]*=[ \t]*)?((?:[\w.@()]|` + quoted + `)+)` + comments + `$`)
-	plainPath    = regexp.MustCompile(`^[A-Za-z_]\w*(?:\.(?:` + word + `|` + quoted + `))*$`)
-	segment      = regexp.MustCompile(word + `|` + quoted)
-	metadataName = regexp.MustCompile(`^(?:@(` + word + `|` + quoted + `)|metadata\((` + quoted + `)\)|meta\((` + quoted + `)\))$`)
-)
-
 // recognise finds the mappings that need no Bloblang. The text is known to compile.
 func recognise(text string) lookup {
-	match := statement.FindStringSubmatch(text)
-	if match == nil {
+	simple := blobl.Parse(text)
+	switch {
+	case simple == nil:
 		return lookup{}
+	case simple.IsLookup():
+		return lookupOf(simple.Inputs[0])
 	}
-	if names := metadataName.FindStringSubmatch(match[1]); names != nil {
-		if names[3] != "" {
-			return lookup{way: byMetadataText, name: strings.Trim(names[3], `"`)}
+	return lookup{way: byExpression, simple: simple}
+}
+
+func lookupOf(input blobl.Input) lookup {
+	switch {
+	case input.AsText:
+		return lookup{way: byMetadataText, name: input.Metadata}
+	case input.Metadata != "":
+		return lookup{way: byMetadata, name: input.Metadata}
+	}
+	return lookup{way: byPath, path: input.Path}
+}
+
+// These search a mapping's text. A false match costs only speed, and an imported file may hold anything.
+var (
+	mayKeepState = regexp.MustCompile(`\b(count|counter|random_int)\(|\b(import|from)\s+"`)
+	mayReadText  = regexp.MustCompile(`\b(content|bloblang)\(|\b(import|from)\s+"`)
+)
+
+func (p *plan) add(from *config.Mapping, found lookup) *mapping {
+	m := &mapping{field: from.Field, text: from.Text, lookup: found, index: len(p.mappings)}
+	p.mappings = append(p.mappings, m)
+	if m.way == byBloblang || m.way == byExpression || !p.place(&m.lookup) {
+		p.planProgram(m, from)
+	} else if m.way == byPath {
+		p.addField(m, m.path)
+	}
+	return m
+}
+
+// place gives a lookup its slot. It reports false for one that Bloblang must make.
+func (p *plan) place(l *lookup) bool {
+	switch {
+	case l.way == byPath:
+		l.slot, p.readsContent = p.paths.Add(l.path...), true
+	case p.lines && l.name == MetaLineNumber && l.way == byMetadata:
+		l.way = byLineNumber
+	case p.lines && l.name == MetaLineNumber:
+		l.way = byBloblang
+	default:
+		l.slot = len(p.metadata)
+		p.metadata = append(p.metadata, *l)
+	}
+	return l.way != byBloblang
+}
+
+func (p *plan) planProgram(m *mapping, from *config.Mapping) {
+	m.program, m.reads = newProgram(from), blobl.FindReads(m.text)
+	p.readsContent = true
+	p.ordered = p.ordered || m.simple == nil && mayKeepState.MatchString(m.text)
+	p.wantsTree = p.wantsTree || strings.Contains(m.text, "this")
+	p.wantsText = p.wantsText || mayReadText.MatchString(m.text)
+	for _, name := range m.reads.Names {
+		m.memberSlots = append(m.memberSlots, p.paths.Add(name))
+	}
+	if m.simple == nil {
+		for _, read := range m.reads.Fields {
+			p.addField(m, read.Path)
 		}
-		return lookup{way: byMetadata, name: strings.Trim(names[1]+names[2], `"`)}
+		return
 	}
-	if !plainPath.MatchString(match[1]) {
-		return lookup{}
-	}
-	path := segment.FindAllString(match[1], -1)
-	if slices.Contains([]string{"root", "true", "false", "null"}, path[0]) {
-		return lookup{}
-	}
-	if path[0] == "this" {
-		path = path[1:]
-	}
-	for i := range path {
-		path[i] = strings.Trim(path[i], `"`)
-		// On an array, * is every element and 01 is the second.
-		if index, err := strconv.Atoi(path[i]); path[i] == "*" || err == nil && strconv.Itoa(index) != path[i] {
-			return lookup{}
+	// A constant such as root = null has no field that could be misspelt.
+	m.found.Store(len(m.simple.Inputs) == 0)
+	for _, input := range m.simple.Inputs {
+		l := lookupOf(input)
+		if !p.place(&l) {
+			m.way = byBloblang
+		} else if l.way == byPath {
+			p.addField(m, l.path)
 		}
+		m.inputs = append(m.inputs, &l)
 	}
-	return lookup{way: byPath, path: path}
 }
 
-// program runs a mapping in Bloblang.
-//
-// Bloblang hands a result over as a message, in which null and "null" are the
-// same bytes. So the mapping is compiled again, to put its result in an array.
-type program struct {
-	executor *bloblang.Executor
-	// wrapped is false for a mapping that only compiles as it is, such as from "file".
-	wrapped bool
-}
-
-func newProgram(m *config.Mapping) program {
-	for _, text := range []string{m.Text + "\nroot = [root]", "root = [\n" + m.Text + "\n]"} {
-		if executor, err := bloblang.Parse(text); err == nil {
-			return program{executor: executor, wrapped: true}
-		}
+func (p *plan) addField(m *mapping, path []string) {
+	slot := p.paths.Add(path...)
+	at := slices.IndexFunc(p.fields, func(f *field) bool { return f.slot == slot })
+	if at < 0 {
+		at, p.fields = len(p.fields), append(p.fields, &field{path: path, slot: slot, reader: m})
 	}
-	return program{executor: m.Executor}
-}
-
-// run gives nil if the mapping deletes its result or assigns none.
-func (p program) run(message *service.Message) (any, error) {
-	if !p.wrapped {
-		return p.runAsItIs(message)
-	}
-	result, err := message.BloblangQuery(p.executor)
-	if err != nil || result == nil {
-		return nil, err
-	}
-	wrapper, err := result.AsStructured()
-	if list, _ := wrapper.([]any); len(list) > 0 {
-		return list[0], nil
-	}
-	return nil, err
-}
-
-func (p program) runAsItIs(message *service.Message) (any, error) {
-	// Mapping onto an empty message shows when nothing was assigned.
-	onto := message.Copy()
-	onto.SetBytes(nil)
-	result, err := onto.BloblangMutateFrom(p.executor, message)
-	if err != nil || result == nil {
-		return nil, err
-	}
-	if result.HasStructured() {
-		return result.AsStructured()
-	}
-	text, err := result.AsBytes()
-	if text == nil || string(text) == "null" {
-		return nil, err
-	}
-	return text, err
+	m.fields = append(m.fields, p.fields[at])
 }

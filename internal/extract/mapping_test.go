@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"log/slog"
 	"math/rand/v2"
+	"regexp"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -23,9 +24,15 @@ var ways = map[way][]string{
 	},
 	byMetadata:     {"root = @m", `@"a-b"`, `metadata("m")`},
 	byMetadataText: {`root = meta("m")`},
+	byExpression: {
+		"root = this.a.number()", "null", "true", "1.5", `"a"`, "this.a | 1", "root = [this.b, @m.string()]", `{"z": this.b, "a": -this.b}`,
+		"root = if this.b > 1 && !(this.b == 3) {\n  this.b * 2 # why\n} else if b < 0 { 0 }", "this.x.number(0)", `["a", 2].contains(this.b)`,
+	},
 	byBloblang: {
-		"root = this.a.number()", "root.a = this.a", "root = root", "root", "null", "true", "1.5", `"a"`, "@", "@m.a", `this.list."*"`, "this.list.01",
-		`this."\u0061"`, `json("a")`, "this.a | 1", "root = this.a\nroot = this.b", "now()", "meta()", "this.(a)", "# root = this.a\nlet x = 1",
+		"root.a = this.a", "root = root", "root", "@", "@m.a", `this.list."*"`, "this.list.01", "this.a.keys().sort()", "this.a.(b + 1)", "(this.a).b",
+		`this."\u0061"`, `json("a")`, "root = this.a\nroot = this.b", "hostname()", "meta()", "this.(a)", "# root = this.a\nlet x = 1",
+		"match { this.b == 2 => list.length() }", "match b { 2 => this, _ => 0 }", `"%v".format(this."a.b")`, "this.list.map_each(x -> [x, this.b, @m])",
+		"let x = this.b\nroot = if $x == 2 { deleted() }", "this.without(\"a\").length()", "this.\n  b.abs()",
 	},
 }
 
@@ -36,10 +43,14 @@ func TestPlainMappingsTakeTheFastPath(t *testing.T) {
 		}
 	}
 	var log logBuffer
-	New(settings{timestamp: "this.ts", key: "this.a.lowercase()"}.config(t), log.logger(slog.LevelDebug))
+	New(settings{timestamp: "this.ts", source: "this.a.lowercase()", key: "this.a.keys()"}.config(t), log.logger(slog.LevelDebug))
 	assert.Contains(t, log.String(), "timestamp_mapping takes the fast path")
+	assert.Contains(t, log.String(), "source_mapping takes the fast path")
 	assert.Contains(t, log.String(), "key_mapping runs Bloblang")
 }
+
+// mayVary finds what reads a clock, a random number or a file, or may run for long.
+var mayVary = regexp.MustCompile(`now|rand|uuid|nanoid|ksuid|timestamp|count|file|import|from|range|repeat|keys\(\)$|values|env`)
 
 func FuzzRecognisedMappingsMeanTheSame(f *testing.F) {
 	for _, texts := range ways {
@@ -49,7 +60,7 @@ func FuzzRecognisedMappingsMeanTheSame(f *testing.F) {
 	}
 	const content = `{"a":{"b":1,"a":[5,6]},"b":2,"list":[3,{"a":4}],"a.b":{"~":7},"é #":8,"this":9,"root":10,"null":11,"1":12,"~0":13}`
 	f.Fuzz(func(t *testing.T, mapping string) {
-		if recognise(mapping).way == byBloblang || !utf8.ValidString(mapping) {
+		if mayVary.MatchString(mapping) || !utf8.ValidString(mapping) {
 			return
 		}
 		if _, err := bloblang.Parse(mapping); err == nil {
@@ -68,6 +79,9 @@ func differentialConfigs(t testing.TB) (configs []*config.Config) {
 		{timestamp: "this.a", format: "unix_ms", source: "this.b"},
 		{timestamp: "this.a", key: "this.b", aggregates: []agg{{kind: "count"}, {kind: "sum", value: "this.c"}, {kind: "max", value: "this.a"}, {kind: "min", value: "this.a"}}},
 		{timestamp: "this.a", lines: true, maxBytes: 40},
+		{timestamp: "1772625600", filter: "this.a != null", key: "[this.b, this.a.string()]", lines: true, aggregates: []agg{
+			{kind: "count", check: "this.a == 7"}, {kind: "sum", value: "this.c", check: "this.a == 7"}, {kind: "count", value: "this.c"}, {kind: "max", value: "this.b.abs() | null"},
+		}},
 		{timestamp: "this.a", key: "this.b", aggregates: []agg{{kind: "count"}, {kind: "sum", value: "this.c"}, {kind: "max", value: "this.a"}, {kind: "min", value: "this.a"}}, lines: true},
 		{aggregates: []agg{{kind: "sum", value: "this.a", check: "this.b"}}},
 		{aggregates: []agg{{kind: "sum", value: "this.a"}, {kind: "min", value: "a"}, {kind: "last", value: "this.a"}}, maxBytes: 200},

@@ -2,9 +2,7 @@ package extract
 
 import (
 	"math"
-	"regexp"
 	"slices"
-	"strings"
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract/jsonscan"
@@ -18,6 +16,7 @@ type plan struct {
 
 	aggregates []aggregate
 	mappings   []*mapping
+	fields     []*field
 
 	format, arrivalFormat *timestamp.Format
 	// formatErr rejects every event, for a config that was not checked.
@@ -28,6 +27,8 @@ type plan struct {
 	metadata []lookup
 	// windowID and revision are the slots of the fields that mark another window's result.
 	windowID, revision int
+	// whole is the slot of the document itself.
+	whole int
 
 	lines    bool
 	maxBytes int
@@ -49,12 +50,6 @@ type aggregate struct {
 	// twin is the first aggregate that reads the same thing, which may be this one.
 	twin int
 }
-
-// These search a mapping's text. A false match costs only speed, and an imported file may hold anything.
-var (
-	mayKeepState = regexp.MustCompile(`\b(count|counter|random_int)\(|\b(import|from)\s+"`)
-	mayReadText  = regexp.MustCompile(`\b(content|bloblang)\(|\b(import|from)\s+"`)
-)
 
 func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 	read := &cfg.Read
@@ -81,30 +76,7 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 		})
 	}
 	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
+	p.whole = p.paths.Add()
 	p.packing = p.planPacking(cfg)
 	return p
-}
-
-func (p *plan) add(from *config.Mapping, found lookup) *mapping {
-	m := &mapping{field: from.Field, text: from.Text, lookup: found}
-	switch {
-	case m.way == byBloblang:
-		m.program = newProgram(from)
-		p.readsContent = true
-		p.ordered = p.ordered || mayKeepState.MatchString(m.text)
-		p.wantsTree = p.wantsTree || strings.Contains(m.text, "this")
-		p.wantsText = p.wantsText || mayReadText.MatchString(m.text)
-	case m.way == byPath:
-		m.slot = p.paths.Add(m.path...)
-		p.readsContent = true
-	case p.lines && m.name == MetaLineNumber && m.way == byMetadata:
-		m.way = byLineNumber
-	case p.lines && m.name == MetaLineNumber:
-		m.way, m.program = byBloblang, newProgram(from)
-	default:
-		m.slot = len(p.metadata)
-		p.metadata = append(p.metadata, found)
-	}
-	p.mappings = append(p.mappings, m)
-	return m
 }

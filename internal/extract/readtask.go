@@ -23,6 +23,8 @@ type readTask struct {
 
 	scanner   *jsonscan.Scanner
 	canonical []byte
+	// evaluators has one for each of plan.mappings.
+	evaluators []evaluator
 	// metadata has the current message's value for each of plan.metadata.
 	metadata []value
 	message  message
@@ -31,7 +33,7 @@ type readTask struct {
 
 func newReadTask(plan *plan, warnings *warnings) *readTask {
 	return &readTask{
-		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), packed: newPackedLines(plan),
+		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), packed: newPackedLines(plan), evaluators: make([]evaluator, len(plan.mappings)),
 		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)),
 	}
 }
@@ -67,7 +69,7 @@ func (t *readTask) read() {
 				t.readLines(rest, s.firstLine+int64(taken))
 			}
 		}
-		s.events = len(t.events) - before
+		s.events, s.use = len(t.events)-before, t.message.use
 	}
 }
 
@@ -99,7 +101,12 @@ func (t *readTask) addEvent(text []byte) {
 	t.values = slices.Grow(t.values, end-first)[:end]
 	e.Values = t.values[first:end:end]
 
-	if err := t.fill(e); err != nil {
+	if t.warnings.isSurveying() {
+		t.survey()
+	}
+	if err := t.fill(e); err == nil {
+		t.noteFields()
+	} else {
 		*e = engine.Event{
 			Err: err, Text: e.Text, Line: e.Line,
 			Partition: e.Partition, Offset: e.Offset, HasOffset: e.HasOffset, SharesOffset: e.SharesOffset,

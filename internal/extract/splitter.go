@@ -30,7 +30,8 @@ type span struct {
 	// continues marks a span that is not the first of its message.
 	continues bool
 
-	// The read task sets these two.
+	// The read task sets these.
+	use          fieldUse
 	events       int
 	hasOwnOffset bool
 }

@@ -29,8 +29,12 @@ const (
 // value is what a mapping gives, whichever way it was read.
 type value struct {
 	kind kind
-	text []byte
-	// native is the time.Time of isTime, and the map or slice of isTree.
+	// isForeign marks what Bloblang holds in another Go type than JSON gives, and may treat in another way.
+	isForeign bool
+	// isCanonicalTree marks a tree whose text is already canonical JSON.
+	isCanonicalTree bool
+	text            []byte
+	// native is the time.Time of isTime, and the map or slice of an isTree that has no text.
 	native any
 }
 
@@ -42,6 +46,8 @@ func (v *value) content() []byte {
 	return v.text
 }
 
+func (v *value) isTrue() bool { return v.kind == isBool && v.text[0] == 't' }
+
 func (v *value) isText() bool { return v.kind == isString || v.kind == isQuoted }
 
 func (v *value) isEmpty() bool { return v.kind == isNull || v.isText() && len(v.content()) == 0 }
@@ -52,7 +58,14 @@ func (v *value) String() string {
 	case isNull:
 		return "null"
 	case isTree:
-		text, _ := json.Marshal(v.native) // If this fails, the error around it still names the field.
+		const mostDecoded = 1 << 16
+		tree := v.native
+		if len(v.text) > mostDecoded {
+			return quote(v.text)
+		} else if tree == nil {
+			tree = jsonscan.Decode(v.text)
+		}
+		text, _ := json.Marshal(tree) // If this fails, the error around it still names the field.
 		return quote(text)
 	}
 	return quote(v.content())
@@ -81,6 +94,24 @@ func (a *arena) keep(grown []byte) []byte {
 	return added
 }
 
+// valueOfJSON takes a value that has been scanned.
+func (a *arena) valueOfJSON(text []byte, kind jsonscan.Kind) value {
+	switch kind {
+	case jsonscan.PlainString:
+		return value{kind: isQuoted, text: text}
+	case jsonscan.Number:
+		return value{kind: isNumber, text: text}
+	case jsonscan.String:
+		return value{kind: isString, text: a.keep(jsonscan.AppendUnquoted(*a, text))}
+	case jsonscan.True, jsonscan.False:
+		return value{kind: isBool, text: text}
+	case jsonscan.Object, jsonscan.Array:
+		return value{kind: isTree, text: text}
+	default:
+		return value{}
+	}
+}
+
 // valueOf takes what Bloblang, metadata or a structured message holds.
 func (a *arena) valueOf(held any) value {
 	switch held := held.(type) {
@@ -88,18 +119,26 @@ func (a *arena) valueOf(held any) value {
 		return value{}
 	case string:
 		return value{kind: isString, text: a.keep(append(*a, held...))}
-	case []byte:
-		return value{kind: isString, text: held}
 	case bool:
 		return value{kind: isBool, text: a.keep(strconv.AppendBool(*a, held))}
 	case json.Number:
 		return value{kind: isNumber, text: a.keep(append(*a, held...))}
+	case int64:
+		return a.integer(held)
+	}
+	v := a.valueOfForeign(held)
+	v.isForeign = true
+	return v
+}
+
+func (a *arena) valueOfForeign(held any) value {
+	switch held := held.(type) {
+	case []byte:
+		return value{kind: isString, text: held}
 	case int:
 		return a.integer(int64(held))
 	case int32:
 		return a.integer(int64(held))
-	case int64:
-		return a.integer(held)
 	case uint64:
 		return value{kind: isNumber, text: a.keep(strconv.AppendUint(*a, held, 10))}
 	case float32:

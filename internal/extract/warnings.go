@@ -1,9 +1,7 @@
 package extract
 
 import (
-	"bytes"
 	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -12,15 +10,16 @@ import (
 	"example.com/tidemark/internal/extract/timestamp"
 )
 
-// missesBeforeWarning is how many events in a row must lack a field before it is called misspelt.
-const missesBeforeWarning = 1000
-
 // warnings tells of configs that run but probably give the wrong numbers.
 type warnings struct {
 	log *service.Logger
 
-	unit, partitions, offsets, revisions pending
-	firstPartition                       atomic.Pointer[int64]
+	unit, partitions, offsets, revisions, keyForms pending
+	firstPartition                                 atomic.Pointer[int64]
+
+	doubts []*doubt
+	// unsurveyed counts down the events in which doubts are looked at.
+	unsurveyed atomic.Int64
 }
 
 // pending is a warning that applies to this config and has not been given.
@@ -28,8 +27,13 @@ type pending struct{ atomic.Bool }
 
 func (p *pending) claim() bool { return p.Load() && p.Swap(false) }
 
-func newWarnings(cfg *config.Config, log *service.Logger) *warnings {
-	w := &warnings{log: log}
+func newWarnings(cfg *config.Config, plan *plan, log *service.Logger) *warnings {
+	w := &warnings{log: log, doubts: plan.findDoubts()}
+	if len(w.doubts) > 0 {
+		w.unsurveyed.Store(surveyedEvents)
+	}
+	w.checkStampSettings(&cfg.Read)
+	w.keyForms.Store(true)
 	w.unit.Store(true)
 	w.partitions.Store(cfg.Read.Source == nil && cfg.PartitionsFrom == "" && !cfg.Engine.ProcessingTime)
 	w.offsets.Store(!cfg.HasState())
@@ -61,33 +65,12 @@ func (w *warnings) checkPartition(partition int64) {
 	}
 }
 
-func (w *warnings) wrongUnit(m *mapping, v *value, format *timestamp.Format) {
-	if w.unit.claim() {
-		w.log.Warnf("%s gave %s: %s.", m.field, v.String(), format.Suspicion(bytes.TrimSpace(v.content())))
+func (w *warnings) checkStamp(m *mapping, v *value, format *timestamp.Format, nanos int64) {
+	if !w.unit.Load() || !format.Suspects(v.content(), nanos) {
+		return
 	}
-}
-
-// watch notes whether a field that may be absent ever has a value.
-func (t *readTask) watch(m *mapping, v *value) {
-	switch {
-	case m.found.Load():
-	case v.kind != isNull:
-		m.found.Store(true)
-	case m.misses.Add(1) == missesBeforeWarning:
-		t.warnings.missingField(m, t.fieldsPresent())
-	}
-}
-
-func (w *warnings) neverFound(m *mapping) {
-	if m.misses.Load() > 0 {
-		w.missingField(m, "")
-	}
-}
-
-func (w *warnings) missingField(m *mapping, present string) {
-	if !m.found.Swap(true) {
-		w.log.Warnf("%s: %s has been missing or null in every event so far, so it is probably misspelt%s.",
-			m.field, quote([]byte(strings.TrimSpace(m.text))), present)
+	if suspicion := format.Suspicion(v.content(), nanos); suspicion != "" && w.unit.claim() {
+		w.log.Warnf("%s gave %s: %s.", m.field, v.String(), suspicion)
 	}
 }
 

@@ -137,6 +137,7 @@ func TestTheHeaderIsFoundByShape(t *testing.T) {
 		"Starting\n10:00:01 a line\n10:00:02 another": "1 Starting",
 		"[10:00:01] a, b\n[10:00:02] c, d\n":          "1 [10:00:01] a, b",
 		"[1,\"a\"]\n[2,\"b\"]\n":                      `1 [1,"a"]`,
+		"{\"t\":1},\n{\"t\":2}\n":                     `1 {"t":1},`,
 		"a log, first\n{\"t\":1,\"k\":2}\n":           "1 a log, first",
 		"{\"t\":\n{\"t\":1}\n{\"t\":2}\n":             `1 {"t":`,
 	} {

@@ -77,16 +77,20 @@ func jsonFormat(head []byte) (format Format, isJSON bool) {
 	if !isArray && !bytes.HasPrefix(head, []byte("{")) {
 		return Lines, hasObjectLine(rest)
 	}
-	err := json.NewDecoder(bytes.NewReader(head)).Decode(new(json.RawMessage))
+	decoder := json.NewDecoder(bytes.NewReader(head))
+	err := decoder.Decode(new(json.RawMessage))
+	spansLines := err == nil && decoder.InputOffset() > int64(len(first))
 	switch {
-	case err == nil && isArray && len(first) > len("[\r"):
-		return Lines, json.Valid(first) // Such as [1, 2], and not a log line that starts with [1].
-	case err == nil, len(bytes.TrimSpace(first)) == 1:
+	case spansLines, isArray && isBlank(first[1:]):
 		return JSON, true
-	case hasObjectLine(rest), !isArray && len(rest) == 0:
+	case hasObjectLine(rest):
+		return Lines, true
+	case isArray:
+		return Lines, json.Valid(first) // Such as [1, 2], and not a log line that starts with [1].
+	case err != nil && len(rest) == 0:
 		return Lines, true
 	}
-	return JSON, errors.Is(err, io.ErrUnexpectedEOF) || bytes.HasPrefix(head, []byte(`{"`))
+	return JSON, err == nil || errors.Is(err, io.ErrUnexpectedEOF) || isBlank(first[1:]) || bytes.HasPrefix(head, []byte(`{"`))
 }
 
 // hasObjectLine passes over indented lines, which belong to a larger value.

@@ -133,3 +133,6 @@ func AppendQuoted(out, text []byte) []byte {
 	}
 	return append(out, '"')
 }
+
+// IsPlain reports a text that is a PlainString once it is put in quotes.
+func IsPlain(text []byte) bool { return skipPlain(text, 0) == len(text) }

@@ -156,14 +156,3 @@ func (u *unit) advice(number *epoch) string {
 	}
 	return "; check timestamp_format"
 }
-
-// Suspects reports whether a time that f has read suggests that its unit is wrong.
-func (f *Format) Suspects(nanos int64) bool {
-	return f.unit != nil && nanos >= 0 && nanos < int64(365*24*time.Hour)
-}
-
-// Suspicion explains Suspects, given the text that was read.
-func (f *Format) Suspicion(text []byte) string {
-	number, _ := parseEpoch(text)
-	return fmt.Sprintf("as %s it falls in 1970%s", f.unit.name, f.unit.advice(&number))
-}

@@ -18,7 +18,7 @@ func (f *Format) NewSeries() Series { return Series{format: f} }
 // Parse is Format.Parse.
 func (s *Series) Parse(text []byte) (int64, error) {
 	const minuteBytes = len("2026-03-04T10:05")
-	if len(text) < minuteBytes || s.format.unit != nil || s.format.pattern != nil {
+	if len(text) < minuteBytes || s.format.unit != nil || s.format.foreign != nil || s.format.pattern != nil {
 		return s.format.Parse(text)
 	}
 	sinceMinute, ok := parseUTCSeconds(text[minuteBytes:])

@@ -19,10 +19,11 @@ var (
 type Format struct {
 	zone    *time.Location
 	unit    *unit
+	foreign *foreignEpoch
 	pattern *pattern
 }
 
-// NewFormat takes auto, unix, unix_ms, unix_us, unix_ns or a strftime pattern.
+// NewFormat takes auto, one of NumericFormats or a strftime pattern.
 // Stamps without a zone are read in zone, and refused when it is nil.
 func NewFormat(format string, zone *time.Location) (*Format, error) {
 	if format == "auto" || format == "" {
@@ -31,6 +32,11 @@ func NewFormat(format string, zone *time.Location) (*Format, error) {
 	for i := range units {
 		if units[i].format == format {
 			return &Format{unit: &units[i]}, nil
+		}
+	}
+	for i := range foreignEpochs {
+		if foreignEpochs[i].format == format {
+			return &Format{zone: zone, foreign: &foreignEpochs[i]}, nil
 		}
 	}
 	compiled, err := compilePattern(format)
@@ -49,6 +55,8 @@ func (f *Format) Parse(text []byte) (int64, error) {
 	switch {
 	case f.unit != nil:
 		return f.unit.parse(bytes.TrimSpace(text))
+	case f.foreign != nil:
+		return f.foreign.parse(bytes.TrimSpace(text), f.zone)
 	case f.pattern != nil:
 		return f.pattern.parse(string(bytes.TrimSpace(text)), f.zone)
 	}
@@ -57,7 +65,13 @@ func (f *Format) Parse(text []byte) (int64, error) {
 	}
 	text = bytes.TrimSpace(text)
 	if number, ok := parseEpoch(text); ok {
-		return number.bySize()
+		nanos, err := number.bySize()
+		if errors.Is(err, errUnit) {
+			if other := foreignReading(text); other != "" {
+				return 0, errors.New("it is too small to count from 1970, but " + other)
+			}
+		}
+		return nanos, err
 	}
 	return parseWritten(text, f.zone)
 }
