@@ -205,6 +205,9 @@ func (c *component) close(ctx context.Context, flush bool) {
 	c.outputs = nil
 
 	c.log.Infof("Ledger: %s", &report.Ledger)
+	if report.Ledger.Received() == 0 {
+		c.log.Warn("No event was received. If the input is a file, check that its paths match a file that is not empty, and read it with the event_file scanner.")
+	}
 	if !delivered && c.config.HasState() {
 		c.log.Warnf("%s are undelivered. They are stored, and go out at the next start.", report.Undelivered)
 	}

@@ -39,6 +39,7 @@ type committer struct {
 	heldBytes int
 	// notes holds the latest value of each Note since the last commit.
 	notes map[string][]byte
+	files fileHistory
 	// moved is closed, and replaced, when a commit starts, fails or ends.
 	moved chan struct{}
 	// busySince is zero between commits.
@@ -98,6 +99,7 @@ func (c *committer) wake() {
 
 // hold asks for a commit that covers a batch. The driver's lock is held.
 func (c *committer) hold(batch SourceBatch) {
+	c.noteFiles(batch.Batch)
 	if batch.Note.Key != "" {
 		c.notes[batch.Note.Key] = batch.Note.Value
 	}

@@ -26,6 +26,9 @@ func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 				return err
 			}
 			return header.Accept(value)
+		case string(key) == filesKey:
+			c.files.fingerprints = bytes.Clone(value)
+			return nil
 		case bytes.HasPrefix(key, []byte(format.NotePrefix)):
 			return nil
 		case stored == nil:
