@@ -143,6 +143,7 @@ func run(t *testing.T, command *exec.Cmd) string {
 	stdout, err := command.Output()
 	require.NoError(t, err, "%s%s", stdout, &stderr)
 	assert.NotContains(t, stderr.String(), "level=error")
+	assert.NotContains(t, stderr.String(), "level=warn")
 	return string(stdout)
 }
 

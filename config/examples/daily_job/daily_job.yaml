@@ -14,8 +14,7 @@ input:
     inputs:
       - file:
           paths: [ "config/examples/daily_job/${DAY:2025-03-01}.csv" ]
-          # Without these, Benthos would end the file at a malformed row. With them, that row is rejected.
-          scanner: { csv: { continue_on_error: true, lazy_quotes: true } }
+          scanner: { event_file: {} }
       # The cutoff: everything up to the end of DAY has been read.
       - generate:
           count: 1
@@ -27,6 +26,7 @@ input:
 
 buffer:
   event_window:
+    unarchive: lines
     timestamp_mapping: root = this.ordered_at
     window: { size: 1d }
     watermark:
