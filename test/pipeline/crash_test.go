@@ -8,6 +8,7 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -17,15 +18,63 @@ import (
 )
 
 var (
-	kills = flag.Int("kills", 10, "how often the crash drill kills the binary, in each mounting")
-	seed  = flag.Uint64("seed", 1, "the seed of the crash drill's events and moments")
+	configs = flag.Int("configs", 4, "how many configs the crash drill draws")
+	kills   = flag.Int("kills", 10, "how often the crash drill kills the binary, under each config")
+	seed    = flag.Uint64("seed", 1, "the seed of the crash drill's configs, events and moments")
 )
 
-// Each source has its own windows, so clients may race and still have one right answer.
-const drillFields = byTime + `unarchive: lines, key_mapping: root = this.k, window: {type: sliding, size: 20s, slide: 10s},
-  watermark: {max_out_of_orderness: 2s, source_mapping: root = this.s, scope: source}, late: {allowed_lateness: 10s},
-  dedupe: {offset_mapping: root = this.o, partition_mapping: root = this.s},
-  aggregates: [{name: count, type: count}, {name: sum, type: sum, mapping: root = this.v}, {name: all, type: collect, mapping: root = this.o}]`
+var drillWindows = []string{
+	"{type: tumbling, size: 10s}", "{type: sliding, size: 20s, slide: 10s}", "{type: session, gap: 3s}", "{type: cumulative, size: 30s, step: 10s}",
+}
+
+// drillConfig is a job whose results do not depend on where it is killed.
+type drillConfig struct {
+	mount mounting
+	// fields has all but emit, whose own fields are apart so that the last run can add to them.
+	fields, emit string
+	clients      int
+	// refusals is the share of writes that the output refuses.
+	refusals float64
+}
+
+func oneOf[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
+
+func drawConfig(random *rand.Rand, window string) drillConfig {
+	c := drillConfig{mount: oneOf[mounting](random, asBuffer, asProcessor), clients: oneOf(random, 1, 3), refusals: oneOf(random, 0, 0.2)}
+	lateness := oneOf(random, "0s", "10s", "10s")
+	c.emit = fmt.Sprintf("mode: %s, early_every: %s", oneOf(random, "total", "delta"), oneOf(random, "off", "4s"))
+	if lateness != "0s" {
+		c.emit += oneOf(random, "", ", on_expiry: true")
+	}
+	if !strings.Contains(window, "session") {
+		c.emit += oneOf(random, "", ", empty_for: 20s")
+	}
+
+	// An id must outlive its windows, or a batch that is sent again could be late the second time.
+	dedupe := "dedupe: {id_mapping: 'root = [this.s, this.o]', keep_for: 1d}"
+	if random.IntN(3) > 0 {
+		// At a limit, only offsets give an event one fate.
+		limit := oneOf(random, "", "max_open_windows: 3", "max_values: 3", "max_state_bytes: 2KiB")
+		dedupe = fmt.Sprintf("dedupe: {offset_mapping: root = this.o, partition_mapping: root = this.s}, limits: {%s}", limit)
+		if limit != "" { // Clients that race for a shared limit would have no one right answer.
+			c.clients = 1
+		}
+	}
+	// With windows of their own, sources may race.
+	scope := "source"
+	if c.clients == 1 {
+		scope = oneOf(random, "source", "global")
+	}
+	c.fields = byTime + fmt.Sprintf(`unarchive: lines, key_mapping: root = this.k, window: %s, %s, late: {allowed_lateness: %s},
+  watermark: {max_out_of_orderness: 2s, source_mapping: root = this.s, scope: %s},
+  aggregates: [{name: count, type: count}, {name: sum, type: sum, mapping: root = this.v}, {name: all, type: collect, mapping: root = this.o}]`,
+		window, dedupe, lateness, scope)
+	return c
+}
+
+func (c drillConfig) yaml(state, onShutdown string, out *receiver) string {
+	return c.mount(fmt.Sprintf("%s, emit: {%s, on_shutdown: %s}%s", c.fields, c.emit, onShutdown, state), out.output)
+}
 
 // client is one source. It sends a message until it is acknowledged, and then makes the next.
 type client struct {
@@ -63,26 +112,29 @@ func (c *client) sendUntil(ctx context.Context, in door, acknowledged chan<- str
 
 func TestCrashDrill(t *testing.T) {
 	t.Parallel()
-	for name, m := range map[string]mounting{"buffer": asBuffer, "processor": asProcessor} {
-		t.Run(name, func(t *testing.T) {
+	for i := range *configs {
+		t.Run(fmt.Sprint("config ", i), func(t *testing.T) {
 			t.Parallel()
-			drill(t, m)
+			random := rand.New(rand.NewPCG(*seed, uint64(i)))
+			drill(t, drawConfig(random, drillWindows[i%len(drillWindows)]), random)
 		})
 	}
 }
 
-func drill(t *testing.T, m mounting) {
-	directory, out, random := t.TempDir(), newReceiver(t, nil), rand.New(rand.NewPCG(*seed, 0))
-	clients := make([]*client, 3)
+func drill(t *testing.T, config drillConfig, random *rand.Rand) {
+	directory := t.TempDir()
+	out := newReceiver(t, func(*http.Request) bool { return rand.Float64() >= config.refusals })
+	t.Logf("%d clients, and an output that refuses %.0f%% of writes:\n%s", config.clients, 100*config.refusals, config.yaml(withState, "keep", out))
+	clients := make([]*client, config.clients)
 	for i := range clients {
-		clients[i] = &client{source: i, random: rand.New(rand.NewPCG(*seed, uint64(i+1)))}
+		clients[i] = &client{source: i, random: rand.New(rand.NewPCG(*seed, random.Uint64()))}
 		clients[i].makeNext()
 	}
 
 	var startup time.Duration
 	for life := range *kills {
 		in := newDoor(t)
-		p, began := run(t, directory, in.input()+m(drillFields+withState, out.output)), time.Now()
+		p, began := run(t, directory, in.input()+config.yaml(withState, "keep", out)), time.Now()
 		ctx, stopClients := context.WithTimeout(t.Context(), patience)
 		acknowledged := make(chan struct{}, 1000)
 		var sending sync.WaitGroup
@@ -115,16 +167,16 @@ func drill(t *testing.T, m mounting) {
 	for _, c := range clients {
 		unacknowledged, events = append(unacknowledged, c.pending), append(events, c.events...)
 	}
-	p := run(t, directory, fromStdin+m(drillFields+withState+", emit: {on_shutdown: flush}", out.output))
+	p := run(t, directory, fromStdin+config.yaml(withState, "flush", out))
 	p.requireSuccess(p.read(unacknowledged...))
 
 	reference := newReceiver(t, nil)
-	p = run(t, t.TempDir(), fromStdin+m(drillFields, reference.output))
+	p = run(t, t.TempDir(), fromStdin+config.yaml("", "flush", reference))
 	p.requireSuccess(p.read(events...))
 	want := byIdentity(t, reference.taken())
 	require.Len(t, reference.taken(), len(want))
 	require.Equal(t, want, byIdentity(t, out.taken()))
-	t.Logf("%d kills, %d events, %d results and late events, %d repeats", *kills, len(events), len(want), len(out.taken())-len(want))
+	t.Logf("%d kills, %d repeats. %s", *kills, len(out.taken())-len(want), ledgerLine.FindString(p.log()))
 }
 
 // byIdentity files results by id and revision, and events by position. Repeats must be identical.

@@ -16,6 +16,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,6 +42,8 @@ const (
 	withState = `, state: {directory: state}`
 	fromStdin = "input: {stdin: {}}\n"
 )
+
+var ledgerLine = regexp.MustCompile(`Ledger: [^"]*`)
 
 // at is an event at some second, with further fields as JSON text.
 func at(second int, fields ...string) string {

@@ -12,7 +12,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -36,7 +35,7 @@ const (
 )
 
 var (
-	longKeys     = memoryInput{"long keys", "key_mapping: root = this.v, " + countOnly + byOffset, 80_000, 16 << 10}
+	longKeys     = memoryInput{"long keys", "key_mapping: root = this.v, " + countOnly + byOffset, 80_000, 16_000}
 	memoryInputs = []memoryInput{
 		{"many keys", "key_mapping: root = this.v, " + countOnly + byOffset, 8_000_000, 0},
 		longKeys,
@@ -62,6 +61,7 @@ func (d memoryDrill) run(fields string, events int) *process {
 	d.t.Setenv("GOMEMLIMIT", fmt.Sprint(d.capMiB*900/1024, "MiB"))
 	p := run(d.t, d.directory, "shutdown_timeout: 10m\ninput: {stdin: {scanner: {line_chunks: {}}}}\n"+
 		asBuffer(tenByTime+", unarchive: lines, "+d.input.fields+fields+", rejected: {output: {drop: {}}}", "{file: {path: results.jsonl}}"))
+	peak := watchPeak(p)
 	lines, padding := bufio.NewWriter(p.stdin), strings.Repeat("x", d.input.padding)
 	for i := range events {
 		if _, err := fmt.Fprintf(lines, `{"t":%d,"o":%d,"v":"%[2]d%s"}`+"\n", origin, i, padding); err != nil {
@@ -70,18 +70,41 @@ func (d memoryDrill) run(fields string, events int) *process {
 	}
 	_ = lines.Flush()
 	_ = p.stdin.Close()
+	var peakMiB int
 	select {
-	case <-p.exited:
+	case peakMiB = <-peak:
 	case <-time.After(10 * patience):
 		require.FailNow(d.t, "it did not exit", p.log())
 	}
-	peakMiB := int(p.command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss >> 10)
+	assert.Positive(d.t, peakMiB)
 	d.t.Logf("peak %d MiB, exit %d, %s", peakMiB, p.wait(), ledgerLine.FindString(p.log()))
 	assert.Less(d.t, peakMiB, d.capMiB, p.log())
 	return p
 }
 
-var ledgerLine = regexp.MustCompile(`Ledger: [^"]*`)
+var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// watchPeak gives the most resident memory, in MiB, once the process has ended.
+// Its rusage would include what the test held when it forked.
+func watchPeak(p *process) <-chan int {
+	peak := make(chan int, 1)
+	go func() {
+		kilobytes := 0
+		for tick := time.Tick(poll); ; {
+			select {
+			case <-tick:
+				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.command.Process.Pid)) // It may have exited.
+				if match := highWaterMark.FindSubmatch(status); match != nil {
+					kilobytes, _ = strconv.Atoi(string(match[1]))
+				}
+			case <-p.exited:
+				peak <- kilobytes >> 10
+				return
+			}
+		}
+	}()
+	return peak
+}
 
 // booked reads one figure of the ledger. A process that stopped in its restore has none.
 func booked(p *process, outcome string) int {
