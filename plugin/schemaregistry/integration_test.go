@@ -125,7 +125,7 @@ func TestRecordsOfTheJavaLibrariesReachTheWindowExact(t *testing.T) {
 		assert.ElementsMatch(c, []string{
 			"rejected " + base64.StdEncoding.EncodeToString([]byte(cutShort)),
 			"9007199254740992 2 24691357802469135780.02 2026-01-01T00:00:01Z",
-			"9007199254740993 2 -0.2 2026-01-01T00:00:59.999999Z",
+			"9007199254740993 2 -0.20 2026-01-01T00:00:59.999999Z",
 		}, strings.Split(strings.TrimSpace(string(out)), "\n"))
 	}, 2*time.Minute, 50*time.Millisecond)
 }
