@@ -1,0 +1,101 @@
+# Revenue by region and minute, in one process whose state is on a volume.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: revenue
+data:
+  config.yaml: |
+    http: { address: "${HTTP_ADDRESS}" }
+    shutdown_timeout: 50s
+
+    input:
+      label: orders
+      redpanda:
+        seed_brokers: [ "${KAFKA}" ]
+        topics: [ orders ]
+        consumer_group: revenue
+
+    buffer:
+      event_window:
+        timestamp_mapping: root = this.ts
+        key_mapping: root = this.region
+        window: { size: 1m }
+        watermark:
+          max_out_of_orderness: 10s
+          partitions_from: orders
+          idle_timeout: 1m
+        aggregates:
+          - { name: revenue, type: sum, mapping: root = this.amount }
+        state:
+          directory: state # Under the image's working directory, where the volume is.
+        dedupe:
+          offset_mapping: root = @kafka_offset
+          partition_mapping: root = @kafka_partition
+        limits:
+          max_state_bytes: 450MiB # Under half of the container's memory.
+
+    # To orders-result, orders-late and orders-rejected.
+    output:
+      redpanda:
+        seed_brokers: [ "${KAFKA}" ]
+        topic: orders-${! @event_window_kind }
+        key: ${! @event_window_key | "" }
+---
+apiVersion: apps/v1
+kind: StatefulSet
+metadata:
+  name: revenue
+spec:
+  replicas: 1 # A directory has one owner, and its watermark needs every partition.
+  serviceName: revenue
+  selector:
+    matchLabels: { app: revenue }
+  template:
+    metadata:
+      labels: { app: revenue }
+      annotations: { prometheus.io/scrape: "true", prometheus.io/port: "4195" }
+    spec:
+      terminationGracePeriodSeconds: 60 # Longer than shutdown_timeout.
+      automountServiceAccountToken: false
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        fsGroup: 65532
+        seccompProfile: { type: RuntimeDefault }
+      containers:
+        - name: connect
+          image: tidemark:dev # Build it from the Dockerfile, and push it to your registry.
+          args: [ run, /etc/tidemark/config.yaml ]
+          env:
+            - { name: KAFKA, value: "kafka:9092" }
+            - { name: HTTP_ADDRESS, value: "0.0.0.0:4195" }
+          ports:
+            - { name: http, containerPort: 4195 }
+          livenessProbe: # /ping answers during a restore too, so a long one is not cut short.
+            httpGet: { path: /ping, port: http }
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            httpGet: { path: /ready, port: http }
+            timeoutSeconds: 5
+          resources: # The binary takes Go's memory limit from this one.
+            requests: { cpu: 500m, memory: 1Gi }
+            limits: { memory: 1Gi }
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: { drop: [ ALL ] }
+          volumeMounts:
+            - { name: config, mountPath: /etc/tidemark, readOnly: true }
+            - { name: state, mountPath: /var/lib/tidemark }
+      volumes:
+        - name: config
+          configMap: { name: revenue }
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+      spec:
+        accessModes: [ ReadWriteOnce ]
+        resources:
+          requests: { storage: 10Gi }
