@@ -5,60 +5,86 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"io/fs"
 	"log"
 	"math"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
 
-// result reads a line of either engine.
-type result struct {
-	Key string
-	// Flink gives milliseconds, and Tidemark RFC 3339.
-	Start, End  int64
-	WindowStart time.Time `json:"window_start"`
-	WindowEnd   time.Time `json:"window_end"`
-
-	Count         int64
-	Sum, Min, Max float64
-}
-
 // digest sums a hash of each result, so that their order does not matter.
 type digest struct{ results, hash uint64 }
 
+// column is a field of a result, spelt the same for every engine.
+type column struct {
+	name  string
+	value any
+}
+
 var digestSeed = maphash.MakeSeed()
 
-// sameResults compares amounts to the cent, since Flink's job adds floats.
-func sameResults(ourPath, flinkPath string) error {
+// sameResults compares two files of JSON lines, or folders of such files.
+func sameResults(ourPath, theirPath string) error {
 	var ours, theirs digest
 	var ourErr, theirErr error
 	var reading sync.WaitGroup
-	reading.Go(func() { ourErr = eachLine(ourPath, ours.add) })
-	reading.Go(func() { theirErr = eachLine(flinkPath, theirs.add) })
+	reading.Go(func() { ourErr = ours.addFiles(ourPath) })
+	reading.Go(func() { theirErr = theirs.addFiles(theirPath) })
 	reading.Wait()
 	if err := errors.Join(ourErr, theirErr); err != nil {
 		return err
 	}
 	if ours != theirs || ours.results == 0 {
-		return fmt.Errorf("our %d results differ from Flink's %d", ours.results, theirs.results)
+		return fmt.Errorf("the %d results in %s differ from the %d in %s", ours.results, ourPath, theirs.results, theirPath)
 	}
 	log.Printf("all %d results agree", ours.results)
 	return nil
 }
 
+func (d *digest) addFiles(root string) error {
+	return filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		return eachLine(path, d.add)
+	})
+}
+
 func (d *digest) add(line []byte) error {
-	var r result
-	if err := json.Unmarshal(line, &r); err != nil {
+	var fields map[string]any
+	if err := json.Unmarshal(line, &fields); err != nil {
 		return err
 	}
-	if !r.WindowStart.IsZero() {
-		r.Start, r.End = r.WindowStart.UnixMilli(), r.WindowEnd.UnixMilli()
+	var columns uint64
+	for name, value := range fields {
+		if name == "window_id" || name == "timing" || name == "revision" { // Only event_window has these.
+			continue
+		}
+		c, err := canonical(name, value)
+		if err != nil {
+			return err
+		}
+		columns += maphash.Comparable(digestSeed, c)
 	}
-	cents := func(amount float64) int64 { return int64(math.Round(amount * 100)) }
 	d.results++
-	d.hash += maphash.Comparable(digestSeed, struct {
-		key     string
-		numbers [6]int64
-	}{r.Key, [6]int64{r.Start, r.End, r.Count, cents(r.Sum), cents(r.Min), cents(r.Max)}})
+	d.hash += maphash.Comparable(digestSeed, columns) // Hashed again, or two results could swap a column.
 	return nil
+}
+
+// canonical gives the bounds of a window in milliseconds. It rounds numbers to
+// thousandths, the finest scale of any job, since the tuned Flink jobs add floats.
+func canonical(name string, value any) (column, error) {
+	if stamp, isText := value.(string); isText && strings.HasPrefix(name, "window_") {
+		at, err := time.Parse(time.DateTime, strings.TrimSuffix(strings.Replace(stamp, "T", " ", 1), "Z"))
+		if err != nil {
+			return column{}, err
+		}
+		value = float64(at.UnixMilli())
+	}
+	if number, isNumber := value.(float64); isNumber {
+		value = math.Round(number * 1000)
+	}
+	return column{name, value}, nil
 }

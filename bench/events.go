@@ -10,11 +10,20 @@ import (
 	"os"
 )
 
-const usualEvents = "events.jsonl"
+// input is a file of events.
+type input struct {
+	path   string
+	events int
+}
 
-func (b *bench) makeEvents(count int, name string) error {
-	log.Printf("writing %d events", count)
-	return writeEventFile(b.path(name), count, b.keys)
+// input writes the file the first time that its size is asked for.
+func (b *bench) input(events int) (input, error) {
+	in := input{b.path(fmt.Sprint(events, ".jsonl")), events}
+	if _, err := os.Stat(in.path); err == nil {
+		return in, nil
+	}
+	log.Printf("writing %d events", events)
+	return in, writeEventFile(in.path, events, b.keys)
 }
 
 // writeEventFile waits for the file to reach the disk, so that writing it slows no measurement.

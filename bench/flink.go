@@ -1,89 +1,159 @@
 package main
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
 	"runtime"
 	"strconv"
+	"strings"
+	"time"
 )
 
-const (
-	flinkResults = "flink.jsonl"
-	leanFlink    = "FLINK_PEER_JAVA_OPTS=-Xms64m -Xmx128m -Xmn42m -XX:-AlwaysPreTouch -XX:-UseTransparentHugePages"
-)
+// heapsMB are tried in turn, in search of the smallest that runs a job.
+var heapsMB = []int{64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048}
 
-// flinkRun is what bench/flink/run prints. Its speed leaves out the JVM's start-up.
-type flinkRun struct {
-	Speed    float64 `json:"events_per_second"`
-	MemoryMB float64 `json:"peak_rss_mb"`
+// flinkJob has the arguments of bench/flink/run.
+type flinkJob struct {
+	command, workload string
+	parallelism       int
 }
 
-func (b *bench) compareWithFlink() error {
-	defer func() { _ = os.Remove(b.path(flinkResults)) }()
-	for _, workload := range []string{"tumbling", "session", "sliding"} {
-		ours := b.usual(workload, workload)
-		if err := b.runTidemark(ours); err != nil {
-			return err
-		}
-		fastest, err := b.chooseFlinkJob(workload)
+func (j flinkJob) String() string {
+	return fmt.Sprintf("Flink, %s at parallelism %d", j.workload, j.parallelism)
+}
+
+// tunedJobs are the ways in which Flink can do the work of a config, each tuned by hand.
+func tunedJobs(config string) []flinkJob {
+	return []flinkJob{{"bench", config, runtime.NumCPU()}, {"bench", config + "-sql", runtime.NumCPU()}}
+}
+
+// scriptJobs are the ways in which Flink can run a script as it stands.
+func scriptJobs(name string) []flinkJob {
+	return []flinkJob{{"bench-sql", scriptPath(name), 1}, {"bench-sql", scriptPath(name), runtime.NumCPU()}}
+}
+
+// jvm runs one Flink job as often as it is asked to, and sits idle in between.
+type jvm struct {
+	command *exec.Cmd
+	inputs  io.WriteCloser
+	reports *json.Decoder
+	stderr  bytes.Buffer
+	results string
+}
+
+func (b *bench) startFlink(job flinkJob, environment ...string) (*jvm, error) {
+	j := &jvm{results: b.results(job.String())}
+	j.command = exec.Command("bench/flink/run", job.command, job.workload, j.results, strconv.Itoa(job.parallelism))
+	j.command.Env, j.command.Stderr = append(os.Environ(), environment...), &j.stderr
+	stdin, inErr := j.command.StdinPipe()
+	stdout, outErr := j.command.StdoutPipe()
+	j.inputs, j.reports = stdin, json.NewDecoder(stdout)
+	return j, errors.Join(inErr, outErr, j.command.Start())
+}
+
+func (j *jvm) run(in input) (measurement, error) {
+	var report struct {
+		Seconds  float64 `json:"seconds"`
+		MemoryMB float64 `json:"peak_rss_mb"`
+	}
+	_, err := fmt.Fprintln(j.inputs, in.path)
+	if err := errors.Join(err, j.reports.Decode(&report)); err != nil {
+		j.stop()
+		return measurement{}, fmt.Errorf("%s: %w\n%s", j.command, err, &j.stderr)
+	}
+	return measurement{in.events, time.Duration(report.Seconds * float64(time.Second)), report.MemoryMB}, nil
+}
+
+// stop may be called again. A JVM that failed has already failed its run.
+func (j *jvm) stop() { _, _ = j.inputs.Close(), j.command.Wait() }
+
+// warmFlink lets the JVM compile the job on a third of the events. It then times the job on
+// one event, which is what its tasks take to start and stop, and leaves that out of each round.
+func (b *bench) warmFlink(j *jvm, name string, in input) (*contender, error) {
+	var empty measurement
+	for _, events := range []int{in.events / 3, 1} {
+		warmUp, err := b.input(events)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		for range b.rounds - 1 {
-			if err := b.runTidemark(ours); err != nil {
-				return err
-			}
-			run, err := b.runFlink(fastest)
-			if err != nil {
-				return err
-			}
-			b.samples.add("Flink "+workload+" speed", run.Speed)
-		}
-		for round := 0; round < b.rounds && workload != "sliding"; round++ {
-			run, err := b.runFlink(workload, leanFlink)
-			if err != nil {
-				return err
-			}
-			b.samples.add("Flink "+workload+" memory", run.MemoryMB)
+		if empty, err = j.run(warmUp); err != nil {
+			return nil, err
 		}
 	}
-	return nil
+	log.Printf("%s: warm, and %s of each round is start-up", name, empty.took)
+	return &contender{name: name, results: j.results, run: func() (measurement, error) {
+		m, err := j.run(in)
+		if m.took -= empty.took; err == nil && m.took <= 0 {
+			err = fmt.Errorf("%d events are too few to time %s", in.events, name)
+		}
+		return m, err
+	}}, nil
 }
 
-// chooseFlinkJob runs DataStream and SQL once each, and keeps the faster. The
-// results of DataStream must equal those that Tidemark has just written.
-func (b *bench) chooseFlinkJob(workload string) (fastest string, err error) {
-	stream, err := b.runFlink(workload)
-	if err != nil {
-		return "", err
+// raceFlink tries every job in the first round, and keeps the fastest for the rest.
+func (b *bench) raceFlink(ours *contender, in input, jobs []flinkJob) (fastest *contender, err error) {
+	if err := ours.runRound(); err != nil {
+		return nil, err
 	}
-	if err := sameResults(b.path(ourResults), b.path(flinkResults)); err != nil {
-		return "", fmt.Errorf("%s: %w", workload, err)
+	for _, job := range jobs {
+		j, err := b.startFlink(job)
+		if err != nil {
+			return nil, err
+		}
+		defer j.stop()
+		flink, err := b.warmFlink(j, job.String(), in)
+		if err != nil {
+			return nil, err
+		}
+		if err := flink.runRound(); err != nil {
+			return nil, err
+		}
+		if fastest == nil || flink.speed().median() > fastest.speed().median() {
+			fastest = flink
+		}
 	}
-	sql, err := b.runFlink(workload + "-sql")
-	if err != nil {
-		return "", err
+	if err := sameResults(ours.results, fastest.results); err != nil {
+		return nil, err
 	}
-	b.samples.add("Flink "+workload+" speed", max(stream.Speed, sql.Speed))
-	if sql.Speed > stream.Speed {
-		return workload + "-sql", nil
-	}
-	return workload, nil
+	return fastest, inTurn(b.rounds-1, ours, fastest)
 }
 
-func (b *bench) runFlink(workload string, environment ...string) (run flinkRun, err error) {
-	command := exec.Command("bench/flink/run", "bench", workload, b.path(usualEvents), b.path(flinkResults), strconv.Itoa(runtime.NumCPU()))
-	command.Env = append(os.Environ(), environment...)
-	report, err := outputOf(command)
-	if err != nil {
-		return run, err
+// errHeapTooSmall is a run that ran out of memory, or spent its time collecting garbage.
+var errHeapTooSmall = errors.New("the heap is too small")
+
+// leanFlink runs a job in a new JVM for each round, with a heap that is neither reserved nor touched in advance.
+func (b *bench) leanFlink(job flinkJob, in input, heapMB int) *contender {
+	options := fmt.Sprintf("FLINK_PEER_JAVA_OPTS=-Xms32m -Xmx%dm -Xmn%dm -XX:-AlwaysPreTouch -XX:-UseTransparentHugePages"+
+		" -XX:+ExitOnOutOfMemoryError -XX:+DisplayVMOutputToStderr", heapMB, heapMB/3)
+	return &contender{name: fmt.Sprintf("%s with a heap of %d MB", job, heapMB), results: b.results(job.String()), run: func() (measurement, error) {
+		j, err := b.startFlink(job, options, fmt.Sprintf("FLINK_PEER_SECONDS=%.0f", b.leanTimeout.Seconds()))
+		if err != nil {
+			return measurement{}, err
+		}
+		defer j.stop()
+		started := time.Now()
+		m, err := j.run(in)
+		if err != nil && (strings.Contains(err.Error(), "OutOfMemoryError") || time.Since(started) > b.leanTimeout) {
+			err = errHeapTooSmall
+		}
+		return m, err
+	}}
+}
+
+// smallestFlink measures a job with the smallest heap that runs it in every round.
+func (b *bench) smallestFlink(job flinkJob, in input) (flink *contender, heapMB int, err error) {
+	for _, heapMB = range heapsMB {
+		flink = b.leanFlink(job, in, heapMB)
+		if err = inTurn(b.leanRounds, flink); !errors.Is(err, errHeapTooSmall) {
+			break
+		}
+		log.Printf("%s: %v", flink.name, err)
 	}
-	if err := json.Unmarshal(report, &run); err != nil {
-		return run, fmt.Errorf("reading Flink's report %q: %w", report, err)
-	}
-	log.Printf("Flink, %s: %.0f events/s, %.0f MB", workload, run.Speed, run.MemoryMB)
-	return run, nil
+	return flink, heapMB, err
 }

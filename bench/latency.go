@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bufio"
 	"bytes"
 	"errors"
 	"fmt"
@@ -12,122 +11,165 @@ import (
 	"time"
 )
 
-// The window and the delay of configs/tumbling.yaml.
 const (
+	// eventsPerTick makes 100,000 events a second.
+	tick          = time.Millisecond
+	eventsPerTick = 100
+
+	// The window and the delay of configs/tumbling.yaml.
 	windowSize = time.Minute
 	delay      = 5 * time.Second
 )
 
-// closing is the event that moves the watermark past a window.
-type closing struct {
-	// offset is where its line ends in the input.
-	offset int64
-	sentAt time.Time
+// piece is the lines that are sent at one tick.
+type piece struct {
+	lines []byte
+	// closesWindow is set if one of them moves the watermark past the end of a window.
+	closesWindow bool
 }
 
-// measureLatency pipes events in at half the full speed, and times each result from its closing event.
-func (b *bench) measureLatency() error {
-	closings, size, err := findClosings(b.path(usualEvents))
-	if err != nil {
-		return err
+// arrival says when the output had reached a size.
+type arrival struct {
+	size int
+	at   time.Time
+}
+
+// latency times each result from the event that closed its window. So as to measure Tidemark
+// and not itself, it prepares the events before a round and parses the results after it.
+func (b *bench) latency() ([]row, error) {
+	events := int(b.latencyFor/tick) * eventsPerTick
+	var text bytes.Buffer
+	if err := generate(&text, events, b.keys); err != nil {
+		return nil, err
 	}
-	bytesPerSecond := b.samples.median("in memory speed") / 2 * float64(size) / float64(b.events)
+	pieces := cutIntoPieces(text.Bytes())
+	jobs := []struct {
+		title    string
+		settings []string
+		p99s     []float64
+	}{
+		{title: "P99 from the closing event to its result, at 100,000 events a second"},
+		{title: "The same, with `state.directory`", settings: []string{window + "state.directory=" + b.state}},
+	}
+	// The results are smaller than the events, and a copy has every page in memory already.
+	room := bytes.Clone(text.Bytes())
 	for range b.rounds {
-		p99, err := b.timeResults(closings, bytesPerSecond)
-		if err != nil {
-			return err
+		for i := range jobs {
+			waits, err := b.timeResults(pieces, room, jobs[i].settings)
+			if err != nil {
+				return nil, err
+			}
+			slices.Sort(waits)
+			p99 := waits[len(waits)*99/100]
+			log.Printf("Tidemark, latency %v: %d results, median %s, P99 %s", jobs[i].settings, len(waits), waits[len(waits)/2], p99)
+			jobs[i].p99s = append(jobs[i].p99s, p99.Seconds()*1000)
 		}
-		log.Printf("Tidemark, at half load: P99 %s", p99)
-		b.samples.add("latency", p99.Seconds()*1000)
 	}
-	return nil
+	var rows []row
+	for _, job := range jobs {
+		spread := fmt.Sprintf("rounds of %.1f to %.1f ms", slices.Min(job.p99s), slices.Max(job.p99s))
+		rows = append(rows, row{job.title, figure{job.p99s, "%.1f ms"}.String(), spread, events, "", "under 10 ms"})
+	}
+	return rows, nil
 }
 
-// findClosings gives one for each window in turn. Stamps of one format sort as text.
-func findClosings(path string) (closings []closing, size int64, err error) {
-	next := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC).Add(delay)
-	threshold := next.Format("2006-01-02T15:04:05")
-	err = eachLine(path, func(line []byte) error {
-		size += int64(len(line)) + 1
-		if _, stamp, _ := bytes.Cut(line, []byte(`"ts":"`)); string(stamp) >= threshold {
-			closings, next = append(closings, closing{offset: size}), next.Add(windowSize)
-			threshold = next.Format("2006-01-02T15:04:05")
+func cutIntoPieces(text []byte) (pieces []piece) {
+	const layout = "2006-01-02T15:04:05" // Stamps of one format sort as text.
+	closesAt := firstStamp.Add(delay)
+	for lines := range slices.Chunk(slices.Collect(bytes.Lines(text)), eventsPerTick) {
+		p, threshold := piece{lines: slices.Concat(lines...)}, []byte(closesAt.Format(layout))
+		for _, line := range lines {
+			_, stamp, _ := bytes.Cut(line, []byte(`"ts":"`))
+			p.closesWindow = p.closesWindow || bytes.Compare(stamp, threshold) >= 0
 		}
-		return nil
-	})
-	return closings, size, err
+		if p.closesWindow {
+			closesAt = closesAt.Add(windowSize)
+		}
+		pieces = append(pieces, p)
+	}
+	return pieces
 }
 
-func (b *bench) timeResults(closings []closing, bytesPerSecond float64) (p99 time.Duration, err error) {
-	command := b.command(job{config: "tumbling"}, "/dev/stdin", "/dev/stdout")
+func (b *bench) timeResults(pieces []piece, room []byte, settings []string) ([]time.Duration, error) {
+	var logs bytes.Buffer
+	command := b.runCommand("tumbling", "/dev/stdin", "/dev/stdout", settings...)
+	command.Stderr = &logs
 	stdin, inErr := command.StdinPipe()
 	stdout, outErr := command.StdoutPipe()
-	if err := errors.Join(inErr, outErr, command.Start()); err != nil {
-		return 0, err
+	if err := errors.Join(os.RemoveAll(b.state), inErr, outErr, command.Start()); err != nil {
+		return nil, err
 	}
 	time.Sleep(time.Second) // Start-up is no part of a result's wait.
+	var closings []time.Time
 	fed := make(chan error, 1)
-	go func() { fed <- errors.Join(feed(stdin, b.path(usualEvents), closings, bytesPerSecond), stdin.Close()) }()
-	arrivals, err := readArrivals(stdout)
-	if err := errors.Join(err, <-fed, command.Wait()); err != nil {
-		return 0, err
+	go func() {
+		var err error
+		closings, err = feed(stdin, pieces)
+		fed <- errors.Join(err, stdin.Close())
+	}()
+	results, arrivals, err := receive(stdout, room)
+	if err := errors.Join(err, stdout.Close(), <-fed, command.Wait()); err != nil {
+		return nil, fmt.Errorf("%w\n%s", err, &logs)
 	}
-
-	var waits []time.Duration
-	for window, times := range arrivals {
-		for _, at := range times {
-			waits = append(waits, at.Sub(closings[window].sentAt))
-		}
-	}
-	if len(waits) == 0 {
-		return 0, fmt.Errorf("%d events close no window: use more", b.events)
-	}
-	slices.Sort(waits)
-	return waits[len(waits)*99/100], nil
+	return waits(results, arrivals, closings)
 }
 
-// feed books a closing event at the time that it was due, so that back pressure counts as waiting.
-func feed(to io.Writer, path string, closings []closing, bytesPerSecond float64) error {
-	file, err := os.Open(path)
-	if err != nil {
-		return err
+// feed returns when each window's closing event was sent. If Tidemark held the
+// feeder up, that is when the event was due, so back pressure counts as waiting.
+func feed(to io.Writer, pieces []piece) (closings []time.Time, err error) {
+	started := time.Now()
+	for i, p := range pieces {
+		sent := started.Add(time.Duration(i) * tick)
+		if early := time.Until(sent); early > 0 {
+			time.Sleep(early)
+			sent = time.Now()
+		}
+		if p.closesWindow {
+			closings = append(closings, sent)
+		}
+		if _, err := to.Write(p.lines); err != nil {
+			return nil, err
+		}
 	}
-	defer func() { _ = file.Close() }()
-	piece := make([]byte, 64<<10)
-	for started, sent := time.Now(), int64(0); ; {
-		size, err := file.Read(piece)
+	return closings, nil
+}
+
+// receive reads to the end, and notes the time of each read.
+func receive(from io.Reader, room []byte) (results []byte, arrivals []arrival, err error) {
+	for size := 0; size < len(room); {
+		n, err := from.Read(room[size:])
+		size += n
+		arrivals = append(arrivals, arrival{size, time.Now()})
 		if err == io.EOF {
-			return nil
+			return room[:size], arrivals, nil
 		} else if err != nil {
-			return err
-		}
-		sent += int64(size)
-		due := started.Add(time.Duration(float64(sent) / bytesPerSecond * float64(time.Second)))
-		time.Sleep(time.Until(due))
-		for ; len(closings) > 0 && closings[0].offset <= sent; closings = closings[1:] {
-			closings[0].sentAt = due
-		}
-		if _, err := to.Write(piece[:size]); err != nil {
-			return err
+			return nil, nil, err
 		}
 	}
+	return nil, nil, errors.New("the results are larger than the events: use fewer -keys or a longer -latency-for")
 }
 
-// readArrivals lists, for each window in turn, when its on-time results came.
-func readArrivals(from io.Reader) (arrivals [][]time.Time, err error) {
+// waits has one for each on-time result. Windows fire in the order of their closings.
+func waits(results []byte, arrivals []arrival, closings []time.Time) (waits []time.Duration, err error) {
 	const startOfID = len(`{"window_id":"2026-01-01T00:00:00Z`)
-	var window string
-	lines := bufio.NewScanner(from)
-	lines.Buffer(make([]byte, 1<<20), 1<<20)
-	for lines.Scan() {
-		line := lines.Bytes()
-		if !bytes.HasSuffix(line, []byte(`"timing":"on_time","revision":0}`)) {
+	var window []byte
+	size, fired := 0, 0
+	for line := range bytes.Lines(results) {
+		for size += len(line); arrivals[0].size < size; {
+			arrivals = arrivals[1:]
+		}
+		if !bytes.Contains(line, []byte(`"timing":"on_time"`)) {
 			continue
 		}
-		if string(line[:startOfID]) != window {
-			window, arrivals = string(line[:startOfID]), append(arrivals, nil)
+		if !bytes.Equal(line[:startOfID], window) {
+			window, fired = line[:startOfID], fired+1
 		}
-		arrivals[len(arrivals)-1] = append(arrivals[len(arrivals)-1], time.Now())
+		if fired <= len(closings) {
+			waits = append(waits, arrivals[0].at.Sub(closings[fired-1]))
+		}
 	}
-	return arrivals, lines.Err()
+	if fired == 0 || fired != len(closings) {
+		return nil, fmt.Errorf("%d windows fired, and the events close %d", fired, len(closings))
+	}
+	return waits, nil
 }

@@ -1,141 +1,152 @@
-// Command bench runs Tidemark and Flink in turn on the same events, checks that
+// Command bench runs Tidemark and its peers in turn on the same events, checks that
 // they agree, and prints how they compare. Run it from the repository's root:
 //
 //	go run ./bench
 package main
 
 import (
+	"context"
+	"errors"
 	"flag"
 	"fmt"
 	"log"
 	"os"
+	"os/signal"
 	"path/filepath"
+	"regexp"
 	"runtime"
+	"slices"
 	"strings"
+	"syscall"
+	"time"
 )
 
-// bench is one run of the whole comparison.
+// bench is one run of the comparisons.
 type bench struct {
-	events, keys, rounds int
-	folder               string
+	// ctx ends at an interrupt, after which no further job starts.
+	ctx                             context.Context
+	events, slowEvents, kafkaEvents int
+	keys, rounds, leanRounds        int
+	latencyFor, leanTimeout         time.Duration
+	duckDB                          string
+
+	folder string
 	// state is in the user's cache, since a folder in memory would make every sync free.
-	state   string
-	samples samples
+	state string
 }
 
 func main() {
-	b := &bench{samples: samples{}}
-	flag.IntVar(&b.events, "events", 10_000_000, "events in the usual input")
-	flag.IntVar(&b.keys, "keys", 10_000, "users in the usual input")
-	flag.IntVar(&b.rounds, "rounds", 3, "times that each figure is measured")
-	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 18 GB there")
-	skipFlink := flag.Bool("skip-flink", false, "leave out the rows that need Flink")
-	eventFile := flag.String("write-events", "", "only write the usual input, to this file")
+	b := &bench{}
+	flag.IntVar(&b.events, "events", 5_000_000, "events for most rows")
+	flag.IntVar(&b.slowEvents, "slow-events", 1_000_000, "events for the jobs that take Flink longest: the SQL scripts and sliding windows")
+	flag.IntVar(&b.kafkaEvents, "kafka-events", 2_000_000, "events for the rows that read Kafka")
+	flag.DurationVar(&b.latencyFor, "latency-for", 5*time.Second, "how long each round of the latency rows lasts")
+	flag.IntVar(&b.keys, "keys", 10_000, "users in the events")
+	flag.IntVar(&b.rounds, "rounds", 5, "times that each figure is measured")
+	flag.IntVar(&b.leanRounds, "lean-rounds", 1, "times that Flink's memory is measured, once its smallest heap is found")
+	flag.DurationVar(&b.leanTimeout, "lean-timeout", time.Minute, "a heap with which Flink takes longer than this is too small")
+	flag.StringVar(&b.duckDB, "duckdb", "duckdb", "DuckDB's command-line program")
+	chosen := flag.String("rows", "", "a regular expression that chooses among "+strings.Join(names(comparisons), ", "))
+	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 10 GB there")
+	eventFile := flag.String("write-events", "", "only write the events, to this file")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
-	if b.events < 1000 || b.keys < 2 || b.rounds < 1 {
-		log.Fatal("-events must be at least 1000, -keys at least 2 and -rounds at least 1")
+	if min(b.events, b.slowEvents, b.kafkaEvents) < 1000 || b.keys < 2 || min(b.rounds, b.leanRounds) < 1 {
+		log.Fatal("there must be at least 1000 events, 2 keys and 1 round")
 	}
+
+	var err error
 	if *eventFile != "" {
-		if err := writeEventFile(*eventFile, b.events, b.keys); err != nil {
-			log.Fatal(err)
-		}
-		return
+		err = writeEventFile(*eventFile, b.events, b.keys)
+	} else {
+		err = b.run(*chosen, *parent)
 	}
-	if err := b.run(*parent, *skipFlink); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Printf("Medians of %d rounds: %d events, %d users, %d cores, %s.\n\n", b.rounds, b.events, b.keys, runtime.NumCPU(), runtime.Version())
-	b.samples.print(os.Stdout)
 }
 
-func (b *bench) run(parent string, skipFlink bool) error {
-	folder, err := os.MkdirTemp(parent, "tidemark-bench")
+func names(of []comparison) (names []string) {
+	for _, c := range of {
+		names = append(names, c.name)
+	}
+	return names
+}
+
+func choose(pattern string) ([]comparison, error) {
+	matcher, err := regexp.Compile(pattern)
+	if err != nil {
+		return nil, fmt.Errorf("-rows: %w", err)
+	}
+	chosen := slices.DeleteFunc(slices.Clone(comparisons), func(c comparison) bool { return !matcher.MatchString(c.name) })
+	if len(chosen) == 0 {
+		return nil, fmt.Errorf("-rows %s matches none of %s", pattern, strings.Join(names(comparisons), ", "))
+	}
+	return chosen, nil
+}
+
+func (b *bench) run(pattern, parent string) error {
+	chosen, err := choose(pattern)
 	if err != nil {
 		return err
 	}
-	b.folder = folder
-	defer func() { _ = os.RemoveAll(b.folder) }()
 	cache, err := os.UserCacheDir()
 	if err != nil {
 		return err
 	}
+	if b.folder, err = os.MkdirTemp(parent, "tidemark-bench"); err != nil {
+		return err
+	}
 	b.state = filepath.Join(cache, filepath.Base(b.folder))
-	defer func() { _ = os.RemoveAll(b.state) }()
+	defer func() { _, _ = os.RemoveAll(b.folder), os.RemoveAll(b.state) }()
+	var stop context.CancelFunc
+	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
 
-	if _, err := output("go", "build", "-o", b.path("connect"), "./cmd/connect"); err != nil {
+	if _, err := b.output("go", "build", "-o", b.path("connect"), "./cmd/connect"); err != nil {
 		return err
 	}
-	if err := b.makeEvents(b.events, usualEvents); err != nil {
-		return err
-	}
-	steps := []func() error{b.measureVariants, b.measureLatency, b.measureOneEvent, b.measureOpenWindows, b.measureEngine}
-	if !skipFlink {
-		steps = append(steps, b.compareWithFlink)
-	}
-	for _, step := range append(steps, b.measureTenfold) {
-		if err := step(); err != nil {
-			return err
+	rows, err := b.compare(chosen)
+	fmt.Printf("\nMedians of %d rounds on %d cores, with %s and %d users.\n\n%s", b.rounds, runtime.NumCPU(), runtime.Version(), b.keys, table(rows))
+	return err
+}
+
+// compare prints rows as they come. A comparison that fails costs only its own rows.
+func (b *bench) compare(chosen []comparison) (all []row, failures error) {
+	for _, c := range chosen {
+		started := time.Now()
+		rows, err := b.measure(c)
+		if b.ctx.Err() != nil {
+			return all, errors.Join(failures, fmt.Errorf("interrupted during %s", c.name))
 		}
+		if err != nil {
+			log.Printf("%s failed: %v", c.name, err)
+			failures = errors.Join(failures, fmt.Errorf("%s failed", c.name))
+			continue
+		}
+		log.Printf("%s took %s", c.name, time.Since(started).Round(time.Second))
+		for _, r := range rows {
+			fmt.Println(r)
+		}
+		all = append(all, rows...)
 	}
-	return nil
+	return all, failures
+}
+
+func (b *bench) measure(c comparison) ([]row, error) {
+	if err := os.Mkdir(b.results(""), 0o700); err != nil {
+		return nil, err
+	}
+	rows, err := c.measure(b)
+	return rows, errors.Join(err, os.RemoveAll(b.results("")))
 }
 
 func (b *bench) path(name string) string { return filepath.Join(b.folder, name) }
 
-// inTurn measures each job once in every round, so that a slow spell of the machine hits them alike.
-func (b *bench) inTurn(jobs ...job) error {
-	for range b.rounds {
-		for _, j := range jobs {
-			if err := b.runTidemark(j); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+// results names a file that lasts until the end of the comparison.
+func (b *bench) results(name string) string {
+	return filepath.Join(b.folder, "results", notInNames.ReplaceAllString(name, "-"))
 }
 
-func (b *bench) measureVariants() error {
-	const window = "buffer.event_window."
-	return b.inTurn(
-		b.usual("in memory", "tumbling"),
-		b.usual("with state", "tumbling", window+"state.directory="+b.state),
-		b.usual("with Bloblang", "tumbling", window+"key_mapping=root = this.user.uppercase()"),
-	)
-}
-
-func (b *bench) measureOneEvent() error {
-	count := b.events / 10
-	if err := b.makeEvents(count, "few.jsonl"); err != nil {
-		return err
-	}
-	var jobs []job
-	for _, config := range []string{"one_event", "no_window", "read_only"} {
-		jobs = append(jobs, job{name: strings.ReplaceAll(config, "_", " "), config: config, input: "few.jsonl", events: count})
-	}
-	return b.inTurn(jobs...)
-}
-
-// measureOpenWindows holds one window open for each user until the input ends.
-func (b *bench) measureOpenWindows() error {
-	var jobs []job
-	for name, users := range map[string]int{"10,000 open": 10_000, "a million open": 1_000_000} {
-		j := b.usual(name, "tumbling", "buffer.event_window.window.size=1d")
-		j.input = fmt.Sprint(users, ".jsonl")
-		if err := spreadOverUsers(b.path(usualEvents), b.path(j.input), users); err != nil {
-			return err
-		}
-		defer func() { _ = os.Remove(b.path(j.input)) }()
-		jobs = append(jobs, j)
-	}
-	return b.inTurn(jobs...)
-}
-
-func (b *bench) measureTenfold() error {
-	tenfold := job{name: "tenfold", config: "tumbling", input: "tenfold.jsonl", events: 10 * b.events}
-	if err := b.makeEvents(tenfold.events, tenfold.input); err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(b.path(tenfold.input)) }()
-	return b.inTurn(b.usual("onefold", "tumbling"), tenfold)
-}
+// Flink reads a path as a URI.
+var notInNames = regexp.MustCompile(`\W+`)

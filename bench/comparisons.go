@@ -1,0 +1,206 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+)
+
+// comparison gives rows whose jobs take turns with each other.
+type comparison struct {
+	name    string
+	measure func(*bench) ([]row, error)
+}
+
+// comparisons are in the order of the table.
+var comparisons = []comparison{
+	{"speed/tumbling", windowSpeed("tumbling", "Tumbling windows of 60 s", "3.3", "6")},
+	{"speed/session", windowSpeed("session", "Sessions with a gap of 30 s", "6", "10")},
+	{"speed/sliding", windowSpeed("sliding", "Sliding windows of 300 s by 10 s", "10", "20")},
+	{"speed/window", scriptSpeed("window", "10", "20")},
+	{"speed/top", scriptSpeed("top", "10", "20")},
+	{"speed/over", scriptSpeed("over", "5", "12")},
+	{"speed/join", scriptSpeed("join", "5", "12")},
+	{"duckdb", (*bench).againstDuckDB},
+	{"variants", (*bench).variants},
+	{"latency", (*bench).latency},
+	{"kafka", (*bench).fromKafka},
+	{"memory/window", scriptMemory("window")},
+	{"memory/top", scriptMemory("top")},
+	{"memory/over", scriptMemory("over")},
+	{"memory/join", scriptMemory("join")},
+	{"memory/tumbling", windowMemory("tumbling")},
+	{"memory/session", windowMemory("session")},
+	{"scale/open-windows", (*bench).openWindows},
+	{"scale/engine", (*bench).engine},
+	{"scale/one-event", (*bench).oneEvent},
+	{"scale/tenfold", (*bench).tenfold},
+}
+
+func windowSpeed(config, title, atLeast, aim string) func(*bench) ([]row, error) {
+	return func(b *bench) ([]row, error) {
+		events := b.events
+		if config == "sliding" {
+			events = b.slowEvents
+		}
+		in, err := b.input(events)
+		if err != nil {
+			return nil, err
+		}
+		ours := b.pipeline(config, config, in)
+		flink, err := b.raceFlink(ours, in, tunedJobs(config))
+		if err != nil {
+			return nil, err
+		}
+		return []row{ratio(title+" ÷ tuned Flink", ours.speed(), flink.speed(), events, atLeast, aim)}, nil
+	}
+}
+
+func scriptSpeed(name, atLeast, aim string) func(*bench) ([]row, error) {
+	return func(b *bench) ([]row, error) {
+		in, err := b.input(b.slowEvents)
+		if err != nil {
+			return nil, err
+		}
+		ours := b.script(name, in)
+		flink, err := b.raceFlink(ours, in, scriptJobs(name))
+		if err != nil {
+			return nil, err
+		}
+		return []row{ratio("`connect sql` ÷ Flink SQL, `"+name+"`", ours.speed(), flink.speed(), in.events, atLeast, aim)}, nil
+	}
+}
+
+func scriptMemory(name string) func(*bench) ([]row, error) {
+	return func(b *bench) ([]row, error) {
+		in, err := b.input(b.slowEvents)
+		if err != nil {
+			return nil, err
+		}
+		return b.compareMemory("`"+name+"`", b.script(name, in), scriptJobs(name)[0], in, "4", "8")
+	}
+}
+
+func windowMemory(config string) func(*bench) ([]row, error) {
+	return func(b *bench) ([]row, error) {
+		in, err := b.input(b.slowEvents)
+		if err != nil {
+			return nil, err
+		}
+		return b.compareMemory(config+" windows", b.pipeline(config, config, in), flinkJob{"bench", config, 1}, in, "3", "5")
+	}
+}
+
+func (b *bench) compareMemory(title string, ours *contender, job flinkJob, in input, atLeast, aim string) ([]row, error) {
+	if err := inTurn(b.rounds, ours); err != nil {
+		return nil, err
+	}
+	flink, heapMB, err := b.smallestFlink(job, in)
+	if err != nil {
+		return nil, err
+	}
+	title = fmt.Sprintf("Peak memory of Flink with a heap of %d MB ÷ ours, %s", heapMB, title)
+	return []row{ratio(title, flink.memory(), ours.memory(), in.events, atLeast, aim)}, sameResults(ours.results, flink.results)
+}
+
+func (b *bench) againstDuckDB() ([]row, error) {
+	in, err := b.input(b.events)
+	if err != nil {
+		return nil, err
+	}
+	ours, duck := b.script("window", in, "--batch"), b.duckDBWindow(in)
+	if err := inTurn(b.rounds, ours, duck); err != nil {
+		return nil, err
+	}
+	return []row{ratio("`connect sql --batch` ÷ DuckDB on two threads, `window`", ours.speed(), duck.speed(), in.events, "1", "2")},
+		sameResults(ours.results, duck.results)
+}
+
+// variants changes the tumbling job in one way at a time.
+func (b *bench) variants() ([]row, error) {
+	in, err := b.input(b.events)
+	if err != nil {
+		return nil, err
+	}
+	const check = window + "aggregates.1.check=this.amount > 10"
+	tumbling := func(name string, settings ...string) *contender { return b.pipeline(name, "tumbling", in, settings...) }
+	plain, query := tumbling("plain"), b.pipeline("as a query", "tumbling_sql", in)
+	variants := []struct {
+		title, atLeast, aim string
+		job                 *contender
+	}{
+		{"Tumbling with a `filter` ÷ plain", "", "", tumbling("filter", window+"filter=this.amount > 10")},
+		{
+			"With a `check`, a two-field key and `.uppercase()` ÷ plain", "0.6", "0.85",
+			tumbling("two fields", check, window+"key_mapping=root = [this.user.uppercase(), this.region]"),
+		},
+		{
+			"The same, with a second field that adds no results", "", "",
+			tumbling("one field twice", check, window+"key_mapping=root = [this.user.uppercase(), this.user]"),
+		},
+		{"With one mapping that is not compiled ÷ plain", "0.25", "0.4", tumbling("Bloblang", window+"key_mapping=root = this.user.reverse()")},
+		{"With `state.directory` ÷ without", "0.5", "0.8", tumbling("state", window+"state.directory="+b.state)},
+		{"The same job in `event_sql` ÷ `event_window`", "0.85", "1", query},
+	}
+	jobs := []*contender{plain}
+	for _, v := range variants {
+		jobs = append(jobs, v.job)
+	}
+	if err := inTurn(b.rounds, jobs...); err != nil {
+		return nil, err
+	}
+	var rows []row
+	for _, v := range variants {
+		rows = append(rows, ratio(v.title, v.job.speed(), plain.speed(), in.events, v.atLeast, v.aim))
+	}
+	return rows, sameResults(query.results, plain.results)
+}
+
+// openWindows holds one window open for each user until the input ends.
+func (b *bench) openWindows() ([]row, error) {
+	usual, err := b.input(b.events)
+	if err != nil {
+		return nil, err
+	}
+	var jobs []*contender
+	for _, users := range []int{1_000_000, 10_000} {
+		name := fmt.Sprint(users, " users")
+		in := input{b.results(name + " in"), usual.events}
+		if err := spreadOverUsers(usual.path, in.path, users); err != nil {
+			return nil, err
+		}
+		jobs = append(jobs, b.pipeline(name, "tumbling", in, window+"window.size=1d"))
+	}
+	if err := inTurn(b.rounds, jobs...); err != nil {
+		return nil, err
+	}
+	return []row{ratio("A million open windows ÷ 10,000", jobs[0].speed(), jobs[1].speed(), usual.events, "0.4", "0.7")}, nil
+}
+
+func (b *bench) oneEvent() ([]row, error) {
+	in, err := b.input(b.slowEvents / 5)
+	if err != nil {
+		return nil, err
+	}
+	windowed, bare := b.pipeline("one event", "one_event", in), b.pipeline("no window", "no_window", in)
+	if err := inTurn(b.rounds, windowed, bare); err != nil {
+		return nil, err
+	}
+	return []row{ratio("One event to a message ÷ the same pipeline with no window", windowed.speed(), bare.speed(), in.events, "0.85", "0.95")}, nil
+}
+
+func (b *bench) tenfold() ([]row, error) {
+	few, fewErr := b.input(2 * b.slowEvents)
+	many, manyErr := b.input(10 * few.events)
+	if err := errors.Join(fewErr, manyErr); err != nil {
+		return nil, err
+	}
+	once, tenfold := b.pipeline("once", "tumbling", few), b.pipeline("tenfold", "tumbling", many)
+	if err := inTurn(b.rounds, once, tenfold); err != nil {
+		return nil, err
+	}
+	return []row{
+		ratio("Speed on ten times the events ÷ the usual", tenfold.speed(), once.speed(), many.events, "0.9", "1"),
+		ratio("The usual peak memory ÷ that on ten times the events", once.memory(), tenfold.memory(), many.events, "0.9", "1"),
+	}, os.Remove(many.path)
+}
