@@ -24,18 +24,20 @@ import (
 	"example.com/tidemark/internal/store/pebblestore"
 )
 
-// runner is a driver, or a follower of partitions with its drivers.
+// runner is a driver, or a consumer of partitions with its drivers.
 type runner interface {
 	status.Subject
 	Start(ctx context.Context, routes emit.Routes, stored store.Store) error
 	Apply(ctx context.Context, batch service.MessageBatch, acknowledge func()) (unrouted service.MessageBatch, err error)
 	Stop(ctx context.Context, flush bool)
 	Unfinished() error
+	Extractor() *extract.Extractor
 }
 
-// component is one event_window: what the processor and the buffer have in common.
+// component is one event_window or event_sql: what the processor and the buffer have in common.
 // It can be opened again after it was closed.
 type component struct {
+	name   config.Component
 	parsed *service.ParsedConfig
 	config *config.Config
 	label  string
@@ -44,9 +46,8 @@ type component struct {
 	// pipeline takes what has no output of its own. A processor has none, and returns those messages.
 	pipeline *emit.Output
 
-	extractor *extract.Extractor
-	driver    runner
-	monitor   *metrics.Monitor
+	driver  runner
+	monitor *metrics.Monitor
 
 	// lifecycle is held to read while a batch is applied, and to write while the component opens or closes.
 	lifecycle sync.RWMutex
@@ -58,20 +59,25 @@ type component struct {
 	guard       *memoryGuard
 }
 
-func newComponent(parsed *service.ParsedConfig, res *service.Resources, mounting config.Mounting, pipeline *emit.Output) (*component, error) {
-	cfg, err := config.Parse(parsed, mounting)
+func newComponent(name config.Component, parsed *service.ParsedConfig, res *service.Resources, mounting config.Mounting, pipeline *emit.Output) (*component, error) {
+	cfg, err := name.Parse(parsed, mounting)
 	if err != nil {
 		return nil, err
 	}
-	c := &component{parsed: parsed, config: cfg, label: res.Label(), place: host.Locate(res), log: res.Logger(), pipeline: pipeline}
-	c.extractor = extract.New(cfg, c.log)
+	c := &component{name: name, parsed: parsed, config: cfg, label: res.Label(), place: host.Locate(res), log: res.Logger(), pipeline: pipeline}
+	if cfg.Query != nil {
+		for _, warning := range cfg.Query.Warnings {
+			c.log.Warnf("%s", warning)
+		}
+	}
+	extractor := extract.New(cfg, c.log)
 	if cfg.PartitionsFrom == "" || c.underTest() {
-		c.driver = driver.New(cfg, c.extractor, c.log)
+		c.driver = driver.New(cfg, extractor, c.log)
 	} else {
 		if err := partitions.Check(res, cfg.PartitionsFrom, cfg.StateTopic); err != nil {
 			return nil, err
 		}
-		c.driver = consumer.New(cfg, c.extractor, res)
+		c.driver = consumer.New(cfg, extractor, res)
 	}
 	c.monitor = metrics.New(c.driver.Report, res.Metrics(), c.log)
 	c.closePredecessor(res)
@@ -198,7 +204,7 @@ func (c *component) close(ctx context.Context, flush bool) {
 	keep := c.guard.hasStopped.Load() && c.config.HasState()
 	c.driver.Stop(ctx, flush && !inline && !keep)
 	c.stopStatus()
-	c.extractor.Finish()
+	c.driver.Extractor().Finish()
 	report := c.stopMonitor()
 	delivered := report.Undelivered == emit.Counts{}
 	c.outputs.close(delivered)
@@ -216,7 +222,7 @@ func (c *component) close(ctx context.Context, flush bool) {
 	}
 	err := c.unfinished()
 	if err != nil {
-		c.log.Errorf("event_window did not finish cleanly: %v", err)
+		c.log.Errorf("%s did not finish cleanly: %v", c.name, err)
 	}
 	running.remove(c, err)
 }

@@ -76,7 +76,7 @@ func Unfinished() error {
 			delete(running.components, c)
 		}
 		if err != nil {
-			problems = append(problems, fmt.Errorf("event_window at %s: %w", c.place.Path, err))
+			problems = append(problems, fmt.Errorf("%s at %s: %w", c.name, c.place.Path, err))
 		}
 	}
 	return errors.Join(problems...)

@@ -51,7 +51,7 @@ func (c *component) guardMemory(abortRestore func()) *memoryGuard {
 		g.hasStopped.Store(true)
 		running.stop(err)
 		abortRestore()
-		c.log.Errorf("event_window is %v.", err)
+		c.log.Errorf("%s is %v.", c.name, err)
 		return false
 	})
 	return g

@@ -8,10 +8,14 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/sql"
 )
 
 // Config is one component, apart from its outputs, which only a running pipeline may build.
 type Config struct {
+	// Query is nil for an event_window.
+	Query *sql.Query
+
 	Read   Read
 	Engine engine.Config
 
@@ -30,6 +34,14 @@ type Config struct {
 	StatusAddress  string
 }
 
+// Component is the one that the config is for.
+func (c *Config) Component() Component {
+	if c.Query != nil {
+		return EventSQL
+	}
+	return EventWindow
+}
+
 // HasState reports whether windows outlive the process.
 func (c *Config) HasState() bool { return c.StateDirectory != "" || c.StateTopic != "" }
 
@@ -42,6 +54,7 @@ type Read struct {
 	TimestampZone *time.Location
 
 	Filter    *Mapping
+	Table     *Mapping
 	Key       *Mapping
 	Source    *Mapping
 	Watermark *Mapping

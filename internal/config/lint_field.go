@@ -35,6 +35,7 @@ func fieldLintRule(name string) string {
 var fieldPaths = sync.OnceValue(func() map[string]string {
 	f, paths := newFields(nil), map[string]string{"window": "window"}
 	f.config(Buffer)
+	f.readQuery()
 	for _, path := range slices.Sorted(maps.Keys(f.visited)) {
 		paths[path[strings.LastIndex(path, ".")+1:]] = path
 	}
@@ -53,6 +54,9 @@ func problemsAlone(path string, value any) []string {
 		return slices.DeleteFunc(f.problems, func(problem string) bool { return !strings.HasPrefix(problem, prefix) })
 	}
 	switch _, isList := value.([]any); {
+	case path == "query" || path == "query_file":
+		f.readQuery()
+		return f.problems
 	case path == "aggregates" && isList:
 		f.readAggregates(c)
 		return f.problems

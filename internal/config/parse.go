@@ -35,7 +35,12 @@ func (c Component) Parse(parsed *service.ParsedConfig, mounting Mounting) (*Conf
 	return config, nil
 }
 
-func (f *fields) configOf(_ Component, mounting Mounting) *Config { return f.config(mounting) }
+func (f *fields) configOf(component Component, mounting Mounting) *Config {
+	if component == EventSQL {
+		return f.queryConfig(mounting)
+	}
+	return f.config(mounting)
+}
 
 // config reads every field of an event_window, then checks how they combine.
 func (f *fields) config(mounting Mounting) *Config {
@@ -80,8 +85,8 @@ func (f *fields) readWindows(c *Config) {
 		Delta:           f.choice("emit.mode", "total", "delta") == "delta",
 		OnExpiry:        f.flag("emit.on_expiry"),
 		EmptyFor:        f.durationOrOff("emit.empty_for"),
-		MaxCells:        f.positive("limits.max_open_windows"),
-		MaxValues:       f.positive("limits.max_values"),
+		MaxCells:        c.Engine.Windows.MaxCells,
+		MaxValues:       c.Engine.Windows.MaxValues,
 	}
 	if zone := f.zone("window.timezone"); zone != nil && zone != time.UTC {
 		c.Engine.Windows.Zone = zone

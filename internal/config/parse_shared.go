@@ -15,6 +15,8 @@ func (f *fields) readShared(c *Config) {
 	f.readMessages(c)
 	f.readSources(c)
 	f.readDelivery(c)
+	c.Engine.Windows.MaxCells = f.positive("limits.max_open_windows")
+	c.Engine.Windows.MaxValues = f.positive("limits.max_values")
 }
 
 func (f *fields) readMessages(c *Config) {

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"text/template"
@@ -27,11 +28,22 @@ func TestReferenceIsCurrent(t *testing.T) {
 		ParseFiles("testdata/reference.md.tmpl")
 	require.NoError(t, err)
 	var want bytes.Buffer
-	require.NoError(t, page.Execute(&want, map[string]service.TemplateDataPlugin{
-		"Processor":  manual(t, env.GetProcessorConfig, "event_window"),
-		"Buffer":     manual(t, env.GetBufferConfig, "event_window"),
-		"EventFile":  manual(t, env.GetScannerConfig, "event_file"),
-		"LineChunks": manual(t, env.GetScannerConfig, "line_chunks"),
+	window, query := manual(t, env.GetProcessorConfig, "event_window"), manual(t, env.GetBufferConfig, "event_sql")
+	var shared []string
+	query.Fields = slices.DeleteFunc(query.Fields, func(field service.TemplateDataPluginField) bool {
+		isShared := slices.ContainsFunc(window.Fields, func(other service.TemplateDataPluginField) bool { return row(other) == row(field) })
+		if isShared && field.Type != "object" {
+			shared = append(shared, field.FullName)
+		}
+		return isShared || field.Type == "object"
+	})
+	require.NoError(t, page.Execute(&want, map[string]any{
+		"Processor":    window,
+		"Query":        query,
+		"SharedFields": codeList(shared),
+		"Buffer":       manual(t, env.GetBufferConfig, "event_window"),
+		"EventFile":    manual(t, env.GetScannerConfig, "event_file"),
+		"LineChunks":   manual(t, env.GetScannerConfig, "line_chunks"),
 	}))
 
 	if *update {
@@ -45,8 +57,8 @@ func TestReferenceIsCurrent(t *testing.T) {
 func TestExamplesInTheSpecLint(t *testing.T) {
 	env := service.GlobalEnvironment()
 	for _, find := range []finder{env.GetProcessorConfig, env.GetBufferConfig} {
-		examples := manual(t, find, "event_window").Examples
-		require.NotEmpty(t, examples)
+		examples := append(manual(t, find, "event_window").Examples, manual(t, find, "event_sql").Examples...)
+		require.Len(t, examples, 2)
 		for _, example := range examples {
 			assert.NoError(t, env.NewStreamBuilder().SetYAML(example.Config), example.Title)
 		}

@@ -38,8 +38,12 @@ func (f *fields) checkCombinations(c *Config, mounting Mounting) {
 	if c.Engine.ProcessingTime {
 		rules = append(rules, f.processingTimeRules(c)...)
 	} else {
-		rules = slices.Concat(f.eventTimeRules(c), sourceRules(c), rules)
+		rules = slices.Concat(f.eventTimeRules(c), idleRules(c), sourceRules(c), rules)
 	}
+	f.check(rules)
+}
+
+func (f *fields) check(rules []rule) {
 	for _, rule := range rules {
 		if rule.broken {
 			f.problems = append(f.problems, rule.problem)
@@ -100,14 +104,17 @@ func (f *fields) eventTimeRules(c *Config) []rule {
 			"watermark.adaptive_percentile means nothing when watermark.max_out_of_orderness is 0, since it only shortens that delay: raise the delay, or remove the percentile",
 		},
 		{
-			policy.AdvanceWhenIdle && policy.IdleTimeout == 0,
-			"watermark.advance_when_idle needs watermark.idle_timeout, which says when a source is idle: set it, such as 30s",
-		},
-		{
 			windows.OnExpiry && windows.AllowedLateness == 0,
 			"emit.on_expiry means nothing without late.allowed_lateness, since the on-time result is then the last: set the lateness, or remove it",
 		},
 	}
+}
+
+func idleRules(c *Config) []rule {
+	return []rule{{
+		c.Engine.Watermark.AdvanceWhenIdle && c.Engine.Watermark.IdleTimeout == 0,
+		"watermark.advance_when_idle needs watermark.idle_timeout, which says when a source is idle: set it, such as 30s",
+	}}
 }
 
 func sourceRules(c *Config) []rule {
@@ -178,6 +185,7 @@ func dedupeRules(c *Config) []rule {
 func (f *fields) deliveryRules(c *Config, mounting Mounting) []rule {
 	inline := mounting == Processor && !c.HasOutput
 	storing := mounting == Processor && c.HasState()
+	orAsBuffer := "or mount " + string(c.Component()) + " as the buffer"
 	onShutdown := strings.ToLower(f.text("emit.on_shutdown"))
 	return []rule{
 		{
@@ -189,20 +197,24 @@ func (f *fields) deliveryRules(c *Config, mounting Mounting) []rule {
 			"state.kafka needs watermark.partitions_from, since state follows partitions: set it to the label of the Kafka input",
 		},
 		{
-			c.StateTopic != "" && !c.Engine.PerSource,
+			c.StateTopic != "" && c.Query == nil && !c.Engine.PerSource,
 			"state.kafka needs watermark.scope: source, so that each partition owns its windows: set it, or use state.directory",
 		},
 		{
+			c.StateTopic != "" && c.Query != nil,
+			"state.kafka needs state.kafka.repartition_topic for a query, so that each key has one owner: set it, or use state.directory",
+		},
+		{
 			storing && !c.HasOutput,
-			"a processor with state needs output, since only that confirms delivery: set it, or mount event_window as the buffer",
+			"a processor with state needs output, since only that confirms delivery: set it, " + orAsBuffer,
 		},
 		{
 			storing && !c.HasLateOutput,
-			"a processor with state needs late.output, since only that confirms delivery: set it (drop: {} discards), or mount event_window as the buffer",
+			"a processor with state needs late.output, since only that confirms delivery: set it (drop: {} discards), " + orAsBuffer,
 		},
 		{
 			storing && !c.HasRejectedOutput,
-			"a processor with state needs rejected.output, since only that confirms delivery: set it (drop: {} discards), or mount event_window as the buffer",
+			"a processor with state needs rejected.output, since only that confirms delivery: set it (drop: {} discards), " + orAsBuffer,
 		},
 		{
 			onShutdown == "keep" && !c.HasState(),

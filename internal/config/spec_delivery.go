@@ -74,7 +74,7 @@ func (c Component) statusField() *service.ConfigField {
 
 func (c Component) limitsField() *service.ConfigField {
 	return section("limits",
-		c.windowOnly(intField("max_open_windows", 10_000_000, `The most sessions, or slices of time for one key, held at once. Windows that overlap share their slices.`)),
+		intField("max_open_windows", 10_000_000, `The most sessions, or slices of time for one key, held at once. Windows that overlap share their slices.`),
 		intField("max_sources", 1_000_000, `The most sources, and the most partitions for ´dedupe.offset_mapping´.`),
 		intField("max_values", 1_000_000, `The most values that one ´distinct_count´, ´top´ or ´collect´ holds in one slice or session.`),
 		textField("max_state_bytes", off, `The most memory for windows, their values, ids and sources together. It is counted from the contents alone, so the same events are rejected across restarts. Stored state is restored whatever its size. With ´state.kafka´, each partition has this much.`).Examples("512MiB"),

@@ -46,7 +46,7 @@ type Driver struct {
 
 // New makes a driver that has yet to be started.
 func New(cfg *config.Config, extractor *extract.Extractor, log *service.Logger) *Driver {
-	return &Driver{config: cfg, extractor: extractor, log: log, problems: problemLog{log: log, warned: new([engine.Rejected + 1]atomic.Bool)}}
+	return &Driver{config: cfg, extractor: extractor, log: log, problems: problemLog{log: log, isQuery: cfg.Query != nil, warned: new([engine.Rejected + 1]atomic.Bool)}}
 }
 
 // Start begins, or goes on after Stop. With a store it goes on from what that
@@ -56,19 +56,16 @@ func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Sto
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	current := d.engine
-	if current == nil || stored != nil {
-		var err error
-		current, err = engine.New(d.config.Engine, stored != nil, d.addResult)
-		if err != nil {
-			return err
-		}
-	}
 	var committer *committer
+	var err error
 	if stored != nil {
 		committer = newCommitter(d, stored)
-		if err := committer.restore(ctx, current); err != nil {
-			return err
-		}
+		current, err = committer.restore(ctx)
+	} else if current == nil {
+		current, err = engine.New(d.config.Engine, false, d.addResult)
+	}
+	if err != nil {
+		return err
 	}
 
 	if d.engine != nil {
@@ -174,6 +171,9 @@ func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
 // addResult lets the output begin on a long firing before it has ended.
 func (d *Driver) addResult(result *engine.Result) {
 	const enoughBytes = 1 << 20
+	if result.Row != nil && result.Row.Err != nil {
+		d.problems.noteFailedRow(result.Row, d.routes)
+	}
 	if d.builder.Bytes() >= enoughBytes && d.committer == nil {
 		d.passOn()
 	}
@@ -228,3 +228,6 @@ func (d *Driver) Inspect(look func(engine.View)) {
 	defer d.mu.Unlock()
 	look(d.engine)
 }
+
+// Extractor is the one given to New, unless Start found the state of a query that needs more columns.
+func (d *Driver) Extractor() *extract.Extractor { return d.extractor }

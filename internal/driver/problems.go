@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -63,6 +64,9 @@ type problemLog struct {
 	late, rejected []Problem
 	// warned is indexed by outcome, and shared among siblings.
 	warned *[engine.Rejected + 1]atomic.Bool
+	// isQuery chooses the advice for a late event.
+	isQuery         bool
+	warnOfFailedRow sync.Once
 }
 
 func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes emit.Routes) {
@@ -70,9 +74,22 @@ func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes e
 	if verdict.Outcome == engine.Late {
 		problem.time, problem.lateBy, problem.source, recent = event.Time, emit.LateBy(event, verdict), string(event.Source), &l.late
 	}
-	if len(*recent) == 0 && !l.warned[verdict.Outcome].Swap(true) {
+	if warned := &l.warned[verdict.Outcome]; !warned.Load() && !warned.Swap(true) {
 		l.warn(&problem, routes)
 	}
+	keepRecent(recent, problem)
+}
+
+// noteFailedRow lists the row among the rejected events, since it goes where they do.
+func (l *problemLog) noteFailedRow(row *engine.Row, routes emit.Routes) {
+	l.warnOfFailedRow.Do(func() {
+		l.log.Warnf("A row of the query could not be computed, though its events are counted: %v. Such rows go %s as JSON, flagged with their error.",
+			row.Err, destination(routes[emit.Rejected]))
+	})
+	keepRecent(&l.rejected, Problem{Outcome: engine.Rejected, At: time.Now(), err: row.Err})
+}
+
+func keepRecent(recent *[]Problem, problem Problem) {
 	if len(*recent) == recentProblems {
 		*recent = slices.Delete(*recent, 0, 1)
 	}
@@ -81,8 +98,12 @@ func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes e
 
 func (l *problemLog) warn(problem *Problem, routes emit.Routes) {
 	if problem.Outcome == engine.Late {
-		l.log.Warnf("An event was late, and is not counted: %s. Late events go %s. To count them, raise watermark.max_out_of_orderness or set late.allowed_lateness; `connect tune` finds the delay.",
-			problem.Cause(), destination(routes[emit.Late]))
+		remedy := "raise watermark.max_out_of_orderness or set late.allowed_lateness"
+		if l.isQuery {
+			remedy = "lengthen the interval in their table's WATERMARK clause"
+		}
+		l.log.Warnf("An event was late, and is not counted: %s. Late events go %s. To count them, %s; `connect tune` finds the delay.",
+			problem.Cause(), destination(routes[emit.Late]), remedy)
 	} else {
 		l.log.Warnf("An event was rejected, and is not counted: %s. Rejected events go %s, flagged with their error.",
 			problem.Cause(), destination(routes[emit.Rejected]))

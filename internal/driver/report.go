@@ -145,7 +145,7 @@ func (d *Driver) Unfinished() error {
 		problems = append(problems, describeLoss(lost, report.abandonedInFlight, d.outbox.Status().HasConfirmed))
 	}
 	if open > 0 && d.routes[emit.Result] == nil {
-		problems = append(problems, fmt.Errorf("undelivered: %d open windows. Inline, event_window cannot emit at shutdown: give it an output, mount it as a buffer, or end the input with a flush signal", open))
+		problems = append(problems, fmt.Errorf("undelivered: %d open windows. Inline, %s cannot emit at shutdown: give it an output, mount it as a buffer, or end the input with a flush signal", open, d.config.Component()))
 	} else if open > 0 {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows, which were not flushed in time", open))
 	}

@@ -9,14 +9,16 @@ import (
 
 	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/store/format"
 	"example.com/tidemark/internal/store/wire"
 	"example.com/tidemark/windowing"
 )
 
 // restore fills a new engine, and keeps the messages that were never confirmed for start.
-func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
+func (c *committer) restore(ctx context.Context) (*engine.Engine, error) {
 	header := format.NewHeader(c.driver.config)
+	var into *engine.Engine
 	var stored *format.Header
 	err := c.store.Load(ctx, func(key, value []byte) (err error) {
 		switch {
@@ -25,7 +27,11 @@ func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 			if err != nil {
 				return err
 			}
-			return header.Accept(value)
+			if err := header.Accept(value); err != nil {
+				return err
+			}
+			into, err = c.newEngine(header)
+			return err
 		case string(key) == filesKey:
 			c.files.fingerprints = bytes.Clone(value)
 			return nil
@@ -40,16 +46,27 @@ func (c *committer) restore(ctx context.Context, into *engine.Engine) error {
 	})
 	switch {
 	case errors.Is(err, wire.ErrDamaged):
-		return fmt.Errorf("%w. Restore a backup, or start with empty state and replay the input", err)
+		return nil, fmt.Errorf("%w. Restore a backup, or start with empty state and replay the input", err)
 	case errors.Is(err, windowing.ErrOffGrid):
-		return header.ZoneChanged(err) // The header has shown that the window's settings are the same.
+		return nil, header.ZoneChanged(err) // The header has shown that the window's settings are the same.
 	case err != nil:
-		return err
+		return nil, err
 	case stored == nil:
 		c.newHeader = header.Encode() // It waits for the first change, so that an unused store fits any config.
-		return nil
+		return c.newEngine(header)
 	}
-	return c.migrate(stored, header, into)
+	return into, c.migrate(stored, header, into)
+}
+
+// newEngine makes an empty engine for the state under a header.
+func (c *committer) newEngine(header *format.Header) (*engine.Engine, error) {
+	d := c.driver
+	if query := header.QueryToRun(); query != d.config.Query {
+		resumed := *d.config // Other drivers share the original.
+		resumed.SetQuery(query)
+		d.config, d.extractor = &resumed, extract.New(&resumed, d.log)
+	}
+	return engine.New(d.config.Engine, true, d.addResult)
 }
 
 func (c *committer) migrate(stored, header *format.Header, restored *engine.Engine) error {

@@ -27,6 +27,8 @@ type archive struct {
 	// first and last are the bounds of those results, and lastBytes is the last one's part of bytes.
 	first, last bound
 	lastBytes   int
+	// isFlush marks the rows of a query that a flush emitted.
+	isFlush bool
 }
 
 func newArchive(config *engine.Config) *archive {
@@ -54,7 +56,7 @@ func (a *archive) add(result *engine.Result) {
 }
 
 func (a *archive) tryCopying(result *engine.Result) bool {
-	if len(a.lines) > 0 || result.Source != "" {
+	if len(a.lines) > 0 || result.Source != "" || result.Row != nil {
 		return false
 	}
 	return a.copies.Append(result.Result)

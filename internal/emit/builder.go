@@ -24,6 +24,7 @@ const (
 	metaKey           = "event_window_key"
 	metaTimestamp     = "event_window_timestamp"
 	metaLateBy        = "event_window_late_by"
+	metaTiming        = "event_window_timing"
 	metaSource        = "event_window_source"
 	metaCompleteUntil = "event_window_complete_until"
 )
@@ -33,6 +34,8 @@ type Builder struct {
 	routes  Routes
 	encoder *Encoder
 	delta   bool
+	// sorted is set if a query's rows must be delivered in order.
+	sorted bool
 
 	messages []Message
 	// bytes is the size of messages.
@@ -66,7 +69,7 @@ func (t *timeText) of(time int64) any {
 func (b *Builder) Open(cfg *config.Config, routes Routes) {
 	*b = Builder{
 		routes: routes, encoder: NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
-		unrouted: b.unrouted,
+		sorted: cfg.Query != nil && cfg.Query.Sorted, unrouted: b.unrouted,
 	}
 	if cfg.ArchiveLines {
 		b.archive = newArchive(&cfg.Engine)
@@ -75,6 +78,10 @@ func (b *Builder) Open(cfg *config.Config, routes Routes) {
 
 // AddResult copies what it needs of a result.
 func (b *Builder) AddResult(result *engine.Result) {
+	if result.Row != nil {
+		b.addRow(result)
+		return
+	}
 	if b.archive != nil {
 		b.addToArchive(result)
 		return
@@ -142,6 +149,7 @@ func (b *Builder) endArchive() {
 		} else {
 			message.Payload, message.Body = b.newResult(nil, a.watermark), func() []byte { return part(later()) }
 		}
+		labelFlush(message.Payload, a.isFlush)
 		b.add(message)
 	}
 	switch {

@@ -76,6 +76,9 @@ func (e *Encoder) AppendID(out []byte, r *engine.Result) []byte {
 
 // Append appends a result as one line of JSON, without the newline.
 func (e *Encoder) Append(out []byte, r *engine.Result) []byte {
+	if r.Row != nil {
+		return append(out, r.Row.JSON...)
+	}
 	e.formatWindow(r.Window)
 	out = append(append(out, `{"window_id":"`...), e.idPrefix...)
 	out = append(appendOwner(out, r), e.span...)

@@ -44,8 +44,12 @@ func (l *Ledger) Add(other *Ledger) {
 
 // String is the line that is logged at shutdown.
 func (l *Ledger) String() string {
-	return fmt.Sprintf("received=%d counted=%d late=%d rejected=%d duplicate=%d partly_late=%d results=%d filtered=%d",
+	line := fmt.Sprintf("received=%d counted=%d late=%d rejected=%d duplicate=%d partly_late=%d results=%d filtered=%d",
 		l.Received(), l.Events[Counted], l.Events[Late], l.Events[Rejected], l.Events[Duplicate], l.PartlyLate, sum(l.Results[:]), l.Events[Filtered])
+	if l.FailedRows > 0 {
+		line += fmt.Sprintf(" failed_rows=%d", l.FailedRows)
+	}
+	return line
 }
 
 func sum(counts []int64) (total int64) {

@@ -32,6 +32,11 @@ func (t *readTask) fill(e *engine.Event) error {
 	if t.doc.refusal != nil {
 		return t.doc.refusal
 	}
+	if t.plan.query != nil {
+		if err := t.readRow(e); err != nil || e.Unread {
+			return cmp.Or(err, positionErr)
+		}
+	}
 	if err := t.readTimes(e); err != nil {
 		return err
 	}

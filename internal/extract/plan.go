@@ -14,6 +14,9 @@ import (
 type plan struct {
 	timestamp, filter, key, source, watermark, arrival, id, offset, partition *mapping
 
+	// query is nil for an event_window.
+	query *queryPlan
+
 	aggregates []aggregate
 	mappings   []*mapping
 	fields     []*field
@@ -74,6 +77,9 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 		p.aggregates[i].twin = slices.IndexFunc(p.aggregates, func(other aggregate) bool {
 			return other.input == next.input && other.value.same(next.value) && other.check.same(next.check)
 		})
+	}
+	if cfg.Query != nil {
+		p.query = p.planQuery(cfg, recognise)
 	}
 	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
 	p.whole = p.paths.Add()

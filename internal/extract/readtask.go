@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
@@ -14,14 +15,16 @@ type readTask struct {
 	warnings *warnings
 	ready    chan struct{}
 
-	spans  []span
-	events []engine.Event
-	values []windowing.Value
-	arena  arena
+	spans   []span
+	events  []engine.Event
+	values  []windowing.Value
+	columns []expr.Value
+	arena   arena
 	// packed comes before events, and holds the first lines of the first span.
 	packed packedLines
 
 	scanner   *jsonscan.Scanner
+	rows      []rowReader
 	canonical []byte
 	// evaluators has one for each of plan.mappings.
 	evaluators []evaluator
@@ -34,13 +37,14 @@ type readTask struct {
 func newReadTask(plan *plan, warnings *warnings) *readTask {
 	return &readTask{
 		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), packed: newPackedLines(plan), evaluators: make([]evaluator, len(plan.mappings)),
-		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)),
+		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)), rows: newRowReaders(plan.query),
 	}
 }
 
 func (t *readTask) reset() {
 	clear(t.spans)
 	t.spans, t.events, t.values, t.arena = t.spans[:0], t.events[:0], t.values[:0], t.arena[:0]
+	t.columns = t.columns[:0]
 	t.packed.reset()
 	t.message, t.doc = message{}, document{}
 }

@@ -8,6 +8,7 @@ var descriptions = map[string]string{
 	"event_window_events":                 "Events received, by outcome: counted, late, rejected, duplicate or filtered.",
 	"event_window_partly_late_events":     "Counted events that missed one of their windows.",
 	"event_window_future_events":          "Counted events that were stamped ahead of their arrival.",
+	"event_window_failed_rows":            "Rows of a query that could not be computed, though their events were counted.",
 	"event_window_results":                "Results emitted, by timing.",
 	"event_window_offset_holes_closed":    "Gaps in the offsets seen that dedupe stopped tracking.",
 	"event_window_delivery_failures":      "Writes to an output that failed.",

@@ -21,11 +21,11 @@ var latenessPercentiles = []int{50, 95, 99, 100}
 type series struct {
 	stats *service.Metrics
 
-	events, results, partlyLate, future, holes, deliveryFailures, commitFailures *service.MetricCounter
-	open, stateBytes, sources, idle, undelivered, lateness                       *service.MetricGauge
-	commitLatency                                                                *service.MetricTimer
-	diverted                                                                     *service.MetricCounter
-	setAside, deliveryStalled, commitStalled                                     *service.MetricGauge
+	events, results, partlyLate, future, failedRows, holes, deliveryFailures, commitFailures *service.MetricCounter
+	open, stateBytes, sources, idle, undelivered, lateness                                   *service.MetricGauge
+	commitLatency                                                                            *service.MetricTimer
+	diverted                                                                                 *service.MetricCounter
+	setAside, deliveryStalled, commitStalled                                                 *service.MetricGauge
 	// watermark and lag are made with the first watermark, so that they never read as 1970.
 	watermark, lag *service.MetricGauge
 
@@ -42,6 +42,7 @@ func newSeries(stats *service.Metrics) *series {
 		results:          stats.NewCounter("event_window_results", "timing"),
 		partlyLate:       stats.NewCounter("event_window_partly_late_events"),
 		future:           stats.NewCounter("event_window_future_events"),
+		failedRows:       stats.NewCounter("event_window_failed_rows"),
 		holes:            stats.NewCounter("event_window_offset_holes_closed"),
 		deliveryFailures: stats.NewCounter("event_window_delivery_failures"),
 		commitFailures:   stats.NewCounter("event_window_commit_failures"),
@@ -69,6 +70,7 @@ func (m *series) update(report *driver.Report, now time.Time) {
 	}
 	m.partlyLate.Incr(ledger.PartlyLate - last.PartlyLate)
 	m.future.Incr(ledger.Future - last.Future)
+	m.failedRows.Incr(ledger.FailedRows - last.FailedRows)
 	m.holes.Incr(ledger.HolesClosed - last.HolesClosed)
 	m.deliveryFailures.Incr(report.DeliveryFailures - m.last.DeliveryFailures)
 	m.commitFailures.Incr(report.CommitFailures - m.last.CommitFailures)

@@ -119,3 +119,6 @@ func (c *Consumer) partitionOf(a partitions.Assignment) *partition {
 	defer c.mu.Unlock()
 	return c.held[a]
 }
+
+// Extractor is the one that a caller may have read ahead.
+func (c *Consumer) Extractor() *extract.Extractor { return c.common.Extractor() }

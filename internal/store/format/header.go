@@ -15,6 +15,7 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/sql"
 	"example.com/tidemark/internal/store/wire"
 	"example.com/tidemark/windowing"
 )
@@ -53,6 +54,11 @@ type Header struct {
 	Partition      string      `json:"partition_mapping,omitempty"`
 	ID             string      `json:"id_mapping,omitempty"`
 	ZoneRules      zoneRules   `json:"zone_rules,omitempty"`
+	// Query is the canonical form of an event_sql's script, and empty for an event_window.
+	Query string `json:"query,omitempty"`
+
+	// query is the one to run on this state. It is nil in a header that was decoded.
+	query *sql.Query
 }
 
 // Window is the grid or the gap. Durations are in nanoseconds.
@@ -92,6 +98,10 @@ func NewHeader(cfg *config.Config) *Header {
 	}
 	for i, aggregate := range w.Aggregates {
 		h.Aggregates = append(h.Aggregates, Aggregate{cfg.Engine.Names[i], aggregate.Type})
+	}
+	if cfg.Query != nil {
+		h.query, h.Query = cfg.Query, cfg.Query.Canonical
+		h.Window.Timezone, h.ZoneRules = cfg.Query.Zone.String(), rulesOf(cfg.Query.Zone)
 	}
 	return h
 }
@@ -137,6 +147,9 @@ func DecodeHeader(value []byte) (*Header, error) {
 
 // EngineConfig is enough of a config to restore the state and look at it.
 func (h *Header) EngineConfig() (engine.Config, error) {
+	if h.Query != "" {
+		return h.queryEngineConfig()
+	}
 	zone, err := time.LoadLocation(h.Window.Timezone)
 	if err != nil {
 		return engine.Config{}, fmt.Errorf("window.timezone: %w", err)

@@ -3,6 +3,7 @@ package format
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"example.com/tidemark/windowing"
@@ -15,14 +16,26 @@ type Setting struct {
 	optional bool
 }
 
-// Settings lists the header's settings as a config spells them, always the same fields in the same order.
+// Settings lists the header's settings as a config spells them, always the same fields in the same order
+// for one component. A query is not among them.
 func (h *Header) Settings() []Setting {
 	aggregates := make([]string, len(h.Aggregates))
 	for i, aggregate := range h.Aggregates {
 		aggregates[i] = aggregate.Name + ": " + aggregate.Type
 	}
+	sources := []Setting{
+		{Field: "watermark.source_mapping", Value: h.Source},
+		{Field: "watermark.partitions_from", Value: choose(h.Partitions, "set", "")},
+	}
+	positions := []Setting{
+		{Field: "dedupe.offset_mapping", Value: h.Offset, optional: true},
+		{Field: "dedupe.partition_mapping", Value: h.Partition, optional: true},
+	}
+	if h.Query != "" {
+		return append(sources, positions...)
+	}
 	w := h.Window
-	return []Setting{
+	return slices.Concat([]Setting{
 		{Field: "time", Value: choose(h.ProcessingTime, "processing", "event")},
 		{Field: "key_mapping", Value: h.Key},
 		{Field: "window.type", Value: string(w.Type)},
@@ -34,13 +47,10 @@ func (h *Header) Settings() []Setting {
 		{Field: "window.offset", Value: Period{Duration: w.Offset}.spell()},
 		{Field: "window.timezone", Value: w.Timezone},
 		{Field: "watermark.scope", Value: choose(h.PerSource, "source", "global")},
-		{Field: "watermark.source_mapping", Value: h.Source},
-		{Field: "watermark.partitions_from", Value: choose(h.Partitions, "set", "")},
+	}, sources, []Setting{
 		{Field: "aggregates", Value: strings.Join(aggregates, ", ")},
 		{Field: "emit.mode", Value: choose(h.Delta, "delta", "total")},
-		{Field: "dedupe.offset_mapping", Value: h.Offset, optional: true},
-		{Field: "dedupe.partition_mapping", Value: h.Partition, optional: true},
-	}
+	}, positions)
 }
 
 func choose(condition bool, yes, no string) string {
@@ -65,6 +75,9 @@ func (h *Header) spells(stored, today string) bool {
 func (h *Header) Accept(storedValue []byte) error {
 	stored, err := DecodeHeader(storedValue)
 	if err != nil {
+		return err
+	}
+	if err := h.acceptQuery(stored); err != nil {
 		return err
 	}
 	var changes []string

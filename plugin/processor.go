@@ -2,7 +2,7 @@ package plugin
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -12,12 +12,6 @@ import (
 
 	"example.com/tidemark/internal/config"
 )
-
-func init() {
-	service.MustRegisterBatchProcessor("event_window", config.Spec(config.Processor), survivingReloads(newProcessor, newRefusedProcessor))
-}
-
-var errResource = errors.New("event_window cannot be in processor_resources, where Benthos may build several and close one, after its outputs: move it to input.processors, or mount it as a buffer")
 
 // processor mounts a component among processors. Each worker calls Close after its own
 // last message, so another worker's message may come later. That opens the component again.
@@ -29,18 +23,19 @@ type processor struct {
 	warnOfWorker sync.Once
 }
 
-func newProcessor(parsed *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
-	c, err := newComponent(parsed, res, config.Processor, nil)
+func newProcessor(name config.Component, parsed *service.ParsedConfig, res *service.Resources) (service.BatchProcessor, error) {
+	c, err := newComponent(name, parsed, res, config.Processor, nil)
 	if err != nil {
 		return nil, err
 	}
 	if strings.HasPrefix(c.place.Path, "processor_resources") {
 		// Resources are built on first use, where an error only fails the message.
-		running.refuse(errResource)
-		return nil, errResource
+		err := fmt.Errorf("%s cannot be in processor_resources, where Benthos may build several and close one, after its outputs: move it to input.processors, or mount it as a buffer", name)
+		running.refuse(err)
+		return nil, err
 	}
 	if !c.config.HasOutput && !c.underTest() {
-		c.log.Warn("event_window has no output, so results leave only when a message passes, their delivery is not confirmed, and windows open at shutdown are lost. Give it an output, or mount it as a buffer.")
+		c.log.Warnf("%s has no output, so results leave only when a message passes, their delivery is not confirmed, and windows open at shutdown are lost. Give it an output, or mount it as a buffer.", name)
 	}
 	if err := c.open(context.Background()); err != nil {
 		return nil, err
@@ -84,7 +79,7 @@ func (p *processor) apply(ctx context.Context, batch service.MessageBatch) (serv
 func (p *processor) holdOpen(ctx context.Context) error {
 	for !p.component.holdIfOpen() {
 		if err := p.component.openIfClosed(ctx); err != nil {
-			p.component.log.Errorf("A message came after Close, and waits until event_window can open again: %v", err)
+			p.component.log.Errorf("A message came after Close, and waits until %s can open again: %v", p.component.name, err)
 			select {
 			case <-time.After(time.Second):
 			case <-ctx.Done():
@@ -100,7 +95,7 @@ func (p *processor) noteWorker(ctx context.Context) {
 		p.firstWorker.CompareAndSwap(nil, new(ctx.Done()))
 	} else if *first != ctx.Done() && !p.component.underTest() {
 		p.warnOfWorker.Do(func() {
-			p.component.log.Warn("Several workers share this event_window, so events reach it out of order and its results can differ between runs. Set pipeline.threads: 1, move it to input.processors, or mount it as a buffer.")
+			p.component.log.Warnf("Several workers share this %s, so events reach it out of order and its results can differ between runs. Set pipeline.threads: 1, move it to input.processors, or mount it as a buffer.", p.component.name)
 		})
 	}
 }

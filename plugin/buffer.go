@@ -13,10 +13,6 @@ import (
 	"example.com/tidemark/internal/partitions"
 )
 
-func init() {
-	service.MustRegisterBatchBuffer("event_window", config.Spec(config.Buffer), survivingReloads(newBuffer, newRefusedBuffer))
-}
-
 // readAhead is enough large messages to keep the other cores reading while one fires a window.
 const readAhead = 12
 
@@ -41,9 +37,9 @@ type handoff struct {
 	answer chan error
 }
 
-func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.BatchBuffer, error) {
+func newBuffer(name config.Component, parsed *service.ParsedConfig, res *service.Resources) (service.BatchBuffer, error) {
 	b := &buffer{queue: newOrderedQueue(readAhead), handoffs: make(chan handoff), ended: make(chan struct{})}
-	c, err := newComponent(parsed, res, config.Buffer, &emit.Output{Name: "the pipeline", Write: b.handOff})
+	c, err := newComponent(name, parsed, res, config.Buffer, &emit.Output{Name: "the pipeline", Write: b.handOff})
 	if err != nil {
 		return nil, err
 	}
@@ -57,12 +53,13 @@ func newBuffer(parsed *service.ParsedConfig, res *service.Resources) (service.Ba
 
 // WriteBatch reads large messages side by side, and applies all in order.
 func (b *buffer) WriteBatch(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
-	if !b.component.extractor.CanReadAhead(batch) {
+	extractor := b.component.driver.Extractor()
+	if !extractor.CanReadAhead(batch) {
 		b.queue.wait()
 		return b.apply(ctx, batch, acknowledge)
 	}
 	return b.queue.add(ctx, func(awaitTurn func()) {
-		defer b.component.extractor.ReadAhead(batch)()
+		defer extractor.ReadAhead(batch)()
 		awaitTurn()
 		if err := b.apply(b.draining, batch, acknowledge); err != nil {
 			// If the input has stopped and misses this refusal, the batch stays unacknowledged, so it is not lost.
@@ -73,7 +70,7 @@ func (b *buffer) WriteBatch(ctx context.Context, batch service.MessageBatch, ack
 
 func (b *buffer) apply(ctx context.Context, batch service.MessageBatch, acknowledge service.AckFunc) error {
 	if !b.component.holdIfOpen() { // A hard stop can close the buffer while the input still writes.
-		return fmt.Errorf("event_window has closed: %w", partitions.ErrNotTaken)
+		return fmt.Errorf("%s has closed: %w", b.component.name, partitions.ErrNotTaken)
 	}
 	defer b.component.lifecycle.RUnlock()
 	_, err := b.component.driver.Apply(ctx, batch, func() {
