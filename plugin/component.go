@@ -74,7 +74,7 @@ func newComponent(name config.Component, parsed *service.ParsedConfig, res *serv
 	if cfg.PartitionsFrom == "" || c.underTest() {
 		c.driver = driver.New(cfg, extractor, c.log)
 	} else {
-		if err := partitions.Check(res, cfg.PartitionsFrom, cfg.StateTopic); err != nil {
+		if err := partitions.Check(res, cfg.PartitionsFrom, cfg.StateTopic, cfg.RepartitionTopic); err != nil {
 			return nil, err
 		}
 		c.driver = consumer.New(cfg, extractor, res)

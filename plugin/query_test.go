@@ -73,7 +73,7 @@ func TestARowWaitsForBothTablesAndIsLateOnlyByItsOwn(t *testing.T) {
 		assert.NotContains(t, metadataOf(results[0]), "event_window_timing")
 		assert.Equal(t, "flush", metadataOf(results[1])["event_window_timing"])
 		assert.Len(t, p.sink("main").ofKind("late"), 1)
-		assert.Contains(t, p.log.String(), "received=5 counted=4 late=1 rejected=0")
+		assert.NotEmpty(t, p.log.with("received=5 counted=4 late=1 rejected=0"))
 	})
 }
 
@@ -129,7 +129,7 @@ func TestARowThatFailsAfterItsEventsIsCountedApart(t *testing.T) {
 		assert.Equal(t, []string{`{"share":2}`}, p.rows())
 		require.Len(t, p.rejections(), 1)
 		assert.Regexp(t, "share.*zero", p.rejections()[0])
-		assert.Regexp(t, "counted=2 late=0 rejected=0 .* failed_rows=1", p.log.String())
+		assert.Regexp(t, "counted=2 late=0 rejected=0 .* failed_rows=1", p.log.with("Ledger")[0])
 	})
 }
 
@@ -183,7 +183,7 @@ func TestIDsAreKeptForEachTable(t *testing.T) {
 		p.send(click(1, "first"), order(2, 1, 5), order(3, 2, 5))
 		p.end()
 		assert.Equal(t, []string{`{"id":1,"campaign":"first"}`}, p.rows())
-		assert.Contains(t, p.log.String(), "duplicate=1")
+		assert.NotEmpty(t, p.log.with("duplicate=1"))
 	})
 }
 

@@ -30,8 +30,10 @@ type Config struct {
 	// PartitionsFrom is the label of the Kafka input whose partitions are the sources.
 	PartitionsFrom string
 	StateDirectory string
-	StateTopic     string
-	StatusAddress  string
+	// RepartitionTopic comes only with StateTopic.
+	RepartitionTopic string
+	StateTopic       string
+	StatusAddress    string
 }
 
 // Component is the one that the config is for.

@@ -62,6 +62,7 @@ func (f *fields) readDelivery(c *Config) {
 	c.DrainTimeout = f.duration("emit.drain_timeout")
 	c.StateDirectory = f.text("state.directory")
 	c.StateTopic = parseField(f, "state.kafka.topic", parseTopic)
+	c.RepartitionTopic = parseField(f, "state.kafka.repartition_topic", parseTopic)
 	c.StatusAddress = parseField(f, "status.address", parseAddress)
 	onShutdown := f.choice("emit.on_shutdown", "auto", "flush", "keep")
 	c.FlushOnShutdown = onShutdown == "flush" || onShutdown == "auto" && !c.HasState()

@@ -98,6 +98,9 @@ func tableRules(c *Config) []rule {
 			"dedupe.id_mapping needs dedupe.keep_for, which says how long an id is kept, in event time: set it, such as 1h",
 		},
 	}
+	if _, err := c.Query.PartitionKey(); err != nil {
+		rules = append(rules, rule{c.RepartitionTopic != "", fmt.Sprintf("state.kafka.repartition_topic needs a key that all of the query's operators with state share: %v", err)})
+	}
 	for i, table := range c.Engine.Tables {
 		rules = append(rules, rule{
 			c.Read.ID != nil && table.Untimed,

@@ -197,12 +197,24 @@ func (f *fields) deliveryRules(c *Config, mounting Mounting) []rule {
 			"state.kafka needs watermark.partitions_from, since state follows partitions: set it to the label of the Kafka input",
 		},
 		{
-			c.StateTopic != "" && c.Query == nil && !c.Engine.PerSource,
-			"state.kafka needs watermark.scope: source, so that each partition owns its windows: set it, or use state.directory",
+			c.StateTopic != "" && c.RepartitionTopic == "" && c.Query == nil && !c.Engine.PerSource,
+			"state.kafka needs watermark.scope: source, so that each partition owns its windows, or state.kafka.repartition_topic, so that each key has one owner: set one of them, or use state.directory",
 		},
 		{
-			c.StateTopic != "" && c.Query != nil,
+			c.StateTopic != "" && c.RepartitionTopic == "" && c.Query != nil,
 			"state.kafka needs state.kafka.repartition_topic for a query, so that each key has one owner: set it, or use state.directory",
+		},
+		{
+			c.RepartitionTopic != "" && c.StateTopic == "",
+			"state.kafka.repartition_topic needs state.kafka.topic, where its readers keep their state: set it",
+		},
+		{
+			c.RepartitionTopic != "" && c.RepartitionTopic == c.StateTopic,
+			"state.kafka.repartition_topic is the same as state.kafka.topic: give each a topic of its own",
+		},
+		{
+			c.RepartitionTopic != "" && c.Engine.PerSource,
+			"watermark.scope: source cannot be combined with state.kafka.repartition_topic, which gives totals over all partitions: remove the scope",
 		},
 		{
 			storing && !c.HasOutput,

@@ -59,8 +59,10 @@ func (c Component) stateField() *service.ConfigField {
 		textField("directory", "", `A directory for this component alone. Changes are synced to it before a message is acknowledged, and before their results leave.`).
 			Examples("/var/lib/tidemark/revenue"),
 		section("kafka",
-			textField("topic", "", `A compacted topic with one partition for each of the input's. It needs ´watermark.partitions_from´ with one topic, and ´watermark.scope: source´.`).
+			textField("topic", "", `A compacted topic that holds the state. It needs ´watermark.partitions_from´, and ´repartition_topic´`+c.choose(` or else one input topic and ´watermark.scope: source´.`, `.`)).
 				Examples("revenue-state"),
+			textField("repartition_topic", "", `A topic through which events go by key, with their watermarks, so that any number of processes give one process's results. Both topics are made if missing.`).
+				Examples("revenue-by-key"),
 		).Description("State that follows partitions between processes.").Advanced(),
 	).Description(prose(`
 Where open windows outlive the process. Without it, a crash loses them, and a stop splits each into two partial results under one id. A processor with state needs ´output´, ´late.output´ and ´rejected.output´.`))

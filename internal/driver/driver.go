@@ -102,7 +102,11 @@ func (d *Driver) ApplyFrom(ctx context.Context, batch SourceBatch, acknowledge f
 	defer d.mu.Unlock()
 	d.engine.SetClock(d.idleGate.betweenTicks(d.clock.read(time.Now(), waited)))
 	d.applying = batch
-	d.applyAll(batch.Batch)
+	if batch.Feed != nil {
+		batch.Feed(d.engine, d.applyReceived)
+	} else {
+		d.applyAll(batch.Batch)
+	}
 	d.applying = SourceBatch{}
 	unrouted = d.builder.TakeUnrouted()
 	d.unacknowledged = append(d.unacknowledged, acknowledge)
@@ -155,6 +159,9 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 		} else if d.applying.Source != nil {
 			event.Source = d.applying.Source
 		}
+		if d.applying.OffsetOf != nil {
+			event.Offset = d.applying.OffsetOf(message)
+		}
 		d.applyEvent(message, event)
 	}
 	d.warnOfReusedOffsets()
@@ -164,6 +171,13 @@ func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {
 	d.noteOrder(event)
 	if verdict := d.engine.Apply(event); verdict.Outcome == engine.Late || verdict.Outcome == engine.Rejected {
 		d.builder.AddEvent(message, event, verdict)
+		d.problems.note(event, verdict, d.routes)
+	}
+}
+
+func (d *Driver) applyReceived(event *engine.Event) {
+	if verdict := d.engine.Apply(event); verdict.Outcome == engine.Late || verdict.Outcome == engine.Rejected {
+		d.builder.AddEvent(d.applying.StandIn(event), event, verdict)
 		d.problems.note(event, verdict, d.routes)
 	}
 }

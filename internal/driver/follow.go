@@ -6,6 +6,7 @@ import (
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
+	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
 )
 
@@ -20,6 +21,13 @@ type SourceBatch struct {
 	Note Note
 	// Relayed marks signals that another driver was given too. That one rejects any that is wrong.
 	Relayed bool
+	// OffsetOf, if set, gives each event the offset of its message, for a sender to pass on.
+	OffsetOf func(*service.Message) int64
+
+	// Feed takes the place of Batch for a receiver, whose events come without messages. It
+	// gives them to apply. StandIn makes a message for one that is late or rejected.
+	Feed    func(e *engine.Engine, apply func(*engine.Event))
+	StandIn func(*engine.Event) *service.Message
 }
 
 // Note is an entry of the caller's in the store. Its key starts with format.NotePrefix.
@@ -28,9 +36,14 @@ type Note struct {
 	Value []byte
 }
 
-// Sibling makes another driver for the same window. Only one of them warns of the first late or rejected event.
-func (d *Driver) Sibling() *Driver {
-	sibling := New(d.config, d.extractor, d.log)
+// Config is the one given to New, unless Start found the state of a query that needs more columns.
+func (d *Driver) Config() *config.Config { return d.config }
+
+// Sibling makes another driver for the same component. Only one of them warns of the first late or rejected event.
+func (d *Driver) Sibling(running engine.Config) *Driver {
+	cfg := *d.config
+	cfg.Engine = running
+	sibling := New(&cfg, d.extractor, d.log)
 	sibling.problems.warned = d.problems.warned
 	return sibling
 }

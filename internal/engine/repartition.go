@@ -71,8 +71,8 @@ func (s *shard) send(t *table, event *Event) (fate operator.Fate, sent bool) {
 	return fate, true
 }
 
-// sentWatermark is a sender's. Its partition feeds one table, and no other is ever ahead of that.
-func (e *Engine) sentWatermark() int64 {
+// SentWatermark is a sender's. Its partition feeds one table, and no other is ever ahead of that.
+func (e *Engine) SentWatermark() int64 {
 	highest := int64(watermark.None)
 	for i := range e.tables {
 		highest = max(highest, e.TableWatermark(i))

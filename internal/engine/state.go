@@ -32,7 +32,7 @@ const (
 // The bytes are borrowed for the call.
 func (e *Engine) Changes(visit func(key, value []byte)) {
 	if e.config.sender != nil {
-		e.config.sender.Seal(e.sentWatermark())
+		e.config.sender.Seal(e.SentWatermark())
 	}
 	if e.floors != e.storedFloors {
 		e.storedFloors = e.floors

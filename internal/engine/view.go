@@ -11,6 +11,7 @@ import (
 type View interface {
 	Ledger() Ledger
 	Gauges() Gauges
+	SentWatermark() int64
 	Explain() Reason
 	Operators() []OperatorReport
 	Sources() iter.Seq[watermark.Source]

@@ -18,8 +18,8 @@ type Input interface {
 	SetSubscribers(subscribers []Subscriber)
 	// Supersede tells an input that a newer one has its label and its listeners.
 	Supersede()
-	// CheckChangelog says why the input could never keep state in this topic.
-	CheckChangelog(topic string) error
+	// CheckChangelog says why the input could never keep state in this topic. repartition may be empty.
+	CheckChangelog(topic, repartition string) error
 }
 
 // link joins the inputs and the listeners of one label. It outlives both, as
@@ -85,7 +85,7 @@ func Listen(res *service.Resources, label string, subscriber Subscriber) *Subscr
 // Check returns an error if no open input has the label, or if that input could never
 // keep state in the changelog, which may be empty. Benthos builds a stream's
 // input first, but an input resource perhaps only on first use.
-func Check(res *service.Resources, label, changelog string) error {
+func Check(res *service.Resources, label, changelog, repartition string) error {
 	l := linkOf(res, label)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -97,7 +97,7 @@ func Check(res *service.Resources, label, changelog string) error {
 	case len(l.inputs) == 0 || changelog == "":
 		return nil
 	}
-	return l.inputs[len(l.inputs)-1].CheckChangelog(changelog)
+	return l.inputs[len(l.inputs)-1].CheckChangelog(changelog, repartition)
 }
 
 // Close unsubscribes. Assignments that the listener still holds are revoked soon after.

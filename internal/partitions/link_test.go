@@ -21,7 +21,7 @@ type input struct {
 }
 
 func (in *input) SetSubscribers(s []partitions.Subscriber) { in.subscribers = s }
-func (*input) CheckChangelog(string) error                 { return nil }
+func (*input) CheckChangelog(_, _ string) error            { return nil }
 func (in *input) Supersede()                               { in.superseded = true }
 
 type listener struct {
@@ -81,9 +81,9 @@ func TestEitherSideMayComeFirstAndStreamsStayApart(t *testing.T) {
 
 	partitions.Listen(res["a-window"], "orders", windowA)
 	partitions.Offer(res["b-input"], b)
-	require.ErrorContains(t, partitions.Check(res["a-window"], "orders", ""), `no kafka_franz input of this stream is labelled "orders"`)
+	require.ErrorContains(t, partitions.Check(res["a-window"], "orders", "", ""), `no kafka_franz input of this stream is labelled "orders"`)
 	partitions.Offer(res["a-input"], a)
-	require.NoError(t, partitions.Check(res["a-window"], "orders", ""))
+	require.NoError(t, partitions.Check(res["a-window"], "orders", "", ""))
 	partitions.Listen(res["b-window"], "orders", windowB)
 
 	assert.Equal(t, []partitions.Subscriber{windowA}, a.subscribers)
@@ -104,13 +104,13 @@ func TestReloadReplacesWhatWasNeverClosed(t *testing.T) {
 
 	withdrawOld()
 	oldSubscription.Close()
-	require.NoError(t, partitions.Check(res["a-window"], "orders", ""))
+	require.NoError(t, partitions.Check(res["a-window"], "orders", "", ""))
 	assert.Equal(t, []partitions.Subscriber{window}, fresh.subscribers)
 
 	subscription.Close()
 	assert.Empty(t, fresh.subscribers)
 	withdrawFresh()
-	require.Error(t, partitions.Check(res["a-window"], "orders", ""))
+	require.Error(t, partitions.Check(res["a-window"], "orders", "", ""))
 }
 
 func TestSeveralWindowsFollowOneInput(t *testing.T) {

@@ -75,6 +75,8 @@ type Assignment interface {
 	// OpenStore fences the previous owner, and returns this partition's part of
 	// a changelog topic. Call it in Restore. The caller closes the store.
 	OpenStore(ctx context.Context, changelogTopic string) (store.Store, error)
+	// Exchange prepares the topic of the listener's Subscriber.Repartition. It may block. Call it in Restore.
+	Exchange(ctx context.Context, repartitionTopic string) (Exchange, error)
 	// Renew revokes this assignment as Lost. A new one follows if the process
 	// still owns the partition.
 	Renew()
@@ -146,4 +148,6 @@ type Subscriber struct {
 	// there calls Refuse, and ends. That is for an input that Check was too early to see.
 	Changelog string
 	Refuse    func(error)
+	// Repartition is nil for a listener that has no repartition topic.
+	Repartition *Repartition
 }

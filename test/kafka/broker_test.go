@@ -38,7 +38,7 @@ func TestOnBroker(t *testing.T) {
 		s := newSite(t, broker.Cluster, 1)
 		s.Produce(t, s.spread(newFleet().trips(10), 1)...)
 		login := func(password string) *process {
-			return s.start(t, "scale_out", input+"seed_brokers.0="+secure,
+			return s.start(t, "first_stage", input+"seed_brokers.0="+secure,
 				input+"sasl.-.mechanism=PLAIN", input+"sasl.0.username=user", input+"sasl.0.password="+password)
 		}
 		login("wrong").awaitLog(t, "sasl: the broker refused the username or password")
@@ -115,7 +115,7 @@ func sessionsInADatabase(t *testing.T, cluster kafkatest.Cluster) {
 
 func changelogStaysSmall(t *testing.T, cluster kafkatest.Cluster) {
 	s, f := newSite(t, cluster, 2, "-deltas"), newFleet()
-	p := s.start(t, "scale_out", input+"checkpoint_limit=200")
+	p := s.start(t, "first_stage", input+"checkpoint_limit=200")
 	const trips = 100_000
 	s.Produce(t, s.spread(f.trips(trips), 2)...)
 	p.awaitMetric(t, events("counted"), trips)
@@ -142,7 +142,7 @@ func changelogStaysSmall(t *testing.T, cluster kafkatest.Cluster) {
 
 	p.stop(t)
 	s.closeWindows(t, 2)
-	s.start(t, "scale_out")
+	s.start(t, "first_stage")
 	s.awaitReport(t, "-deltas", sumOfDeltas, f.want)
 }
 

@@ -87,7 +87,7 @@ func topicMadeAnewBetweenRuns(t *testing.T, cluster kafkatest.Cluster) {
 }
 
 func topicsMadeAnewWhileRunning(t *testing.T, cluster kafkatest.Cluster) {
-	for _, c := range []struct{ example, output string }{{"topic_to_topic", "-hourly"}, {"scale_out", "-deltas"}} {
+	for _, c := range []struct{ example, output string }{{"topic_to_topic", "-hourly"}, {"first_stage", "-deltas"}} {
 		t.Run(c.example, func(t *testing.T) {
 			s := newSite(t, cluster, 1, c.output)
 			s.send(t, s.topic, 9, 0)

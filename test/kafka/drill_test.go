@@ -12,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"github.com/twmb/franz-go/pkg/kadm"
 
 	"example.com/tidemark/internal/testkit/kafkatest"
 )
@@ -61,7 +60,7 @@ func TestDrill(t *testing.T) {
 		assert.Contains(t, p.stop(t), "late=0 rejected=0")
 	}
 
-	unbroken := d.start(t, "scale_out", input+"consumer_group=unbroken", window+"state.kafka.topic=unbroken-state",
+	unbroken := d.start(t, "first_stage", input+"consumer_group=unbroken", window+"state.kafka.topic=unbroken-state",
 		window+"output.kafka_franz.topic="+d.topic+"-unbroken")
 	want := d.awaitReport(t, "-unbroken", sumOfDeltas, f.want)
 	unbroken.stop(t)
@@ -103,7 +102,7 @@ func (d *drill) load(f *fleet) (stop func() int) {
 }
 
 func (d *drill) add() {
-	p := d.start(d.t, "scale_out", quickGroup...)
+	p := d.start(d.t, "first_stage", quickGroup...)
 	d.running, d.started = append(d.running, p), append(d.started, p)
 }
 
@@ -126,14 +125,4 @@ func (d *drill) settle(after string) {
 		require.Eventually(d.t, func() bool { return p.metric(events("counted")) > before+500 }, patience, 2*glance, after)
 	}
 	d.t.Logf("%s: settled in %s", after, time.Since(started).Round(100*time.Millisecond))
-}
-
-func (s *site) awaitMembers(t testing.TB, group string, members int) {
-	t.Helper()
-	admin := kadm.NewClient(s.Client(t))
-	defer admin.Close()
-	require.Eventually(t, func() bool {
-		groups, err := admin.DescribeGroups(t.Context(), group)
-		return err == nil && groups[group].State == "Stable" && len(groups[group].Members) == members
-	}, patience, 2*glance)
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"example.com/tidemark/internal/testkit/connecttest"
 	"example.com/tidemark/internal/testkit/kafkatest"
@@ -181,4 +182,14 @@ func (p *process) awaitReceived(t testing.TB, want int) {
 func (p *process) awaitMetric(t testing.TB, pattern string, want int) {
 	t.Helper()
 	require.EventuallyWithT(t, func(c *assert.CollectT) { assert.Equal(c, want, p.metric(pattern), pattern) }, patience, glance)
+}
+
+func (s *site) awaitMembers(t testing.TB, group string, members int) {
+	t.Helper()
+	admin := kadm.NewClient(s.Client(t))
+	defer admin.Close()
+	require.Eventually(t, func() bool {
+		groups, err := admin.DescribeGroups(t.Context(), group)
+		return err == nil && groups[group].State == "Stable" && len(groups[group].Members) == members
+	}, patience, 2*glance)
 }

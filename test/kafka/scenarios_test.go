@@ -82,10 +82,10 @@ func killedBeforeTheOffsetCommit(t *testing.T, cluster kafkatest.Cluster) {
 func windowsMoveWithTheirPartitions(t *testing.T, cluster kafkatest.Cluster) {
 	s, f := newSite(t, cluster, 4, "-deltas", "-late"), newFleet()
 	s.Produce(t, s.spread(f.trips(2000), 4)...)
-	first := s.start(t, "scale_out", quickGroup...)
+	first := s.start(t, "first_stage", quickGroup...)
 	first.awaitMetric(t, events("counted"), 2000)
 
-	second := s.start(t, "scale_out", quickGroup...)
+	second := s.start(t, "first_stage", quickGroup...)
 	second.awaitMetric(t, "event_window_sources", 2)
 	second.awaitLog(t, "open windows, next offset 500")
 	s.Produce(t, s.spread(f.trips(2000), 4)...)
@@ -103,7 +103,7 @@ func windowsMoveWithTheirPartitions(t *testing.T, cluster kafkatest.Cluster) {
 
 func secondStage(t *testing.T, cluster kafkatest.Cluster) {
 	s, f := newSite(t, cluster, 4, "-deltas", "-totals", "-hourly"), newFleet()
-	s.start(t, "scale_out")
+	s.start(t, "first_stage")
 	stage := s.start(t, "second_stage")
 	repeats := 0
 	for range 3 {
@@ -183,7 +183,7 @@ func mistakesAreNamed(t *testing.T, cluster kafkatest.Cluster) {
 		{input + "topics.0=nowhere", `topic "nowhere" does not exist`},
 	} {
 		group := fmt.Sprint(s.topic, "-mistake", i)
-		p := s.start(t, "scale_out", c.setting, input+"consumer_group="+group)
+		p := s.start(t, "first_stage", c.setting, input+"consumer_group="+group)
 		p.awaitLog(t, c.message)
 		if strings.Contains(c.setting, "nowhere") { // The first attempt can fail before Benthos listens for signals.
 			require.Eventually(t, func() bool { return strings.Count(p.log(), c.message) > 1 }, patience, glance)
@@ -192,12 +192,12 @@ func mistakesAreNamed(t *testing.T, cluster kafkatest.Cluster) {
 		assert.Empty(t, s.Committed(t, group, s.topic))
 	}
 
-	p := s.start(t, "scale_out", "input.label=rides")
+	p := s.start(t, "first_stage", "input.label=rides")
 	assert.Equal(t, 1, p.exitCode(t))
 	assert.Contains(t, p.log(), `no kafka_franz input of this stream is labelled "trips"`)
 
-	p = s.start(t, "scale_out", quickGroup...)
+	p = s.start(t, "first_stage", quickGroup...)
 	p.awaitMetric(t, events("counted"), 10)
 	p.stop(t)
-	s.start(t, "scale_out", window+"window.size=2h").awaitLog(t, "window.size was `1h")
+	s.start(t, "first_stage", window+"window.size=2h").awaitLog(t, "window.size was `1h")
 }

@@ -1,6 +1,5 @@
-# Hourly revenue of each partition. Run as many of these as there are partitions:
-# windows move with their partition, through a changelog topic. Results are
-# deltas, which second_stage.yaml adds up.
+# Hourly revenue over all partitions. Run as many of these as you like: events go
+# by key through the repartition topic, and windows move with their key partition.
 http: { address: "${HTTP_ADDRESS:127.0.0.1:4195}" }
 metrics: { prometheus: {} }
 
@@ -9,7 +8,7 @@ input:
   kafka_franz:
     seed_brokers: [ "${KAFKA:127.0.0.1:9092}" ]
     topics: [ "${TOPIC:trips}" ]
-    consumer_group: ${TOPIC:trips}-deltas
+    consumer_group: ${TOPIC:trips}-revenue
     session_timeout: 10s
 
 buffer:
@@ -18,24 +17,21 @@ buffer:
     key_mapping: root = this.color
     window: { size: 1h }
     watermark:
-      max_out_of_orderness: 5m
+      max_out_of_orderness: 1h
       partitions_from: trips
-      scope: source
     aggregates:
       - { name: trips, type: count }
       - { name: revenue, type: sum, mapping: root = this.total_amount }
       - { name: tips, type: sum, mapping: root = this.tip_amount }
     state:
       kafka:
-        topic: ${TOPIC:trips}-state
-    late:
-      allowed_lateness: 1h
-    emit: { mode: delta }
+        topic: ${TOPIC:trips}-revenue-state
+        repartition_topic: ${TOPIC:trips}-by-color
     output:
       kafka_franz:
         seed_brokers: [ "${KAFKA:127.0.0.1:9092}" ]
-        topic: ${TOPIC:trips}-deltas
-        key: ${! this.source } # Keeps each source's results in order.
+        topic: ${TOPIC:trips}-revenue
+        key: ${! this.key }
 
 # Late and unreadable trips.
 output:

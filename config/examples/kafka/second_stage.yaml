@@ -1,4 +1,4 @@
-# Adds up the deltas of scale_out.yaml into one total for each hour and color.
+# Adds up the deltas of first_stage.yaml into one total for each hour and color.
 http: { address: "${HTTP_ADDRESS:127.0.0.1:4196}" }
 metrics: { prometheus: {} }
 

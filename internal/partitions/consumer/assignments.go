@@ -3,10 +3,12 @@ package consumer
 import (
 	"context"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"example.com/tidemark/internal/driver"
+	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/watermark"
 )
@@ -27,10 +29,17 @@ type partition struct {
 	// driver is changelogMode's. It is nil before and after the state is here.
 	driver *driver.Driver
 
+	// These are repartitionMode's. One of the last two is set once the partition is restored.
+	isKeyPartition bool
+	sender         atomic.Pointer[sender]
+	receiver       atomic.Pointer[receiver]
+
+	// lead serves whichever mode pauses partitions.
+	lead lead
+
 	// These are sharedMode's.
 	returned  returned
 	hadEvents atomic.Bool
-	lead      lead
 }
 
 // sourceOf names a partition in canonical JSON. A topic's name needs no escapes.
@@ -113,4 +122,32 @@ func (c *Consumer) end(ctx context.Context, p *partition, why partitions.Reason,
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.held, p.Assignment)
+}
+
+// dropSourcesOutside drops the partitions that the input no longer reads, which
+// would hold the watermark for ever. It follows Await, or the watermark could
+// leap ahead of the partitions that take their place.
+func (c *Consumer) dropSourcesOutside(d *driver.Driver, all []partitions.ID) {
+	if len(all) == 0 {
+		return
+	}
+	read := map[string]bool{}
+	for _, id := range all {
+		read[string(sourceOf(id))] = true
+	}
+	var unread []string
+	d.Inspect(func(e engine.View) {
+		for source := range e.Sources() {
+			if !read[source.Name] {
+				unread = append(unread, source.Name)
+			}
+		}
+	})
+	if len(unread) == 0 {
+		return
+	}
+	slices.Sort(unread)
+	c.log.Warnf("Partitions %v are no longer among the input's topics. They are dropped as sources, so that the watermark does not wait for them. "+
+		"What they sent stays counted.", unread)
+	d.DropSources(unread)
 }

@@ -13,6 +13,7 @@ import (
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/emit"
+	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/store"
@@ -45,9 +46,12 @@ type Consumer struct {
 type mode interface {
 	// start starts the common driver.
 	start(ctx context.Context, routes emit.Routes, stored store.Store) error
-	// inFlight is how many records to ask for over all partitions. It trades about a
-	// kilobyte for each against commits, which write every window that their batches touched.
-	inFlight() int
+	stop()
+	// subscriber is what to ask of the input. Its InFlight trades about a kilobyte for each
+	// record against commits, which write every window that their batches touched.
+	subscriber() partitions.Subscriber
+	// inspect lends the engines of single partitions.
+	inspect(look func(engine.View))
 
 	// assigned sets new partitions up, and calls publish once other goroutines may reach them.
 	assigned(added []*partition, all []partitions.ID, publish func())
@@ -74,9 +78,12 @@ func New(cfg *config.Config, extractor *extract.Extractor, res *service.Resource
 		held:    map[partitions.Assignment]*partition{},
 		drivers: driverSet{running: map[*driver.Driver]bool{}},
 	}
-	if cfg.StateTopic == "" {
+	switch {
+	case cfg.StateTopic == "":
 		c.mode = newSharedMode(c)
-	} else {
+	case cfg.RepartitionTopic != "":
+		c.mode = newRepartitionMode(c)
+	default:
 		c.mode = changelogMode{c}
 	}
 	return c
@@ -91,10 +98,9 @@ func (c *Consumer) Start(ctx context.Context, routes emit.Routes, stored store.S
 	c.mu.Lock()
 	c.routes, c.running = routes, true
 	c.mu.Unlock()
-	c.subscription = partitions.Listen(c.res, c.config.PartitionsFrom, partitions.Subscriber{
-		Listener: c, NeedsAll: !c.config.Engine.PerSource, InFlight: c.mode.inFlight(),
-		Changelog: c.config.StateTopic, Refuse: func(err error) { c.refusal.Store(&err) },
-	})
+	subscriber := c.mode.subscriber()
+	subscriber.Changelog, subscriber.Refuse = c.config.StateTopic, func(err error) { c.refusal.Store(&err) }
+	c.subscription = partitions.Listen(c.res, c.config.PartitionsFrom, subscriber)
 	return nil
 }
 
@@ -104,6 +110,7 @@ func (c *Consumer) Stop(ctx context.Context, flush bool) {
 	c.running = false
 	c.mu.Unlock()
 	c.endAll(ctx, c.partitions(), partitions.Stopping, flush)
+	c.mode.stop()
 	c.subscription.Close()
 	c.common.Stop(ctx, flush)
 }

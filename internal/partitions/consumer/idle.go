@@ -48,7 +48,7 @@ func (c *Consumer) whyUnread() string {
 		return ""
 	case len(held) == 0:
 		return fmt.Sprintf("Nothing is read: the input %q has no partition. It is joining its consumer group, or other members have them all. The log has its error, if it gave one.", c.config.PartitionsFrom)
-	case len(held) < total && !c.config.Engine.PerSource:
+	case len(held) < total && c.mode.subscriber().NeedsAll:
 		return fmt.Sprintf("Nothing is read: this process has %d of %d partitions, and its totals would be partial. Run one process in the consumer group, or set watermark.scope: source.", len(held), total)
 	case len(unread) == 0:
 		return ""

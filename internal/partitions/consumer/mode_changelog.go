@@ -10,6 +10,7 @@ import (
 
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/emit"
+	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/store"
 )
@@ -22,14 +23,52 @@ func (m changelogMode) start(ctx context.Context, routes emit.Routes, stored sto
 	return m.common.Start(ctx, routes, stored)
 }
 
-// inFlight is large because each batch is a commit.
-func (changelogMode) inFlight() int { return 96 << 10 }
+func (changelogMode) stop() {}
+
+// subscriber asks for large batches, because each is a commit.
+func (m changelogMode) subscriber() partitions.Subscriber {
+	return partitions.Subscriber{Listener: m.Consumer, InFlight: 96 << 10}
+}
+
+func (m changelogMode) inspect(look func(engine.View)) {
+	for _, d := range m.drivers.list() {
+		d.Inspect(look)
+	}
+}
 
 func (changelogMode) assigned(_ []*partition, _ []partitions.ID, publish func()) { publish() }
 
 func (m changelogMode) restore(ctx context.Context, a partitions.Assignment) (*partitions.Restored, error) {
+	return m.restoreWith(ctx, a, func(ctx context.Context, p *partition) (*driver.Driver, position, error) {
+		opened, err := a.OpenStore(ctx, m.config.StateTopic)
+		if err != nil {
+			return nil, position{}, err
+		}
+		d := m.common.Sibling(m.config.Engine)
+		d.Follow(p.watch)
+		restored, err := m.startDriver(ctx, p, d, opened)
+		return d, restored, err
+	})
+}
+
+// startDriver restores a partition's driver from its store, and returns the position that was stored.
+func (m changelogMode) startDriver(ctx context.Context, p *partition, d *driver.Driver, opened store.Store) (position, error) {
 	m.mu.Lock()
-	p, routes, running := m.held[a], m.routes, m.running
+	routes := m.routes
+	m.mu.Unlock()
+	stored := &changelog{Store: opened, fenced: func(err error) { m.giveUp(p, err) }}
+	if err := d.Start(ctx, routes, stored); err != nil {
+		_ = opened.Close() // It has written nothing.
+		return position{}, fmt.Errorf("state.kafka.topic %q: %w", m.config.StateTopic, err)
+	}
+	return stored.position, nil
+}
+
+func (m changelogMode) restoreWith(
+	ctx context.Context, a partitions.Assignment, start func(context.Context, *partition) (*driver.Driver, position, error),
+) (*partitions.Restored, error) {
+	m.mu.Lock()
+	p, running := m.held[a], m.running
 	m.mu.Unlock()
 	if p == nil || !running {
 		<-ctx.Done() // Stop is about to unsubscribe, which ends the assignment.
@@ -44,25 +83,18 @@ func (m changelogMode) restore(ctx context.Context, a partitions.Assignment) (*p
 	}
 
 	started := time.Now()
-	opened, err := a.OpenStore(ctx, m.config.StateTopic)
+	d, restored, err := start(ctx, p)
 	if err != nil {
 		return nil, err
 	}
-	stored := &changelog{Store: opened, fenced: func(err error) { m.giveUp(p, err) }}
-	d := m.common.Sibling()
-	d.Follow(p.watch)
-	if err := d.Start(ctx, routes, stored); err != nil {
-		_ = opened.Close() // It has written nothing.
-		return nil, fmt.Errorf("state.kafka.topic %q: %w", m.config.StateTopic, err)
-	}
-	p.driver, p.progress = d, progress{position: stored.position, floor: stored.position.from}
+	p.driver, p.progress = d, progress{position: restored, floor: restored.from}
 	m.drivers.add(d)
-	if !stored.position.restored {
+	if !restored.restored {
 		return nil, nil
 	}
-	next := stored.position.next()
+	next := restored.next()
 	m.log.Infof("Restored %s in %s: %d open windows, next offset %d", a.ID(), time.Since(started).Round(time.Millisecond), d.Report().Gauges.OpenWindows, next)
-	return &partitions.Restored{From: stored.position.from, Last: next - 1, Log: stored.position.furthestLog()}, nil
+	return &partitions.Restored{From: restored.from, Last: next - 1, Log: restored.furthestLog()}, nil
 }
 
 // giveUp ends an assignment whose state can never be written again.
@@ -128,17 +160,28 @@ func (p *partition) applyUnseen(ctx context.Context, messages service.MessageBat
 	// Even if nothing is new, the acknowledgement waits for a commit: what was
 	// seen may not be stored yet, and a crash would lose it.
 	unseen, after := p.progress.unseen(messages)
-	_, applied, err := p.applyTo(ctx, p.driver, driver.SourceBatch{Batch: unseen, Refusal: refusal, Note: after.note()}, p.orWhenEnded(acks.expect()))
+	_, applied, err := p.applyTo(ctx, p.driver, driver.SourceBatch{Batch: unseen, Refusal: refusal, OffsetOf: p.offsetOf(), Note: after.note()}, p.orWhenEnded(acks.expect()))
 	if applied {
 		p.progress = after
 	}
 	return applied && len(unseen) > 0, err
 }
 
-// relay gives a signal to the drivers of the other partitions.
+// offsetOf is nil unless the partition has a sender.
+func (p *partition) offsetOf() func(*service.Message) int64 {
+	if p.sender.Load() == nil {
+		return nil
+	}
+	return func(message *service.Message) int64 {
+		origin, _ := partitions.OriginOf(message)
+		return origin.Next - 1
+	}
+}
+
+// relay gives a signal to the drivers of the other partitions. A receiver has it from the senders, behind their events.
 func (m changelogMode) relay(ctx context.Context, signal service.MessageBatch, from *partition, acks *ackCounter) error {
 	for _, p := range m.partitions() {
-		if p == from {
+		if p == from || p.isKeyPartition {
 			continue
 		}
 		if err := p.applyRelayed(ctx, signal, acks); err != nil {

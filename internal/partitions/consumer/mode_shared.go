@@ -55,13 +55,18 @@ func (m *sharedMode) start(ctx context.Context, routes emit.Routes, stored store
 	return nil
 }
 
-// inFlight is moderate because partitions share a commit, and a batch may overshoot the aligner.
-func (m *sharedMode) inFlight() int {
-	if !m.config.HasState() {
-		return 0
+func (*sharedMode) stop() {}
+
+// subscriber asks for moderate batches, because partitions share a commit, and a batch may overshoot the aligner.
+func (m *sharedMode) subscriber() partitions.Subscriber {
+	subscriber := partitions.Subscriber{Listener: m.Consumer, NeedsAll: !m.config.Engine.PerSource}
+	if m.config.HasState() {
+		subscriber.InFlight = min(32<<10, m.config.Engine.Windows.MaxCells/8)
 	}
-	return min(32<<10, m.config.Engine.Windows.MaxCells/8)
+	return subscriber
 }
+
+func (*sharedMode) inspect(func(engine.View)) {}
 
 func (m *sharedMode) assigned(added []*partition, all []partitions.ID, publish func()) {
 	m.mu.Lock()
@@ -82,36 +87,8 @@ func (m *sharedMode) assigned(added []*partition, all []partitions.ID, publish f
 		sources[i] = p.source
 	}
 	m.common.Await(sources...)
-	m.dropSourcesOutside(all)
+	m.dropSourcesOutside(m.common, all)
 	m.leaveBehind(moved)
-}
-
-// dropSourcesOutside drops the partitions that the input no longer reads, which
-// would hold the watermark for ever. It follows Await, or the watermark could
-// leap ahead of the partitions that take their place.
-func (m *sharedMode) dropSourcesOutside(all []partitions.ID) {
-	if len(all) == 0 {
-		return
-	}
-	read := map[string]bool{}
-	for _, id := range all {
-		read[string(sourceOf(id))] = true
-	}
-	var unread []string
-	m.common.Inspect(func(e engine.View) {
-		for source := range e.Sources() {
-			if !read[source.Name] {
-				unread = append(unread, source.Name)
-			}
-		}
-	})
-	if len(unread) == 0 {
-		return
-	}
-	slices.Sort(unread)
-	m.log.Warnf("Partitions %v are no longer among the input's topics. They are dropped as sources, so that the watermark does not wait for them. "+
-		"What they sent stays counted.", unread)
-	m.common.DropSources(unread)
 }
 
 // restore leaves the offset to the consumer group.

@@ -16,6 +16,17 @@ import (
 func (c *Consumer) Report() driver.Report {
 	report := c.common.Report()
 	c.drivers.addTo(&report)
+	if c.config.RepartitionTopic != "" { // Each receiver has every input partition for a source, so their sum is too high.
+		report.Gauges.Sources, report.Gauges.IdleSources = 0, 0
+		c.mode.inspect(func(e engine.View) {
+			for source := range e.Sources() {
+				report.Gauges.Sources++
+				if source.Idle {
+					report.Gauges.IdleSources++
+				}
+			}
+		})
+	}
 	if why := c.whyUnread(); why != "" {
 		report.Reason = engine.Reason{Window: report.Reason.Window, Text: why}
 	}
@@ -25,9 +36,7 @@ func (c *Consumer) Report() driver.Report {
 // Inspect lends each engine in turn, to look at.
 func (c *Consumer) Inspect(look func(engine.View)) {
 	c.common.Inspect(look)
-	for _, d := range c.drivers.list() {
-		d.Inspect(look)
-	}
+	c.mode.inspect(look)
 }
 
 // Unfinished says what would be lost if the process ended now, and is nil if nothing would.

@@ -2,6 +2,7 @@ package consumer_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -217,3 +218,7 @@ func (c *claim) Commit(_ context.Context, batch *store.Batch) error {
 }
 
 func (c *claim) Close() error { return nil }
+
+func (*assignment) Exchange(context.Context, string) (partitions.Exchange, error) {
+	return nil, errors.ErrUnsupported
+}

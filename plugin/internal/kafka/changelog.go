@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -22,6 +23,9 @@ type changelogConfig struct {
 	topic      string
 	group      string
 	input      partitions.ID
+	// exchange is set for a sender, and isOfKeyPartition for a receiver.
+	exchange         *exchange
+	isOfKeyPartition bool
 	// owning ends when the partition is known to be lost.
 	owning context.Context
 	// confirmOwner asks whether it has been lost without our knowing.
@@ -30,7 +34,16 @@ type changelogConfig struct {
 	confirmEmpty func(context.Context) error
 }
 
-// changelog is the store of one input partition.
+// layoutTopic is the one that the changelog has a partition for each partition of.
+func (c changelogConfig) layoutTopic() string {
+	if c.exchange != nil {
+		return c.exchange.topic
+	}
+	return c.input.Topic
+}
+
+// changelog is the store of one input partition, or of one key partition. A
+// sender keeps its little state in a receiver's partition, under a prefix.
 //
 // Every owner of the partition uses one transactional id, and whoever claims it
 // last fences the others. It is claimed once, on opening, just after the group
@@ -42,6 +55,8 @@ type changelog struct {
 	format   recordFormat
 	// tombstoneLife is the topic's delete.retention.ms.
 	tombstoneLife time.Duration
+	// keyPartitions is zero without a repartition topic.
+	keyPartitions int
 
 	// Load sets hasHeader and parts, so it comes before any Commit.
 	hasHeader atomic.Bool    // the log holds its header, and so some state
@@ -58,9 +73,15 @@ func openChangelog(ctx context.Context, config changelogConfig) (*changelog, err
 	if err != nil {
 		return nil, err
 	}
+	format, owner := recordFormat{partition: config.input.Partition}, strconv.Itoa(int(config.input.Partition))
+	if x := config.exchange; x != nil {
+		format = recordFormat{partition: config.input.Partition % int32(x.keyPartitions), prefix: senderPrefix(config.input)}
+		owner, limits.batchBytes = config.input.String(), x.batchBytes
+	}
+	format.partSize = int(limits.batchBytes) / 2
 	producer, err := config.connection.open(
 		// A topic's name has no slash, so no two owners' ids collide.
-		kgo.TransactionalID(fmt.Sprintf("%s/%s/%d", config.group, config.topic, config.input.Partition)),
+		kgo.TransactionalID(config.group+"/"+config.topic+"/"+owner),
 		kgo.DefaultProduceTopic(config.topic),
 		kgo.RecordPartitioner(kgo.ManualPartitioner()),
 		kgo.ProducerBatchMaxBytes(limits.batchBytes),
@@ -73,7 +94,10 @@ func openChangelog(ctx context.Context, config changelogConfig) (*changelog, err
 	}
 	c := &changelog{
 		changelogConfig: config, producer: producer, running: make(chan struct{}),
-		format: recordFormat{partition: config.input.Partition, partSize: int(limits.batchBytes) / 2}, tombstoneLife: limits.tombstoneLife,
+		format: format, tombstoneLife: limits.tombstoneLife,
+	}
+	if config.exchange != nil || config.isOfKeyPartition {
+		c.keyPartitions = limits.partitions
 	}
 	close(c.running)
 	if err := c.claim(ctx); err != nil {
@@ -126,7 +150,7 @@ func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) erro
 	}
 	entries, parts, err := decodeEntries(records)
 	if err != nil {
-		return fmt.Errorf("changelog %q, partition %d, is damaged: %w", c.topic, c.input.Partition, err)
+		return fmt.Errorf("changelog %q, partition %d, is damaged: %w", c.topic, c.format.partition, err)
 	}
 	c.hasHeader.Store(hasHeader)
 	c.parts = parts
@@ -139,7 +163,7 @@ func (c *changelog) Load(ctx context.Context, visit func(key, value []byte) erro
 }
 
 func (c *changelog) header() changelogHeader {
-	return changelogHeader{Format: formatVersion, Group: c.group, Topic: c.input.Topic}
+	return changelogHeader{Format: formatVersion, Group: c.group, Topic: c.input.Topic, KeyPartitions: c.keyPartitions}
 }
 
 // readLive returns the entries that were not deleted. A slow read can miss a deletion:
@@ -157,16 +181,16 @@ func (c *changelog) readLive(ctx context.Context) (map[string][]byte, error) {
 		return first, err
 	}
 	c.problems.warnf("Partition %d of changelog %q is restored again: reading it took %s, longer than its delete.retention.ms of %d, "+
-		"so deleted entries could have returned. Raise that setting.", c.input.Partition, c.topic, took.Round(time.Millisecond), c.tombstoneLife.Milliseconds())
+		"so deleted entries could have returned. Raise that setting.", c.format.partition, c.topic, took.Round(time.Millisecond), c.tombstoneLife.Milliseconds())
 	second, err := c.readAll(ctx)
 	maps.DeleteFunc(second, func(key string, _ []byte) bool { return first[key] == nil })
 	return second, err
 }
 
 // readAll returns the latest value of each record key. The claim has settled
-// the previous owner's last transaction, so the log's end stands still.
+// the previous owner's last transaction, so all that is ours lies before the log's end.
 func (c *changelog) readAll(ctx context.Context) (map[string][]byte, error) {
-	id := partitions.ID{Topic: c.topic, Partition: c.input.Partition}
+	id := partitions.ID{Topic: c.topic, Partition: c.format.partition}
 	log, err := c.cluster.extent(ctx, id)
 	if err != nil {
 		return nil, err
@@ -187,15 +211,17 @@ func (c *changelog) readAll(ctx context.Context) (map[string][]byte, error) {
 			return nil, err
 		}
 		for _, r := range got.records {
+			key, isOurs := c.format.ownKey(r.Key)
 			switch {
+			case !isOurs:
 			case r.Offset >= log.end:
-				// Only a later owner writes here, and we may have read part of its transaction.
+				// Only a later owner writes our keys, and we may have read part of its transaction.
 				return nil, fmt.Errorf("%w: it is writing to the changelog", partitions.ErrFenced)
 			case r.Value == nil:
-				delete(records, string(r.Key))
+				delete(records, key)
 			default:
 				// A copy, or one live value would pin a whole fetch.
-				records[string(r.Key)] = append([]byte{}, r.Value...)
+				records[key] = append([]byte{}, r.Value...)
 			}
 		}
 	}
@@ -203,6 +229,11 @@ func (c *changelog) readAll(ctx context.Context) (map[string][]byte, error) {
 }
 
 func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
+	return c.commit(ctx, batch, nil)
+}
+
+// commit puts further records in the same transaction.
+func (c *changelog) commit(ctx context.Context, batch *store.Batch, further []*kgo.Record) error {
 	if err := c.wait(ctx); err != nil {
 		return err
 	}
@@ -210,6 +241,7 @@ func (c *changelog) Commit(ctx context.Context, batch *store.Batch) error {
 		return c.fenced
 	}
 	records, parts := c.format.encode(batch, c.parts)
+	records = append(records, further...)
 	if !c.hasHeader.Load() {
 		records = append(records, c.format.headerRecord(c.header()))
 	}

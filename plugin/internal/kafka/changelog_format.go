@@ -8,9 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
+	"example.com/tidemark/internal/partitions"
 	"example.com/tidemark/internal/store"
 )
 
@@ -22,12 +24,15 @@ import (
 //	'h' sha256(long key)   uvarint(parts), first part of: uvarint(len(key)), key, value
 //	'p' uint32(i) head     part i of the entry whose record key is head
 //	"stamp"                the header, as JSON: the format, and whose state this is
+//
+// A sender's records are the same, with 'i', its input partition and a zero byte before each key.
 const (
 	formatVersion = 1
 
 	kindPlain  = 'k'
 	kindHashed = 'h'
 	kindPart   = 'p'
+	kindSender = 'i'
 	headerKey  = "stamp"
 
 	maxPlainKey = 512
@@ -37,14 +42,31 @@ type changelogHeader struct {
 	Format int    `json:"format"`
 	Group  string `json:"consumer_group"`
 	Topic  string `json:"topic"`
+	// KeyPartitions is the repartition topic's count, which decides where each key's state is.
+	KeyPartitions int `json:"key_partitions,omitempty"`
 }
 
 type recordFormat struct {
 	partition int32
 	partSize  int
+	// prefix is empty but for a sender.
+	prefix string
+}
+
+func senderPrefix(input partitions.ID) string { return string(kindSender) + input.String() + "\x00" }
+
+// ownKey takes the prefix off a record's key, unless the record is another owner's.
+func (f recordFormat) ownKey(recordKey []byte) (key string, isOurs bool) {
+	if f.prefix == "" {
+		return string(recordKey), len(recordKey) == 0 || recordKey[0] != kindSender
+	}
+	return strings.CutPrefix(string(recordKey), f.prefix)
 }
 
 func (f recordFormat) record(key, value []byte) *kgo.Record {
+	if f.prefix != "" {
+		key = append([]byte(f.prefix), key...)
+	}
 	return &kgo.Record{Partition: f.partition, Key: key, Value: value}
 }
 
@@ -110,6 +132,9 @@ func checkHeader(records map[string][]byte, want changelogHeader) (hasHeader boo
 		return false, errors.New("it holds records that are not window state: give state a topic of its own")
 	case found.Format != want.Format:
 		return false, fmt.Errorf("it is in format %d, and this version reads format %d", found.Format, want.Format)
+	case found.Group == want.Group && found.Topic == want.Topic && found.KeyPartitions != want.KeyPartitions:
+		return false, fmt.Errorf("it was written with %d key partitions, and there are now %d, so keys would not find their state: "+
+			"give the job a new state.kafka.topic and repartition_topic, and replay the input", found.KeyPartitions, want.KeyPartitions)
 	case found != want:
 		return false, fmt.Errorf("it holds the state of consumer group %q reading %q: give each group and input a topic of its own", found.Group, found.Topic)
 	}

@@ -164,7 +164,7 @@ func TestChangelogThatCannotBeCreatedSaysHowTo(t *testing.T) {
 func TestRecordFormatIsPinned(t *testing.T) {
 	format := recordFormat{partSize: 3}
 	records, parts := format.encode(changes("a", "12345", "b", "-"), map[string]int{"kb": 2})
-	records = append(records, format.headerRecord(changelogHeader{formatVersion, "g", "t"}))
+	records = append(records, format.headerRecord(changelogHeader{Format: formatVersion, Group: "g", Topic: "t"}))
 	assert.Equal(t, []*kgo.Record{
 		{Key: []byte("ka"), Value: []byte("\x02123")},
 		{Key: []byte("p\x00\x00\x00\x01ka"), Value: []byte("45")},

@@ -31,6 +31,8 @@ var preferredSettings = map[string]string{
 
 // changelogLimits are what a changelog topic's settings allow.
 type changelogLimits struct {
+	topicID       [16]byte
+	partitions    int
 	batchBytes    int32
 	tombstoneLife time.Duration
 }
@@ -39,7 +41,7 @@ type changelogLimits struct {
 func (c changelogConfig) prepareTopic(ctx context.Context) (changelogLimits, error) {
 	ctx, cancel := context.WithTimeout(ctx, requestTimeout)
 	defer cancel()
-	input, err := c.cluster.topic(ctx, c.input.Topic)
+	input, err := c.cluster.topic(ctx, c.layoutTopic())
 	if err != nil {
 		return changelogLimits{}, err
 	}
@@ -51,13 +53,15 @@ func (c changelogConfig) prepareTopic(ctx context.Context) (changelogLimits, err
 		return changelogLimits{}, err
 	}
 	if have, want := len(topic.Partitions), len(input.Partitions); have != want {
-		return changelogLimits{}, fmt.Errorf("topic %q has %d partitions and needs %d, one for each partition of %q", c.topic, have, want, c.input.Topic)
+		return changelogLimits{}, fmt.Errorf("topic %q has %d partitions and needs %d, one for each partition of %q", c.topic, have, want, c.layoutTopic())
 	}
 	if have, want := replication(topic), replication(input); have < want {
 		c.problems.warnf("Changelog %q has a replication factor of %d, and its input %q has %d. Losing a broker can lose the state: give it as many replicas.",
-			c.topic, have, c.input.Topic, want)
+			c.topic, have, c.layoutTopic(), want)
 	}
-	return c.checkSettings(ctx)
+	limits, err := c.checkSettings(ctx)
+	limits.topicID, limits.partitions = topic.TopicID, len(topic.Partitions)
+	return limits, err
 }
 
 // replication takes the partition with the fewest replicas, since one that is being moved has more for a while.
@@ -93,9 +97,13 @@ func (c changelogConfig) createTopic(ctx context.Context, input topicInfo) (crea
 	if err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 		return created, fmt.Errorf("topic %q does not exist and could not be created: create it with %d partitions and cleanup.policy=compact: %w", c.topic, count, err)
 	}
-	// Brokers hear of a new topic a moment later.
+	return c.cluster.awaitTopic(ctx, c.topic)
+}
+
+// awaitTopic is for a topic that was just created, which brokers hear of a moment later.
+func (c cluster) awaitTopic(ctx context.Context, name string) (created topicInfo, err error) {
 	err = retry.Do(ctx, func() (err error) {
-		created, err = c.cluster.topic(ctx, c.topic)
+		created, err = c.topic(ctx, name)
 		return err
 	}, func(error) {})
 	return created, err
@@ -107,7 +115,7 @@ func refusesSetting(err error) bool {
 
 func (c changelogConfig) checkSettings(ctx context.Context) (changelogLimits, error) {
 	// Not every broker tells these. They fit Kafka's defaults.
-	limits := changelogLimits{batchBytes: maxBatchBytes, tombstoneLife: 24 * time.Hour}
+	limits := changelogLimits{tombstoneLife: 24 * time.Hour}
 	settings, err := c.cluster.settings(ctx, c.topic)
 	if err != nil {
 		return limits, err
@@ -118,11 +126,18 @@ func (c changelogConfig) checkSettings(ctx context.Context) (changelogLimits, er
 	if life, err := time.ParseDuration(settings["delete.retention.ms"] + "ms"); err == nil && life >= 0 {
 		limits.tombstoneLife = life
 	}
-	if size, err := strconv.Atoi(settings["max.message.bytes"]); err == nil {
-		if size < minBatchBytes {
-			return limits, fmt.Errorf("topic %q has max.message.bytes=%d and needs at least %d", c.topic, size, minBatchBytes)
-		}
-		limits.batchBytes = int32(min(size, maxBatchBytes))
+	limits.batchBytes, err = batchBytesOf(c.topic, settings)
+	return limits, err
+}
+
+// batchBytesOf is the largest batch to send a topic.
+func batchBytesOf(topic string, settings map[string]string) (int32, error) {
+	size, err := strconv.Atoi(settings["max.message.bytes"])
+	switch {
+	case err != nil:
+		return maxBatchBytes, nil //nolint:nilerr // Not every broker tells, and this fits Kafka's default.
+	case size < minBatchBytes:
+		return 0, fmt.Errorf("topic %q has max.message.bytes=%d and needs at least %d", topic, size, minBatchBytes)
 	}
-	return limits, nil
+	return int32(min(size, maxBatchBytes)), nil
 }

@@ -37,6 +37,8 @@ type checkpoint struct {
 	position
 	// changelogs names the topics that hold the state of what was read, with commas between.
 	changelogs string
+	// progress is offsetMetadata.Progress as JSON, or empty.
+	progress string
 }
 
 var noCheckpoint = checkpoint{position: noPosition}
@@ -45,6 +47,8 @@ var noCheckpoint = checkpoint{position: noPosition}
 type offsetMetadata struct {
 	TopicID    string   `json:"topic_id,omitempty"`
 	Changelogs []string `json:"changelogs,omitempty"`
+	// Progress is the event time that the partition has reached, for each repartition topic that it feeds.
+	Progress map[string]int64 `json:"progress,omitempty"`
 }
 
 func (c checkpoint) changelogList() []string {
@@ -53,17 +57,22 @@ func (c checkpoint) changelogList() []string {
 
 func (c checkpoint) metadata() string {
 	// A topic's id is spelled as Kafka's own tools spell it.
-	text, _ := json.Marshal(offsetMetadata{base64.RawURLEncoding.EncodeToString(c.topicID[:]), c.changelogList()}) // Strings cannot fail.
+	metadata := offsetMetadata{TopicID: base64.RawURLEncoding.EncodeToString(c.topicID[:]), Changelogs: c.changelogList()}
+	_ = json.Unmarshal([]byte(c.progress), &metadata.Progress) // It stays nil if there is none.
+	text, _ := json.Marshal(metadata)                          // Strings and numbers cannot fail.
 	return string(text)
 }
 
-// readCheckpoint ignores metadata that another client wrote.
-func readCheckpoint(offset int64, epoch int32, metadata *string) checkpoint {
-	c := checkpoint{position: position{offset: offset, epoch: epoch}}
-	var read offsetMetadata
-	if metadata == nil || json.Unmarshal([]byte(*metadata), &read) != nil {
-		return c
+// readMetadata ignores what another client wrote.
+func readMetadata(text *string) (read offsetMetadata) {
+	if text == nil || json.Unmarshal([]byte(*text), &read) != nil {
+		return offsetMetadata{}
 	}
+	return read
+}
+
+func readCheckpoint(offset int64, epoch int32, metadata *string) checkpoint {
+	c, read := checkpoint{position: position{offset: offset, epoch: epoch}}, readMetadata(metadata)
 	if id, err := base64.RawURLEncoding.DecodeString(read.TopicID); err == nil {
 		copy(c.topicID[:], id)
 	}

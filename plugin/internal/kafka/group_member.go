@@ -40,6 +40,9 @@ type groupMember struct {
 	granted              map[partitions.ID]bool // by the group
 	leaving              bool
 
+	exchanging sync.Mutex // held while a repartition topic is prepared
+	exchanges  map[string]*exchange
+
 	committing sync.Mutex // keeps an older offset from overtaking a newer one
 
 	mu          sync.Mutex // never held while waiting
@@ -54,7 +57,8 @@ func newGroupMember(config *inputConfig, res *service.Resources, problems *probl
 		config: config, res: res, log: res.Logger(), problems: problems,
 		lostOffsets: res.Metrics().NewCounter("kafka_lost_offsets", "topic", "partition"),
 		deliveries:  make(chan delivery), renewals: make(chan struct{}, 1), lookAgain: make(chan struct{}, 1),
-		granted: map[partitions.ID]bool{}, readers: map[partitions.ID]*partitionReader{}, reached: map[partitions.ID]checkpoint{},
+		exchanges: map[string]*exchange{},
+		granted:   map[partitions.ID]bool{}, readers: map[partitions.ID]*partitionReader{}, reached: map[partitions.ID]checkpoint{},
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
 	return m
@@ -117,6 +121,9 @@ func (m *groupMember) leave() {
 	}
 	m.cancel()
 	m.background.Wait()
+	for _, x := range m.exchanges {
+		x.producer.Close()
+	}
 	if m.cluster.client != nil {
 		m.cluster.client.Close()
 	}
@@ -131,7 +138,11 @@ func (m *groupMember) SetSubscribers(subscribers []partitions.Subscriber) {
 		if s.Changelog == "" {
 			continue
 		}
-		if err := m.config.checkChangelog(s.Changelog); err != nil {
+		repartition := ""
+		if s.Repartition != nil {
+			repartition = s.Repartition.Topic
+		}
+		if err := m.config.checkChangelog(s.Changelog, repartition); err != nil {
 			s.Refuse(err)
 			go m.leave()
 		}
@@ -142,10 +153,15 @@ func (m *groupMember) SetSubscribers(subscribers []partitions.Subscriber) {
 	for _, r := range m.draining {
 		r.stopCounting()
 	}
+	if slices.ContainsFunc(subscribers, func(s partitions.Subscriber) bool { return s.Repartition != nil }) {
+		signal(m.lookAgain)
+	}
 }
 
 // CheckChangelog implements partitions.Input.
-func (m *groupMember) CheckChangelog(topic string) error { return m.config.checkChangelog(topic) }
+func (m *groupMember) CheckChangelog(topic, repartition string) error {
+	return m.config.checkChangelog(topic, repartition)
+}
 
 // renew replaces the readers that ended while their partitions were still ours.
 func (m *groupMember) renew() {
@@ -185,9 +201,12 @@ func (m *groupMember) start(ids []partitions.ID) {
 	var started []*partitionReader
 	m.mu.Lock()
 	for _, id := range ids {
-		if m.readers[id] == nil {
-			m.readers[id] = newPartitionReader(m, id, m.subscribers)
-			started = append(started, m.readers[id])
+		if m.readers[id] != nil {
+			continue
+		}
+		// The listener of a key partition may have left since it was chosen.
+		if r := newPartitionReader(m, id, m.subscribers); r.isOfKeyPartition() || m.exists(id) {
+			m.readers[id], started = r, append(started, r)
 		}
 	}
 	subscribers := m.subscribers
@@ -213,13 +232,24 @@ func (m *groupMember) start(ids []partitions.ID) {
 func (m *groupMember) checkComplete() (have int, incomplete bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	incomplete = len(m.readers) < len(m.all) &&
+	have = m.inputReaders()
+	incomplete = have < len(m.all) &&
 		slices.ContainsFunc(m.subscribers, func(s partitions.Subscriber) bool { return s.NeedsAll })
 	m.incomplete.Store(incomplete)
 	for _, r := range m.readers {
 		signal(r.wake)
 	}
-	return len(m.readers), incomplete
+	return have, incomplete
+}
+
+// inputReaders counts the readers of the input's own topics. m.mu is held.
+func (m *groupMember) inputReaders() (count int) {
+	for _, r := range m.readers {
+		if !r.isOfKeyPartition() {
+			count++
+		}
+	}
+	return count
 }
 
 // stop ends readers. The batches in flight, the listeners and the last commit

@@ -96,11 +96,17 @@ func (m *groupMember) commitPeriodically() {
 	}
 }
 
-// commit tells the group what is acknowledged. It chooses the readers under its
-// lock, so that nothing is committed for a reader after its last commit.
 func (m *groupMember) commit(timeout time.Duration, choose func() []*partitionReader) {
+	if err := m.tryCommit(timeout, choose); err != nil {
+		m.problems.errorf("Cannot commit offsets, so another member may read some records again: %v", err)
+	}
+}
+
+// tryCommit tells the group what is acknowledged. It chooses the readers under its
+// lock, so that nothing is committed for a reader after its last commit.
+func (m *groupMember) tryCommit(timeout time.Duration, choose func() []*partitionReader) (refusal error) {
 	if m.config.group == "" {
-		return
+		return nil
 	}
 	m.committing.Lock()
 	defer m.committing.Unlock()
@@ -119,20 +125,20 @@ func (m *groupMember) commit(timeout time.Duration, choose func() []*partitionRe
 		sent[r], metadata[r.id] = acked, acked.metadata()
 	}
 	if len(sent) == 0 {
-		return
+		return nil
 	}
 	ctx, cancel := context.WithTimeout(m.ctx, timeout)
 	defer cancel()
 	m.group.CommitOffsetsSync(withMetadata(ctx, metadata), offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, err error) {
-		err = commitError(resp, err)
-		if err != nil {
-			m.problems.errorf("Cannot commit offsets, so another member may read some records again: %v", explain(err))
-			return
-		}
-		for r, acked := range sent {
-			r.committed.Store(&acked)
-		}
+		refusal = commitError(resp, err)
 	})
+	if refusal != nil {
+		return explain(refusal)
+	}
+	for r, acked := range sent {
+		r.committed.Store(&acked)
+	}
+	return nil
 }
 
 func withMetadata(ctx context.Context, metadata map[partitions.ID]string) context.Context {

@@ -56,6 +56,7 @@ func (m *groupMember) watchTopics() {
 		case <-m.lookAgain:
 		case <-time.After(interval):
 		}
+		m.followRepartitions()
 		topics, err := m.lookUpTopics(m.ctx, m.cluster)
 		if err != nil {
 			if m.ctx.Err() == nil {
@@ -89,6 +90,7 @@ func (m *groupMember) exists(id partitions.ID) bool {
 // reconcile leaves one reader for each partition that is ours and exists. The
 // group may still hand out those of a topic that was made anew with fewer.
 func (m *groupMember) reconcile() {
-	m.stop(m.readersWhere(func(r *partitionReader) bool { return r.Ended() || !m.exists(r.id) }), partitions.Lost)
-	m.start(slices.DeleteFunc(slices.Clone(m.all), func(id partitions.ID) bool { return m.group != nil && !m.granted[id] }))
+	m.stop(m.readersWhere(func(r *partitionReader) bool { return r.Ended() || !m.exists(r.id) && !r.isOfKeyPartition() }), partitions.Lost)
+	ours := slices.DeleteFunc(slices.Clone(m.all), func(id partitions.ID) bool { return m.group != nil && !m.granted[id] })
+	m.start(append(ours, m.keyPartitions()...))
 }

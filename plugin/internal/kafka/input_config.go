@@ -3,6 +3,7 @@ package kafka
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -192,15 +193,17 @@ func (c *inputConfig) parseBatchLimit(f *fields, conf *service.ParsedConfig) {
 }
 
 // checkChangelog refuses a state.kafka that no change on the brokers could make work.
-func (c *inputConfig) checkChangelog(topic string) error {
+func (c *inputConfig) checkChangelog(topic, repartition string) error {
 	switch {
 	case c.group == "":
 		return errors.New("state.kafka needs a consumer_group on the input, to settle who owns a partition")
 	case c.patterns.isSet():
-		return errors.New("state.kafka needs an input with one topic, and this one has a pattern: name the topic, or use state.directory")
-	case len(c.topics) != 1:
-		return fmt.Errorf("state.kafka needs an input with one topic, and this one has %d: read one, or use state.directory", len(c.topics))
-	case c.topics[0] == topic:
+		return errors.New("state.kafka needs an input with one topic, or with a repartition_topic a list of them, and this one has a pattern: name the topics, or use state.directory")
+	case len(c.topics) != 1 && repartition == "":
+		return fmt.Errorf("state.kafka needs an input with one topic, and this one has %d: read one, set state.kafka.repartition_topic, or use state.directory", len(c.topics))
+	case slices.Contains(c.topics, repartition):
+		return fmt.Errorf("state.kafka.repartition_topic: %q is the input's topic: give it a topic of its own", repartition)
+	case slices.Contains(c.topics, topic):
 		return fmt.Errorf("state.kafka.topic: %q is the input's topic: give state a topic of its own", topic)
 	}
 	return nil

@@ -27,6 +27,8 @@ type partitionReader struct {
 	id          partitions.ID
 	member      *groupMember
 	subscribers []partitions.Subscriber
+	// receiver is set for a key partition, whose one subscriber it belongs to.
+	receiver partitions.Receiver
 
 	reading, counting, owning             context.Context
 	stopReading, stopCounting, stopOwning context.CancelFunc
@@ -49,13 +51,19 @@ type partitionReader struct {
 	// changelogs are those that listeners opened, and inherited those that the group's offset named.
 	changelogs map[string]*changelog
 	inherited  string
+	progress   map[string]int64
 }
 
 func newPartitionReader(m *groupMember, id partitions.ID, subscribers []partitions.Subscriber) *partitionReader {
 	r := &partitionReader{
 		id: id, member: m, subscribers: subscribers,
 		done: make(chan struct{}), wake: make(chan struct{}, 1),
-		pausedBy: map[partitions.Listener]struct{}{}, changelogs: map[string]*changelog{},
+		pausedBy: map[partitions.Listener]struct{}{}, changelogs: map[string]*changelog{}, progress: map[string]int64{},
+	}
+	for _, s := range subscribers {
+		if s.Repartition != nil && s.Repartition.Topic == id.Topic {
+			r.subscribers, r.receiver = []partitions.Subscriber{s}, s.Repartition.Receiver
+		}
 	}
 	r.owning, r.stopOwning = context.WithCancel(context.Background())
 	r.counting, r.stopCounting = context.WithCancel(r.owning)
@@ -130,6 +138,9 @@ func (r *partitionReader) Renew() {
 
 func (r *partitionReader) batchLimit() int {
 	m := r.member
+	if r.isOfKeyPartition() {
+		return 0 // Each record holds many events, so the size of a fetch is the limit.
+	}
 	if m.config.batchLimit != 0 {
 		return m.config.batchLimit
 	}
@@ -139,7 +150,7 @@ func (r *partitionReader) batchLimit() int {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	return min(max(wanted/max(len(m.readers), 1), usualBatch), largestBatch)
+	return min(max(wanted/max(m.inputReaders(), 1), usualBatch), largestBatch)
 }
 
 func signal(c chan<- struct{}) {
@@ -151,7 +162,7 @@ func signal(c chan<- struct{}) {
 
 func (r *partitionReader) run() {
 	defer close(r.done)
-	if !r.retry("Cannot batch %v: %v", func() (err error) {
+	if !r.isOfKeyPartition() && !r.retry("Cannot batch %v: %v", func() (err error) {
 		r.batcher, err = newBatcher(r.member.config, r.member.res)
 		return err
 	}) {
@@ -216,6 +227,9 @@ func (r *partitionReader) advance(next position) {
 
 // deliver reports whether the chunk was acknowledged while that still counted.
 func (r *partitionReader) deliver(c chunk) bool {
+	if r.isOfKeyPartition() {
+		return r.handToReceiver(c)
+	}
 	return r.retry("A batch of %v was refused and is sent again: %v", func() error {
 		batch, err := r.batcher.process(r.reading, newBatch(r, c))
 		if err != nil || len(batch) == 0 {

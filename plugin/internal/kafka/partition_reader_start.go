@@ -69,7 +69,11 @@ func (r *partitionReader) openAt(complaint string, choose func(logExtent) (posit
 			return err
 		}
 		r.advance(start)
-		c, err = openCursor(m.config.fetching, m.cluster, r.id, start, m.config.isolation)
+		level := m.config.isolation
+		if r.isOfKeyPartition() { // What a sender aborted, it sends again.
+			level = readCommitted
+		}
+		c, err = openCursor(m.config.fetching, m.cluster, r.id, start, level)
 		return err
 	}) {
 		return nil
@@ -204,6 +208,7 @@ func (r *partitionReader) groupPosition(log logExtent) (position, error) {
 func (r *partitionReader) firstPosition(log logExtent) (position, error) {
 	m := r.member
 	switch stated := m.config.statedOffset(r.id); {
+	case r.isOfKeyPartition(): // start_offset is for the input's own topics.
 	case stated > log.end:
 		m.log.Warnf("topics: offset %d is past the end of %v, so it is read from %d.", stated, r, log.end)
 		return log.start.at(log.end), nil

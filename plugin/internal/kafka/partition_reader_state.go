@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,13 +11,24 @@ import (
 )
 
 func (r *partitionReader) OpenStore(ctx context.Context, topic string) (store.Store, error) {
-	m := r.member
-	if err := m.config.checkChangelog(topic); err != nil {
+	if !r.isOfKeyPartition() {
+		if err := r.member.config.checkChangelog(topic, ""); err != nil {
+			return nil, err
+		}
+	}
+	log, err := r.openChangelog(ctx, topic, nil)
+	if err != nil {
 		return nil, err
 	}
+	return log, nil
+}
+
+// openChangelog takes an exchange for a sender.
+func (r *partitionReader) openChangelog(ctx context.Context, topic string, x *exchange) (*changelog, error) {
+	m := r.member
 	log, err := openChangelog(ctx, changelogConfig{
 		connection: m.config.connection, cluster: m.cluster, problems: m.problems,
-		topic: topic, group: m.config.group, input: r.id,
+		topic: topic, group: m.config.group, input: r.id, exchange: x, isOfKeyPartition: r.isOfKeyPartition(),
 		owning: r.owning, confirmOwner: m.confirmMembership,
 		confirmEmpty: func(ctx context.Context) error { return r.confirmFirstStart(ctx, topic) },
 	})
@@ -57,7 +69,7 @@ func (r *partitionReader) checkpoint() checkpoint {
 	defer r.mu.Unlock()
 	// A reader may start before its window listens, and must not wipe the name out.
 	if len(r.changelogs) == 0 {
-		return checkpoint{acked, r.inherited}
+		return checkpoint{position: acked, changelogs: r.inherited}
 	}
 	var written []string
 	for topic, log := range r.changelogs {
@@ -66,5 +78,10 @@ func (r *partitionReader) checkpoint() checkpoint {
 		}
 	}
 	slices.Sort(written)
-	return checkpoint{acked, strings.Join(written, ",")}
+	c := checkpoint{position: acked, changelogs: strings.Join(written, ",")}
+	if len(r.progress) > 0 {
+		text, _ := json.Marshal(r.progress) // Strings and numbers cannot fail.
+		c.progress = string(text)
+	}
+	return c
 }
