@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"context"
 	"sync"
 	"time"
 
@@ -30,8 +31,9 @@ func (c *idleClock) read(now time.Time, stalled bool) engine.Clock {
 }
 
 func (d *Driver) startTimers() (stop func()) {
-	done := make(chan struct{})
+	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
+	running.Go(func() { d.catchUpInBackground(ctx) })
 	running.Go(func() {
 		ticker := time.NewTicker(tickEvery)
 		defer ticker.Stop()
@@ -40,13 +42,13 @@ func (d *Driver) startTimers() (stop func()) {
 			select {
 			case <-ticker.C:
 				skipUntil = d.tick(skipUntil)
-			case <-done:
+			case <-ctx.Done():
 				return
 			}
 		}
 	})
 	return func() {
-		close(done)
+		cancel()
 		running.Wait()
 	}
 }
@@ -56,8 +58,9 @@ func (d *Driver) tick(skipUntil time.Time) time.Time {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	now := time.Now()
-	clock := d.clock.read(now, d.stalled())
-	if now.Before(skipUntil) {
+	inFiring := d.isBehind() || d.progress.wait != nil // The lock is let go in the middle of a batch only for a firing.
+	clock := d.clock.read(now, inFiring || d.stalled())
+	if inFiring || now.Before(skipUntil) {
 		return skipUntil
 	}
 	d.runTimers(clock)

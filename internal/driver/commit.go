@@ -37,7 +37,7 @@ type committer struct {
 
 	// These are guarded by the driver's lock.
 	heldBytes int
-	// notes holds the latest value of each Note since the last commit.
+	// notes holds the latest value of each Note since the last commit, and our own entries of that kind. Nil deletes.
 	notes map[string][]byte
 	files fileHistory
 	// moved is closed, and replaced, when a commit starts, fails or ends.
@@ -51,7 +51,9 @@ type committer struct {
 	commits     int64
 	lastBatchID uint64
 
+	// These are what restore found for the driver to go on with.
 	restored []emit.Batch
+	paused   *pausedBatch
 	// newHeader is nil once the store has it.
 	newHeader []byte
 	changes   store.Batch
@@ -90,23 +92,19 @@ func (c *committer) start() {
 	}()
 }
 
-func (c *committer) wake() {
-	select {
-	case c.woken <- struct{}{}:
-	default:
-	}
+func (c *committer) wake() { notify(c.woken) }
+
+// hold asks for a commit that covers a batch of some size. The driver's lock is held.
+func (c *committer) hold(note Note, size int) {
+	c.keepNote(note)
+	c.heldBytes += size
+	c.wake()
 }
 
-// hold asks for a commit that covers a batch. The driver's lock is held.
-func (c *committer) hold(batch SourceBatch) {
-	c.noteFiles(batch.Batch)
-	if batch.Note.Key != "" {
-		c.notes[batch.Note.Key] = batch.Note.Value
+func (c *committer) keepNote(note Note) {
+	if note.Key != "" {
+		c.notes[note.Key] = note.Value
 	}
-	for _, message := range batch.Batch {
-		c.heldBytes += emit.SizeOf(message)
-	}
-	c.wake()
 }
 
 func (c *committer) full() bool {
@@ -129,7 +127,7 @@ func (c *committer) busyFor() time.Duration {
 func (c *committer) linger() {
 	for start, seen := time.Now(), 1; time.Since(start) < maxLinger; time.Sleep(lingerStep) {
 		c.driver.mu.Lock()
-		held, full := len(c.driver.unacknowledged), c.full()
+		held, full := len(c.driver.unacknowledged), c.full() || c.driver.engine.Busy()
 		c.driver.mu.Unlock()
 		if held <= seen || full {
 			return

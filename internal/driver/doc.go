@@ -14,6 +14,9 @@
 // acknowledged, that a crash could take back. While the outbox is full or the store
 // is behind, the next batch waits, and the idle clock (clock.go) stops.
 //
+// A firing with very many results takes steps 2 and 3 in pieces (pieces.go). If that
+// happens in the middle of a batch, the batch is stored too (paused_batch.go).
+//
 // # Redelivery
 //
 // A crash can fall between any two steps. Say that a window holds a count of 5, and
@@ -38,9 +41,10 @@
 // A goroutine that holds one of these locks takes only those below it.
 //
 //  1. The caller's: the component's lifecycle, then a Kafka partition's.
-//  2. Driver.mu, which guards the engine, the builder and the committer's counts.
+//  2. The turn, which keeps other batches out while one waits between two pieces.
+//  3. Driver.mu, which guards the engine, the builder and the committer's counts.
 //     The functions given to Follow and Inspect run under it, so they must not call the driver.
-//  3. The outbox's.
+//  4. The outbox's.
 //
 // None of the last two is held during a write to the store or to an output, or an acknowledgement.
 package driver

@@ -14,6 +14,7 @@ import (
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/observe/fileorder"
 	"example.com/tidemark/internal/store"
+	"example.com/tidemark/windowing"
 )
 
 // Driver is safe for concurrent use, but Apply must not overlap Start or Stop.
@@ -40,6 +41,10 @@ type Driver struct {
 	idleGate *idleGate
 	// applying is the batch that is being applied.
 	applying SourceBatch
+	progress progress
+	pieces   pieces
+	// paused is nil unless the rest of a batch waits for a firing to end.
+	paused *pausedBatch
 	// earlier is the accounts of engines and outboxes that Start has replaced.
 	earlier Report
 }
@@ -77,10 +82,15 @@ func (d *Driver) Start(ctx context.Context, routes emit.Routes, stored store.Sto
 	d.engine.OnFired(d.builder.EndFiring)
 	if committer != nil {
 		committer.start()
+		d.paused = committer.paused
 		d.clock = idleClock{}
 		d.idleGate.restart()
 	}
 	d.clock.read(time.Now(), true)
+	d.pieces = pieces{turn: make(chan struct{}, 1), due: make(chan struct{}, 1)}
+	d.engine.CutIntoPieces(d.pieceIsFull)
+	d.engine.Resume() // The last process may have ended between two pieces.
+	d.passOn()
 	d.stopTimers = d.startTimers()
 	return nil
 }
@@ -98,23 +108,27 @@ func (d *Driver) ApplyFrom(ctx context.Context, batch SourceBatch, acknowledge f
 	if err != nil {
 		return nil, err
 	}
+	if err := d.pieces.takeTurn(ctx); err != nil {
+		return nil, err
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	d.engine.SetClock(d.idleGate.betweenTicks(d.clock.read(time.Now(), waited)))
-	d.applying = batch
-	if batch.Feed != nil {
-		batch.Feed(d.engine, d.applyReceived)
-	} else {
-		d.applyAll(batch.Batch)
+	wait := d.waitingOn(ctx)
+	if err := d.catchUp(wait); err != nil {
+		d.pieces.endTurn()
+		d.passOn()
+		return nil, err
 	}
-	d.applying = SourceBatch{}
+	d.engine.SetClock(d.idleGate.betweenTicks(d.clock.read(time.Now(), waited)))
+	size, _ := d.applyBatch(batch, pausedBatch{}, wait) // If ctx ends, the rest of the batch is stored and applied later.
+	d.pieces.endTurn()
 	unrouted = d.builder.TakeUnrouted()
 	d.unacknowledged = append(d.unacknowledged, acknowledge)
 	if d.committer != nil {
-		d.committer.hold(batch)
-	} else {
-		d.passOn()
+		d.committer.noteFiles(batch.Batch)
+		d.committer.hold(batch.Note, size)
 	}
+	d.passOn()
 	return unrouted, nil
 }
 
@@ -133,17 +147,28 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 func (d *Driver) applyAll(batch service.MessageBatch) {
 	var fastPath extract.FastPath
 	if d.applying.Refusal == nil && d.applying.Source == nil {
-		fastPath = d.engine.ApplyPacked
+		fastPath = d.applyPacked
 	}
 	first := 0
 	for i, message := range batch {
 		if IsSignal(message) {
 			d.extractor.EachUntaken(batch[first:i], fastPath, d.applyEvents)
-			d.applySignal(message)
+			if d.admit() {
+				d.applySignal(message)
+			}
 			first = i + 1
 		}
 	}
 	d.extractor.EachUntaken(batch[first:], fastPath, d.applyEvents)
+}
+
+func (d *Driver) applyPacked(events *windowing.PackedEvents, from int) (next int) {
+	if d.progress.skip > 0 || d.progress.err != nil {
+		return from
+	}
+	next = d.engine.ApplyPacked(events, from)
+	d.progress.done += next - from
+	return next
 }
 
 func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
@@ -151,6 +176,9 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 	for i := range events {
 		if i%engine.PrefetchEvents == 0 {
 			d.engine.Prefetch(events[i:min(i+engine.PrefetchEvents, len(events))])
+		}
+		if !d.admit() {
+			continue
 		}
 		event := &events[i]
 		event.Log = log
@@ -200,40 +228,6 @@ func (d *Driver) Flush() {
 	defer d.mu.Unlock()
 	d.engine.Flush()
 	d.passOn()
-}
-
-// Stop flushes if asked, and delivers and stores what it can, until ctx ends or
-// nothing has moved for the drain timeout. Report.Unfinished tells what was left.
-func (d *Driver) Stop(ctx context.Context, flush bool) {
-	d.stopTimers()
-	d.mu.Lock()
-	d.warnOfOrder()
-	if flush {
-		d.engine.Flush()
-	}
-	d.passOn()
-	d.mu.Unlock()
-
-	committed := d.committer == nil || d.committer.drain(ctx)
-	if committed {
-		d.drainOutbox(ctx)
-	}
-	d.outbox.Close()
-	if d.committer != nil {
-		if committed {
-			d.committer.drain(ctx) // Deletes what was just delivered.
-		}
-		d.committer.close()
-	}
-}
-
-// drainOutbox waits only briefly for what is set aside if a store keeps it, or each stop would take the whole timeout.
-func (d *Driver) drainOutbox(ctx context.Context) (drained bool) {
-	asidePatience := d.config.DrainTimeout
-	if d.committer != nil {
-		asidePatience = min(asidePatience, 2*time.Second)
-	}
-	return d.outbox.Drain(ctx, d.config.DrainTimeout, asidePatience)
 }
 
 // Inspect lends a view of the engine. look must be quick, since no event is applied meanwhile.

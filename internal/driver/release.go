@@ -20,7 +20,7 @@ func commitNothing(_ context.Context, messages []emit.Message) ([]emit.Batch, er
 // The driver's lock is held, but not while a batch is acknowledged.
 func (d *Driver) release(ctx context.Context, commit commitStep) error {
 	messages, acknowledgements := d.builder.Take(), d.unacknowledged
-	d.unacknowledged = nil
+	d.unacknowledged, d.pieces.start = nil, 0
 
 	batches, err := commit(ctx, messages)
 	if err != nil {
@@ -44,9 +44,13 @@ func (d *Driver) release(ctx context.Context, commit commitStep) error {
 
 // passOn releases the new messages at once, or with a store has the committer do so. The driver's lock is held.
 func (d *Driver) passOn() {
+	if d.isBehind() {
+		notify(d.pieces.due)
+	}
 	if d.committer == nil {
 		_ = d.release(context.Background(), commitNothing) // That step cannot fail.
-		d.builder.OutputIsBehind = d.config.ArchiveLines && d.outbox.Status().Full
+		queued, isFull := d.outbox.Backlog()
+		d.builder.OutputIsBehind, d.pieces.farBehind = isFull, queued > farBehindBytes
 	} else if !d.builder.IsEmpty() || d.outbox.Status().HasChanges {
 		d.committer.wake()
 	}

@@ -149,6 +149,9 @@ func (d *Driver) Unfinished() error {
 	} else if open > 0 {
 		problems = append(problems, fmt.Errorf("undelivered: %d open windows, which were not flushed in time", open))
 	}
+	if d.engine.Busy() {
+		problems = append(problems, errors.New("undelivered: the rest of a long firing, for which its output had no room in time"))
+	}
 	return errors.Join(problems...)
 }
 

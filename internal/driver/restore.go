@@ -35,6 +35,8 @@ func (c *committer) restore(ctx context.Context) (*engine.Engine, error) {
 		case string(key) == filesKey:
 			c.files.fingerprints = bytes.Clone(value)
 			return nil
+		case string(key) == format.PausedBatchKey || string(key) == format.PausedAtKey:
+			return c.restorePaused(string(key), value)
 		case bytes.HasPrefix(key, []byte(format.NotePrefix)):
 			return nil
 		case stored == nil:

@@ -131,6 +131,13 @@ func (o *Outbox) WaitForRoom(ctx context.Context) (waited bool, err error) {
 	return true, o.waitUntil(ctx, func() bool { return !o.full() })
 }
 
+// Backlog is the size of what is queued, and whether the outbox is full. Unlike Status, it reads no clock.
+func (o *Outbox) Backlog() (bytes int, isFull bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.queued.bytes + max(o.aside.bytes-maxAside.bytes, 0), o.full()
+}
+
 func (o *Outbox) full() bool { return o.queued.exceeds(maxQueued) || o.aside.exceeds(maxAside) }
 
 // waitUntil is called with the lock held.

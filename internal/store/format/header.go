@@ -29,9 +29,12 @@ const Format = 2
 
 // The keys that are not the engine's.
 const (
-	NotePrefix   = "\x00"
-	HeaderKey    = NotePrefix + "format"
-	OutboxPrefix = "o"
+	NotePrefix = "\x00"
+	HeaderKey  = NotePrefix + "format"
+	// PausedBatchKey holds a batch that a long firing has interrupted, and PausedAtKey how many of its events are applied.
+	PausedBatchKey = NotePrefix + "paused"
+	PausedAtKey    = NotePrefix + "paused_at"
+	OutboxPrefix   = "o"
 )
 
 // IsEngineKey reports whether an entry is for engine.Restore.

@@ -109,8 +109,8 @@ func (j *job) newOperator(context operator.Context) operator.Operator {
 	g.windows.LimitBytes(context.Room)
 	if context.Durable() {
 		g.windows.TrackChanges()
-		g.windows.PauseWhen(context.ShouldYield)
 	}
+	g.windows.PauseWhen(context.ShouldYield)
 	return g
 }
 

@@ -43,8 +43,8 @@ func (j *job) newOperator(context operator.Context) operator.Operator {
 	w := &window{job: j, windows: j.plan.NewWindows(), openFrom: watermark.None, horizon: watermark.None}
 	if context.Durable() {
 		w.windows.TrackChanges()
-		w.windows.PauseWhen(context.ShouldYield)
 	}
+	w.windows.PauseWhen(context.ShouldYield)
 	w.windows.LimitBytes(context.Room)
 	var row operator.Row
 	w.emit = func(result *windowing.Result) {
