@@ -114,4 +114,7 @@ func (w *Windows) expire(k *keyState, window Window, keepFrom int64, emit func(*
 	}
 	w.dropRecords(k, Window{none, window.End})
 	w.dropCells(k, Window{none, keepFrom})
+	if w.lacking != nil {
+		w.dropLacking(k, keepFrom)
+	}
 }

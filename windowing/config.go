@@ -78,6 +78,10 @@ type Config struct {
 	// AllowedLateness is how long after its end a window takes corrections.
 	AllowedLateness time.Duration
 	Aggregates      []Aggregate
+	// Stored lists the aggregates of the state that Restore is given, if they differ from
+	// Aggregates. The next Changes then rewrites every window. An aggregate that
+	// is new is null in the windows that hold restored events.
+	Stored []StoredAggregate
 
 	// EarlyEvery emits changed windows each time the watermark crosses a multiple of it.
 	EarlyEvery time.Duration
@@ -107,7 +111,7 @@ func (c *Config) Validate() error {
 			return fmt.Errorf("aggregates.%d: %w", i, err)
 		}
 	}
-	return nil
+	return c.validateStored()
 }
 
 func (c *Config) validateLengths() error {

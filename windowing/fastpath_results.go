@@ -39,7 +39,7 @@ func NewResults(aggregates []Aggregate) *Results {
 // anything but a count, or a sum, min or max of up to about 16 digits.
 func (r *Results) Append(result *Result) bool {
 	numbers := r.table.numbers
-	if !r.table.isAllNumbers() || len(result.Replaces) > 0 {
+	if !r.table.isAllNumbers() || len(result.Replaces) > 0 || len(result.lacking) > 0 {
 		return false
 	}
 	all := numbers.all

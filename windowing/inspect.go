@@ -15,21 +15,59 @@ type OpenWindow struct {
 func (w *Windows) Open() iter.Seq[OpenWindow] {
 	return func(yield func(OpenWindow) bool) {
 		for k := range w.keys.all() {
-			var sum movingSum
-			for r := range k.recordsIn(allTime) {
-				// No cell ends within the record of an empty window, or of a session that has grown past it.
-				events := sum.moveTo(k, r.Window, eventsOf)
-				if w.hasFiredFor(k, r.End) && events > 0 && !yield(OpenWindow{r.Window, k.key, events, true}) {
-					return
-				}
-			}
-			for window := range w.unfired(k) {
-				if !yield(OpenWindow{window, k.key, sum.moveTo(k, window, eventsOf), false}) {
-					return
-				}
+			if !w.yieldOpen(k, yield) {
+				return
 			}
 		}
 	}
+}
+
+// OpenOf yields the open windows of one key, in order.
+func (w *Windows) OpenOf(key []byte) iter.Seq[OpenWindow] {
+	return func(yield func(OpenWindow) bool) {
+		if k := w.keys.find(key); k != nil {
+			w.yieldOpen(k, yield)
+		}
+	}
+}
+
+func (w *Windows) yieldOpen(k *keyState, yield func(OpenWindow) bool) (wantsMore bool) {
+	var sum movingSum
+	for r := range k.recordsIn(allTime) {
+		// No cell ends within the record of an empty window, or of a session that has grown past it.
+		events := sum.moveTo(k, r.Window, eventsOf)
+		if w.hasFiredFor(k, r.End) && events > 0 && !yield(OpenWindow{r.Window, k.key, events, true}) {
+			return false
+		}
+	}
+	for window := range w.unfired(k) {
+		if !yield(OpenWindow{window, k.key, sum.moveTo(k, window, eventsOf), false}) {
+			return false
+		}
+	}
+	return true
+}
+
+// Peek lends the values that an open window has now, and changes no result. A window that has
+// fired is OnTime with its latest revision, and any other Early with its next. Under Config.Delta
+// the values are still totals, except in a session, which keeps only what it has not reported.
+func (w *Windows) Peek(open OpenWindow, look func(*Result)) {
+	k := w.keys.find([]byte(open.Key))
+	if k == nil {
+		return
+	}
+	result := &w.result
+	result.Window, result.Key, result.Timing, result.Revision, result.Replaces = open.Window, k.key, Early, 0, result.Replaces[:0]
+	switch r := k.recordOf(open.Window); {
+	case r == nil:
+	case !open.Fired:
+		result.Revision = r.revision + 1
+	default:
+		result.Timing, result.Revision = OnTime, r.revision
+	}
+	w.loadValues(k, nil)
+	look(result)
+	w.table.clear(scratch)
 }
 
 // Cells counts the open slices and sessions.

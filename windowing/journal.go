@@ -10,7 +10,7 @@ import (
 //
 //	"h"                          watermark, horizon, arrivals
 //	"p"                          while an Advance is paused: owesEarly, behind, ahead, nextKey
-//	"r" id                       kind, key, the kind's numbers, each aggregate
+//	"r" id                       kind, key, the kind's numbers, each aggregate, the indexes of those that a cell lacks
 //	"r" id aggregate(4) element  count
 const (
 	headerKey   = "h"
@@ -161,9 +161,10 @@ func (w *Windows) storeRow(r row, e *entry, visit func(key, value []byte)) {
 		e.id = j.lastID
 	}
 	value := wire.AppendBytes(wire.AppendInts(j.value[:0], int64(e.kind)), k.key)
+	var c *cell
 	switch e.kind {
 	case cellEntry:
-		c := k.cells.after(e.within)
+		c = k.cells.after(e.within)
 		value = wire.AppendInts(value, c.Start, c.End-c.Start, c.events)
 	case recordEntry:
 		record := k.emitted.records.after(e.within - 1)
@@ -173,6 +174,9 @@ func (w *Windows) storeRow(r row, e *entry, visit func(key, value []byte)) {
 	}
 	for _, c := range w.table.columns {
 		value = c.encode(value, r)
+	}
+	if c != nil {
+		value = w.encodeLacking(value, k, c.Window)
 	}
 	visit(j.rowKey(e.id), value)
 	j.value = value

@@ -14,6 +14,7 @@ type Plan struct {
 	config Config
 	inputs []Input
 	layout *layout
+	stored *storedLayout
 	// grid is nil for sessions that are never split.
 	grid grid
 	// earliest and latest bound the events whose windows fit in an int64.
@@ -40,7 +41,8 @@ func NewPlan(config Config) (*Plan, error) {
 		inputs[i] = aggregate.Input()
 	}
 	return &Plan{
-		config: config, inputs: inputs, layout: newLayout(config.Aggregates), grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach,
+		config: config, inputs: inputs, layout: newLayout(config.Aggregates), stored: newStoredLayout(&config),
+		grid: newGrid(&config), earliest: math.MinInt64 + reach, latest: math.MaxInt64 - reach,
 		usesCursors: overlaps && config.Size.longest() > 3*stride.longest(), usesSummaries: overlaps && !config.Delta,
 		plain:        config.Kind != Session && !config.Delta && allSmall,
 		takesNumbers: !slices.ContainsFunc(inputs, func(input Input) bool { return input > InputNumber }),

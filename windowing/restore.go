@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"math"
 
 	"example.com/tidemark/internal/store/wire"
 )
@@ -17,9 +16,9 @@ var (
 	ErrOffGrid = errors.New("a stored window does not lie on this grid: the window settings, or the zone's rules, have changed")
 )
 
-// Restore takes back one entry that Changes gave, under the same grid and
-// aggregates. Call it after TrackChanges, for every entry in ascending key
-// order, before anything else. After an error the Windows cannot be used.
+// Restore takes back one entry that Changes gave, under the same grid, and the same
+// aggregates unless Config.Stored says otherwise. Call it after TrackChanges, for every
+// entry in ascending key order, before anything else. After an error the Windows cannot be used.
 func (w *Windows) Restore(key, value []byte) error {
 	w.restoring = true
 	in := wire.NewReader(value)
@@ -41,6 +40,9 @@ func (w *Windows) Restore(key, value []byte) error {
 	default:
 		w.restoreElement(binary.BigEndian.Uint64(key[len(rowPrefix):]), key[rowKeyLen:], in)
 	}
+	if w.rewrites() && len(key) >= rowKeyLen {
+		w.journal.removed = wire.AppendBytes(w.journal.removed, key)
+	}
 	return in.Finish()
 }
 
@@ -56,11 +58,12 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 		w.bytes += k.bytes()
 	}
 	var r row
+	var window Window
 	switch kind {
 	case cellEntry:
-		r, err = w.restoreCell(k, in)
+		r, window, err = w.restoreCell(k, in)
 	case recordEntry:
-		r, err = w.restoreRecord(k, in)
+		r, window, err = w.restoreRecord(k, in)
 	case emptiesEntry:
 		r, err = w.restoreEmpties(k, in)
 	default:
@@ -69,12 +72,19 @@ func (w *Windows) restoreRow(id uint64, in *wire.Reader) (err error) {
 	if err != nil {
 		return err
 	}
-	for _, c := range w.table.columns {
-		c.decode(r, in)
+	w.restoreAggregates(r, in)
+	within := window.End
+	if kind == cellEntry {
+		within = window.Start
+		w.restoreLacking(k, window, in)
 	}
 	w.bytes += w.bytesOf(r)
 	w.journal.lastID = id
-	w.journal.entryOf(r).id = id
+	if w.rewrites() {
+		w.journal.change(r, k, kind, within)
+	} else {
+		w.journal.entryOf(r).id = id
+	}
 	return nil
 }
 
@@ -91,34 +101,34 @@ func (w *Windows) readWindow(in *wire.Reader) (Window, error) {
 	return window, nil
 }
 
-func (w *Windows) restoreCell(k *keyState, in *wire.Reader) (row, error) {
+func (w *Windows) restoreCell(k *keyState, in *wire.Reader) (row, Window, error) {
 	window, err := w.readWindow(in)
 	if err != nil {
-		return scratch, err
+		return scratch, window, err
 	}
 	if w.plan.config.Kind != Session && w.plan.grid.slice(max(window.Start, w.plan.earliest)) != window {
-		return scratch, ErrOffGrid
+		return scratch, window, ErrOffGrid
 	}
 	if next := k.cells.after(window.Start); next != nil && next.Start < window.End {
-		return scratch, ErrDamaged
+		return scratch, window, ErrDamaged
 	}
 	c := k.cells.insert(w.newCell(window))
 	c.events = in.Int()
-	return c.row, nil
+	return c.row, window, nil
 }
 
-func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, error) {
+func (w *Windows) restoreRecord(k *keyState, in *wire.Reader) (row, Window, error) {
 	window, err := w.readWindow(in)
 	if err != nil {
-		return scratch, err
+		return scratch, window, err
 	}
 	if w.plan.config.Kind != Session && w.plan.grid.after(window.End-1) != window {
-		return scratch, ErrOffGrid
+		return scratch, window, ErrOffGrid
 	}
 	r := record{Window: window, events: in.Int(), revision: in.Int(), row: w.table.take()}
 	k.insertRecord(r)
 	w.bytes += w.recordBytes
-	return r.row, nil
+	return r.row, window, nil
 }
 
 func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
@@ -132,29 +142,6 @@ func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
 	emitted.emptyUntil, emitted.emptyRow = until, w.table.take()
 	w.bytes += w.recordBytes
 	return emitted.emptyRow, nil
-}
-
-// restoreElement adds to the row restored last, whose key comes just before.
-func (w *Windows) restoreElement(id uint64, rest []byte, in *wire.Reader) {
-	const indexSize, maxStoredCount = 4, math.MaxInt64 / (4 * MaxWindowsPerEvent)
-	if id != w.journal.lastID || id == 0 || len(rest) <= indexSize || int64(binary.BigEndian.Uint32(rest)) >= int64(len(w.table.columns)) {
-		in.Fail()
-		return
-	}
-	c, ok := w.table.columns[binary.BigEndian.Uint32(rest)].(collection)
-	if !ok {
-		in.Fail()
-		return
-	}
-	// Counts are added and taken away again, which goes wrong with one that is not positive, or that overflows.
-	r, count := row(w.table.size-1), in.Int()
-	if count <= 0 || count > maxStoredCount {
-		in.Fail()
-		return
-	}
-	w.bytes -= w.bytesOf(r)
-	c.elementBags().restore(r, rest[indexSize:], count)
-	w.bytes += w.bytesOf(r)
 }
 
 // resume rebuilds the timers after Restore. They are not stored, since the cells imply them.

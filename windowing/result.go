@@ -27,7 +27,9 @@ type Result struct {
 	// Replaces lists the emitted sessions that this one absorbed or outgrew.
 	Replaces []Window
 
-	table *table
+	// lacking has the indexes of the aggregates that are null because they are newer than an event of the window.
+	lacking []int
+	table   *table
 	// countedRow has the counted accumulators, and row all the others.
 	row, countedRow row
 	// mergeCounted is set if countedRow is a summary. It replaces that with all the window's values.
@@ -62,6 +64,7 @@ func (w *Windows) report(k *keyState, window Window, timing Timing, emit func(*R
 func (w *Windows) loadValues(k *keyState, previous *record) (merged int) {
 	result, groups := &w.result, &w.table.groups
 	result.row, result.countedRow, result.mergeCounted = scratch, scratch, nil
+	result.lacking = w.appendLacking(result.lacking[:0], k, result.Window)
 	// A session's own cell starts afresh after a delta. A slice cannot, as other windows share it.
 	if previous != nil && w.plan.config.Delta && w.plan.config.Kind != Session {
 		result.row, result.countedRow = previous.row, previous.row

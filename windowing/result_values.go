@@ -1,9 +1,15 @@
 package windowing
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // AppendValue appends the JSON of the aggregate at an index of Config.Aggregates.
 func (r *Result) AppendValue(out []byte, aggregate int) []byte {
+	if r.lacks(aggregate) {
+		return append(out, "null"...)
+	}
 	return r.table.columns[aggregate].render(out, r.rowOf(aggregate))
 }
 
@@ -12,7 +18,7 @@ func (r *Result) AppendValue(out []byte, aggregate int) []byte {
 // It stays valid after the call. It allocates only for a number of over 18
 // digits, as most averages are, and for a variance or a stddev.
 func (r *Result) Number(aggregate int) Decimal {
-	if c, ok := r.table.columns[aggregate].(numeric); ok {
+	if c, ok := r.table.columns[aggregate].(numeric); ok && !r.lacks(aggregate) {
 		return c.decimal(r.rowOf(aggregate))
 	}
 	return Decimal{}
@@ -31,11 +37,13 @@ func (r *Result) Elements(aggregate int) iter.Seq2[string, int64] {
 	if _, listsAll := r.table.columns[aggregate].(*distinctCounts); listsAll && r.mergeCounted != nil {
 		r.mergeCounted()
 	}
-	if c, ok := r.table.columns[aggregate].(listing); ok {
+	if c, ok := r.table.columns[aggregate].(listing); ok && !r.lacks(aggregate) {
 		return c.list(r.rowOf(aggregate))
 	}
 	return func(func(string, int64) bool) {}
 }
+
+func (r *Result) lacks(aggregate int) bool { return slices.Contains(r.lacking, aggregate) }
 
 func (r *Result) rowOf(aggregate int) row {
 	if r.table.sorts[aggregate] == counted {

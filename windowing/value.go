@@ -8,6 +8,9 @@ type Event struct {
 	Key []byte
 	// Values has one entry for each aggregate, in their order.
 	Values []Value
+	// Lacks has the indexes of the aggregates that were added after the event's
+	// values were read. They are null in all of its windows.
+	Lacks []int
 }
 
 // Value is what an event gives one aggregate. The zero Value is skipped.

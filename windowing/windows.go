@@ -78,6 +78,8 @@ type Windows struct {
 	touched map[*keyState]Window
 	// cursorsUntil is the latest end that any cursor has had. No later event concerns them.
 	cursorsUntil int64
+	// lacking is nil unless an open window is older than one of its aggregates.
+	lacking lacking
 	// journal is nil unless changes are tracked.
 	journal *journal
 	// restoring is set from Restore until the timers are rebuilt.
@@ -211,6 +213,9 @@ func (w *Windows) rowOf(c *cell) []row {
 func (w *Windows) count(k *keyState, c *cell, event addition) moment {
 	at := moment{event.Time, w.arrivals}
 	w.addToRow(c.row, event, at)
+	for _, aggregate := range event.Lacks {
+		w.markLacking(k, aggregate, c.Window)
+	}
 	w.recordArrival(k, c, event.Time)
 	return at
 }
@@ -289,5 +294,5 @@ func (w *Windows) Drop() {
 	w.keys, w.recordsDeferred = newKeyTable(&w.plan.cachedEmpty), false
 	clear(w.touched)
 	w.firing, w.expiring, w.queued = nil, nil, queue{}
-	w.pending, w.bytes = pendingWork{}, 0
+	w.pending, w.bytes, w.lacking = pendingWork{}, 0, nil
 }

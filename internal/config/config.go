@@ -34,6 +34,7 @@ type Config struct {
 	RepartitionTopic string
 	StateTopic       string
 	StatusAddress    string
+	ShowValues       bool
 }
 
 // Component is the one that the config is for.

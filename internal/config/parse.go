@@ -68,6 +68,7 @@ func (f *fields) readEvents(c *Config) {
 	c.Read.TimestampZone = f.zone("timestamp_timezone")
 	c.Read.Filter = f.mapping("filter")
 	c.Read.Key = f.mapping("key_mapping")
+	c.ShowValues = f.flag("status.show_values")
 	c.Read.Watermark = f.mapping("watermark.mapping")
 }
 

@@ -35,6 +35,7 @@ func (f *fields) checkCombinations(c *Config, mounting Mounting) {
 		f.problems = append(f.problems, strings.Split(err.Error(), "\n")...)
 	}
 	rules := slices.Concat(dedupeRules(c), f.deliveryRules(c, mounting))
+	rules = append(rules, rule{c.ShowValues && c.StatusAddress == "", "status.show_values needs status.address, where the values are served: set it, such as 127.0.0.1:4196"})
 	if c.Engine.ProcessingTime {
 		rules = append(rules, f.processingTimeRules(c)...)
 	} else {

@@ -71,6 +71,7 @@ Where open windows outlive the process. Without it, a crash loses them, and a st
 func (c Component) statusField() *service.ConfigField {
 	return section("status",
 		textField("address", off, `The host and port that serve the page at ´/´ and its data at ´/status.json´. It has no access control.`).Examples("127.0.0.1:4196"),
+		c.windowOnly(boolField("show_values", `Also serves the running values of one key's open windows at ´/windows.json?key=JSON´, and a search box on the page. Anyone who can reach the address can then read them.`)),
 	).Description("A page that shows the watermark, the sources, and what holds windows open.").Advanced()
 }
 

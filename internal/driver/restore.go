@@ -30,7 +30,7 @@ func (c *committer) restore(ctx context.Context) (*engine.Engine, error) {
 			if err := header.Accept(value); err != nil {
 				return err
 			}
-			into, err = c.newEngine(header)
+			into, err = c.newEngine(header, stored)
 			return err
 		case string(key) == filesKey:
 			c.files.fingerprints = bytes.Clone(value)
@@ -55,20 +55,22 @@ func (c *committer) restore(ctx context.Context) (*engine.Engine, error) {
 		return nil, err
 	case stored == nil:
 		c.newHeader = header.Encode() // It waits for the first change, so that an unused store fits any config.
-		return c.newEngine(header)
+		return c.newEngine(header, header)
 	}
 	return into, c.migrate(stored, header, into)
 }
 
-// newEngine makes an empty engine for the state under a header.
-func (c *committer) newEngine(header *format.Header) (*engine.Engine, error) {
+// newEngine makes an empty engine for the state under a stored header, which ours has accepted.
+func (c *committer) newEngine(header, stored *format.Header) (*engine.Engine, error) {
 	d := c.driver
 	if query := header.QueryToRun(); query != d.config.Query {
 		resumed := *d.config // Other drivers share the original.
 		resumed.SetQuery(query)
 		d.config, d.extractor = &resumed, extract.New(&resumed, d.log)
 	}
-	return engine.New(d.config.Engine, true, d.addResult)
+	cfg := d.config.Engine
+	cfg.Windows.Stored = header.StoredAggregates(stored)
+	return engine.New(cfg, true, d.addResult)
 }
 
 func (c *committer) migrate(stored, header *format.Header, restored *engine.Engine) error {

@@ -111,7 +111,8 @@ func (e *Engine) Restore(key, value []byte) error {
 		}
 		if e.latest == nil || e.latest.name != string(name) {
 			e.latest = e.newShard(string(name))
-			e.latest.enqueue() // The process may have ended between two pieces of a firing.
+			e.latest.enqueue()     // The process may have ended between two pieces of a firing.
+			e.latest.markChanged() // Its windows may have been restored under other aggregates.
 		}
 		return e.latest.restore(rest, value)
 	}

@@ -16,4 +16,6 @@ type View interface {
 	Operators() []OperatorReport
 	Sources() iter.Seq[watermark.Source]
 	Open() iter.Seq2[string, windowing.OpenWindow]
+	OpenOf(key []byte) iter.Seq2[string, windowing.OpenWindow]
+	Peek(source string, open windowing.OpenWindow, look func(*Result))
 }

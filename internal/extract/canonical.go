@@ -1,6 +1,8 @@
 package extract
 
 import (
+	"bytes"
+	"encoding/json"
 	"errors"
 
 	"example.com/tidemark/internal/extract/jsonscan"
@@ -17,6 +19,16 @@ type canonicalizer struct {
 	// keepZeros writes 59.70 as it came, and not as 59.7.
 	keepZeros bool
 	maxBytes  int
+}
+
+// CanonicalKey spells a key, given as JSON, as the engine has it.
+func CanonicalKey(text []byte) ([]byte, error) {
+	if !json.Valid(text) {
+		return nil, errors.New("not JSON")
+	}
+	var scratch arena
+	v := scratch.valueOf(jsonscan.Decode(text))
+	return nameCanonicalizer.append(nil, &v, &scratch, 0)
 }
 
 // isCanonical spots the common values that can be used as they are.

@@ -11,6 +11,13 @@ type Lister interface {
 	Open() iter.Seq[windowing.OpenWindow]
 }
 
+// Aggregator is an operator whose windows have the named aggregates of an event_window. See windowing.Windows.
+type Aggregator interface {
+	OpenOf(key []byte) iter.Seq[windowing.OpenWindow]
+	Peek(open windowing.OpenWindow, look func(*windowing.Result))
+	WholeFrom(aggregate int) int64
+}
+
 // Retainer is an operator that keeps events after it has reported them, so that
 // it can correct its results. Dedupe keeps an event's id at least as long.
 type Retainer interface {

@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,7 +35,7 @@ buffer:
     watermark: { max_out_of_orderness: 2m, source_mapping: root = this.partition }
     late: { allowed_lateness: 3m }
     aggregates: [ { name: revenue, type: sum, mapping: root = this.amount } ]
-    status: { address: "%s" }
+    status: { address: "%s", show_values: true }
 output: { drop: {} }
 `
 )
@@ -118,4 +119,55 @@ func TestStatusJSONOfTheBinary(t *testing.T) {
 	for name := range fields {
 		assert.Contains(t, string(docs), "`"+name+"`")
 	}
+}
+
+func (p *process) get(path, key string) (code int, body string) {
+	response, err := http.Get(p.url + path + "?key=" + url.QueryEscape(key))
+	require.NoError(p.t, err)
+	defer func() { _ = response.Body.Close() }()
+	text, err := io.ReadAll(response.Body)
+	require.NoError(p.t, err)
+	return response.StatusCode, string(text)
+}
+
+func TestValuesOfTheBinary(t *testing.T) {
+	p := start(t, freeAddress(t))
+	p.order("0", "eu", time.Minute, "5")
+	p.order("0", "eu", 8*time.Minute, "9007199254740993.10")
+	p.order("0", "eu", 8*time.Minute, "1")
+	p.order("0", hostile, 8*time.Minute, "2")
+	p.await(`"received":4,`)
+
+	_, body := p.get("windows.json", ` "\u0065u"`)
+	assert.Equal(t, `{"windows":[`+
+		`{"window_id":"2025-06-27T10:00:00Z/2025-06-27T10:05:00Z/\"eu\"","window_start":"2025-06-27T10:00:00Z","window_end":"2025-06-27T10:05:00Z","key":"eu","revenue":5,"timing":"on_time","revision":0},`+
+		`{"window_id":"2025-06-27T10:05:00Z/2025-06-27T10:10:00Z/\"eu\"","window_start":"2025-06-27T10:05:00Z","window_end":"2025-06-27T10:10:00Z","key":"eu","revenue":9007199254740994.10,"timing":"early","revision":0}`+
+		`],"truncated":false}`+"\n", body)
+	_, body = p.get("windows.json", `"us"`)
+	assert.JSONEq(t, `{"windows":[],"truncated":false}`, body)
+	for _, key := range []string{"eu", "", "1e999999"} {
+		code, body := p.get("windows.json", key)
+		assert.Equal(t, http.StatusBadRequest, code, key)
+		assert.Contains(t, body, `such as key="eu"`)
+	}
+
+	quoted, err := json.Marshal(hostile)
+	require.NoError(t, err)
+	_, body = p.get("windows.json", string(quoted))
+	assert.Contains(t, body, `"revenue":2,`)
+	assert.False(t, strings.ContainsAny(body, "<\x1b\u009b\u202e"), body)
+
+	_, body = p.get("", "eu")
+	assert.Contains(t, body, "<td>9007199254740994.10</td>")
+	_, body = p.get("", `">`+hostile)
+	assert.Contains(t, body, "No window is open for the key")
+	assert.NotContains(t, body, "<img")
+}
+
+func TestValuesAreHiddenUnlessAskedFor(t *testing.T) {
+	handler := newPipeline(t, fiveMinutes()).handler()
+	response := request(handler, http.MethodGet, "/windows.json?key=1")
+	assert.Equal(t, http.StatusNotFound, response.Code)
+	assert.Contains(t, response.Body.String(), "status.show_values")
+	assert.NotContains(t, request(handler, http.MethodGet, "/?key=1").Body.String(), "<form")
 }

@@ -131,3 +131,16 @@ func TestPageOfOtherShapes(t *testing.T) {
 		})
 	}
 }
+
+func TestSearchBoxShowsAKeysValuesAndKeepsThemLive(t *testing.T) {
+	p := start(t, freeAddress(t))
+	p.order("0", "eu", time.Minute, "19.90")
+	page := browsertest.Open(t, p.url, browsertest.Wide)
+	browsertest.Eval[bool](page, `{ document.querySelector("#search input").value = "eu"; document.querySelector("#search button").click(); true }`)
+	page.WaitForText("#values", "19.90")
+	p.order("0", "eu", 8*time.Minute, "5")
+	p.order("0", "eu", 8*time.Minute, "0.25")
+	page.WaitForText("#values", "5.25")
+	assert.Contains(t, page.Text("#values"), "fired")
+	lookAt(t, page, "status-values")
+}

@@ -2,6 +2,7 @@ package status
 
 import (
 	"encoding/json"
+	"net/http"
 	"sync"
 	"time"
 
@@ -22,6 +23,8 @@ type cache struct {
 	config  *engine.Config
 	label   string
 	subject Subject
+	// values is nil without status.show_values.
+	values *valueFinder
 
 	mu      sync.Mutex
 	latest  rendered
@@ -29,9 +32,18 @@ type cache struct {
 }
 
 // rendered is one snapshot in its two forms, each made when first needed.
-type rendered struct{ page, json func() ([]byte, error) }
+type rendered struct {
+	snapshot   *snapshot
+	page, json func() ([]byte, error)
+}
 
-func (c *cache) page() ([]byte, error) { return c.current().page() }
+func (c *cache) page(r *http.Request) ([]byte, error) {
+	if c.values == nil {
+		return c.current().page()
+	}
+	return renderPage(c.current().snapshot, c.config, c.values.search(r))
+}
+
 func (c *cache) json() ([]byte, error) { return c.current().json() }
 
 func (c *cache) current() rendered {
@@ -44,7 +56,8 @@ func (c *cache) current() rendered {
 	s := takeSnapshot(c.label, c.subject)
 	c.staleAt = time.Now().Add(min(max(restFactor*time.Since(started), shortestRest), longestRest))
 	c.latest = rendered{
-		page: sync.OnceValues(func() ([]byte, error) { return renderPage(s, c.config) }),
+		snapshot: s,
+		page:     sync.OnceValues(func() ([]byte, error) { return renderPage(s, c.config, nil) }),
 		json: sync.OnceValues(func() ([]byte, error) {
 			text, err := json.Marshal(s)
 			return append(text, '\n'), err

@@ -17,7 +17,7 @@ import (
 var pageTemplate = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page.html").Funcs(template.FuncMap{
 		"count": humanize.Comma, "countOf": countOf, "share": share, "millis": spellMillis,
-		"size": func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
+		"text": printable.Escape, "size": func(bytes int64) string { return humanize.IBytes(uint64(bytes)) },
 	}).ParseFS(web, "web/page.html"))
 })
 
@@ -29,6 +29,8 @@ type page struct {
 	// Timeline and Histogram are nil when there is nothing to draw.
 	Timeline  *timeline
 	Histogram *histogram
+	// Search is nil without status.show_values.
+	Search *search
 }
 
 // percent is a position or a length in a chart. It needs no inline style, which the policy forbids.
@@ -41,8 +43,8 @@ type tick struct {
 	Label string
 }
 
-func renderPage(s *snapshot, config *engine.Config) ([]byte, error) {
-	p := &page{snapshot: s, Zone: cmp.Or(config.Windows.Zone, time.UTC), ProcessingTime: config.ProcessingTime}
+func renderPage(s *snapshot, config *engine.Config, search *search) ([]byte, error) {
+	p := &page{snapshot: s, Zone: cmp.Or(config.Windows.Zone, time.UTC), ProcessingTime: config.ProcessingTime, Search: search}
 	p.Timeline = newTimeline(s, p.Zone, config.PerSource)
 	if s.Lateness != nil {
 		p.Histogram = newHistogram(s.Lateness.Histogram, &config.Watermark)

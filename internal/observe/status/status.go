@@ -22,7 +22,7 @@ var web embed.FS
 
 const (
 	policy = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; " +
-		"base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+		"base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
 	// answerEvery spaces out answers, or a client in a tight loop would take a core from the pipeline.
 	answerEvery = 5 * time.Millisecond
 )
@@ -40,8 +40,12 @@ func Serve(cfg *config.Config, label string, subject Subject) (stop func(), err 
 	if err != nil {
 		return nil, err
 	}
+	snapshots := &cache{config: &cfg.Engine, label: label, subject: subject}
+	if cfg.ShowValues {
+		snapshots.values = &valueFinder{config: cfg, subject: subject}
+	}
 	server := &http.Server{
-		Handler:     newHandler(&cache{config: &cfg.Engine, label: label, subject: subject}),
+		Handler:     newHandler(snapshots),
 		ReadTimeout: 10 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute, MaxHeaderBytes: 64 << 10,
 	}
 	go func() { _ = server.Serve(listener) }()
@@ -56,16 +60,14 @@ func newHandler(c *cache) http.Handler {
 	route := func(path, contentType string, content func() ([]byte, error)) {
 		routes.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) {
 			body, err := content()
-			if err != nil {
-				http.Error(w, err.Error(), http.StatusInternalServerError)
-				return
-			}
-			w.Header().Set("Content-Type", contentType)
-			w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-			_, _ = w.Write(body)
+			answer(w, contentType, body, err)
 		})
 	}
-	route("/{$}", "text/html; charset=utf-8", c.page)
+	routes.HandleFunc("GET /{$}", func(w http.ResponseWriter, r *http.Request) {
+		body, err := c.page(r)
+		answer(w, "text/html; charset=utf-8", body, err)
+	})
+	routes.HandleFunc("GET /windows.json", c.values.serveJSON)
 	route("/status.json", "application/json", c.json)
 	for name, contentType := range map[string]string{
 		"status.css": "text/css; charset=utf-8", "status.js": "text/javascript; charset=utf-8", "icon.svg": "image/svg+xml",
@@ -85,4 +87,14 @@ func newHandler(c *cache) http.Handler {
 		w.Header().Set("Cache-Control", "no-store")
 		routes.ServeHTTP(w, r)
 	})
+}
+
+func answer(w http.ResponseWriter, contentType string, body []byte, err error) {
+	if err != nil {
+		http.Error(w, err.Error(), http.StatusInternalServerError)
+		return
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	_, _ = w.Write(body)
 }

@@ -83,12 +83,6 @@ type Period struct {
 	Months   int           `json:"months,omitempty"`
 }
 
-// Aggregate leaves out the quantile and k, which only choose what is reported.
-type Aggregate struct {
-	Name string `json:"name"`
-	Type string `json:"type"`
-}
-
 // NewHeader describes the state that a config makes.
 func NewHeader(cfg *config.Config) *Header {
 	w := &cfg.Engine.Windows
@@ -100,7 +94,7 @@ func NewHeader(cfg *config.Config) *Header {
 		ZoneRules: rulesOf(w.Zone),
 	}
 	for i, aggregate := range w.Aggregates {
-		h.Aggregates = append(h.Aggregates, Aggregate{cfg.Engine.Names[i], aggregate.Type})
+		h.Aggregates = append(h.Aggregates, Aggregate{cfg.Engine.Names[i], aggregate.Type, aggregate.Quantile, aggregate.K})
 	}
 	if cfg.Query != nil {
 		h.query, h.Query = cfg.Query, cfg.Query.Canonical
@@ -163,11 +157,7 @@ func (h *Header) EngineConfig() (engine.Config, error) {
 		SplitEvery: windowing.Period(w.SplitEvery), Gap: w.Gap, Offset: w.Offset, Zone: zone, Delta: h.Delta,
 	}}
 	for _, stored := range h.Aggregates {
-		aggregate := windowing.Aggregate{Type: stored.Type}
-		if stored.Type == "top" {
-			aggregate.K = 1
-		}
-		cfg.Names, cfg.Windows.Aggregates = append(cfg.Names, stored.Name), append(cfg.Windows.Aggregates, aggregate)
+		cfg.Names, cfg.Windows.Aggregates = append(cfg.Names, stored.Name), append(cfg.Windows.Aggregates, stored.forWindows())
 	}
 	return cfg, nil
 }

@@ -13,6 +13,7 @@ func (h *Header) Migrate(stored *Header, restored *engine.Engine) (warnings []st
 	if err := h.checkZone(stored, restored); err != nil {
 		return nil, err
 	}
+	warnings = h.describeAggregateChanges(stored, restored)
 	// An id of one mapping can equal that of another event under the next, which would be dropped as a duplicate.
 	if stored.ID != "" && stored.ID != h.ID {
 		warnings = append(warnings, fmt.Sprintf("dedupe.id_mapping was `%s` and is now `%s`, so the %d stored ids are forgotten. "+

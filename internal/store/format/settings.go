@@ -84,15 +84,16 @@ func (h *Header) Accept(storedValue []byte) error {
 	before := stored.Settings()
 	for i, now := range h.Settings() {
 		was := before[i].Value
-		if !stored.spells(was, now.Value) && (!now.optional || was != "" && now.Value != "") {
+		if now.Field != "aggregates" && !stored.spells(was, now.Value) && (!now.optional || was != "" && now.Value != "") {
 			changes = append(changes, fmt.Sprintf("%s was `%s` and is now `%s`", now.Field, cmp.Or(was, "unset"), cmp.Or(now.Value, "unset")))
 		}
 	}
 	if len(changes) == 0 {
 		h.Offset, h.Partition = cmp.Or(h.Offset, stored.Offset), cmp.Or(h.Partition, stored.Partition)
 		h.ID = cmp.Or(h.ID, stored.ID)
-		return nil
+		return h.acceptAggregates(stored)
 	}
-	return fmt.Errorf("this config would misread it: %s. Put that back; or run the old config once with emit.on_shutdown: flush, and give the new one state of its own",
+	return fmt.Errorf("this config would misread it: %s. Put that back; or give the new one state of its own, "+
+		"and replay the input from the start of the oldest open window, which `connect state show` prints",
 		strings.Join(changes, "; "))
 }

@@ -95,10 +95,11 @@ func (w *window) Status() operator.Status {
 }
 
 var (
-	_ operator.Lister   = (*window)(nil)
-	_ operator.Retainer = (*window)(nil)
-	_ operator.Packer   = (*window)(nil)
-	_ operator.Judge    = (*window)(nil)
+	_ operator.Lister     = (*window)(nil)
+	_ operator.Aggregator = (*window)(nil)
+	_ operator.Retainer   = (*window)(nil)
+	_ operator.Packer     = (*window)(nil)
+	_ operator.Judge      = (*window)(nil)
 )
 
 func (w *window) Open() iter.Seq[windowing.OpenWindow] { return w.windows.Open() }
@@ -111,6 +112,13 @@ func (w *window) OpenFrom() int64 {
 		w.openFrom, w.horizon = w.windows.OpenFrom(), horizon
 	}
 	return w.openFrom
+}
+
+func (w *window) OpenOf(key []byte) iter.Seq[windowing.OpenWindow] { return w.windows.OpenOf(key) }
+func (w *window) WholeFrom(aggregate int) int64                    { return w.windows.WholeFrom(aggregate) }
+
+func (w *window) Peek(open windowing.OpenWindow, look func(*windowing.Result)) {
+	w.windows.Peek(open, look)
 }
 
 func (w *window) ExpiryOf(key []byte, time int64) (expiry int64, mayGrow bool) {

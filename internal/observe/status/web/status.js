@@ -5,7 +5,7 @@ const PATIENCE_MS = 10000;
 
 /** @returns {Promise<Document>} */
 async function fetchPage() {
-  const response = await fetch(location.pathname, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(location.pathname + location.search, { signal: AbortSignal.timeout(PATIENCE_MS) });
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
   if (!response.ok || !page.getElementById("reason")) {
     throw new Error("the answer is not the status page");
