@@ -12,6 +12,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/cli/reconcile"
+	"example.com/tidemark/internal/cli/sql"
 	"example.com/tidemark/internal/cli/stateshow"
 	"example.com/tidemark/internal/cli/tune"
 	"example.com/tidemark/internal/host"
@@ -39,6 +40,7 @@ func main() {
 		service.CLIOptSetBinaryName("connect"),
 		service.CLIOptSetProductName("Tidemark"),
 		service.CLIOptSetVersion(version, built),
+		service.CLIOptAddCommand(sql.Command()),
 		service.CLIOptAddCommand(tune.Command()),
 		service.CLIOptAddCommand(reconcile.Command()),
 		service.CLIOptAddCommand(stateshow.Command()),

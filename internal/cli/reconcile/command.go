@@ -6,16 +6,20 @@
 //
 // The user's own report is a third side (against.go). Where it is not the batch
 // answer, replays that make a usual mistake try to reproduce it (causes.go).
+//
+// A query's rows have no id, so its answers are compared as sets (query.go).
 package reconcile
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/urfave/cli/v2"
 
+	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/cli/subcommand"
 	"example.com/tidemark/internal/extract/eventfile"
 )
@@ -23,7 +27,7 @@ import (
 // Command is connect reconcile.
 func Command() *cli.Command {
 	return subcommand.New(&cli.Command{
-		Name: "reconcile", ArgsUsage: "CONFIG", UsageText: "connect reconcile CONFIG --events FILE [options]",
+		Name: "reconcile", ArgsUsage: "CONFIG", UsageText: "connect reconcile CONFIG --events FILE [options], or connect reconcile SCRIPT [--table NAME=FILE] [options]",
 		Usage: "Compare a stream's results with the batch answer or your own report, and explain the differences",
 		Description: "Computes the answer in which no event is late, and compares it with a replay of the stream or with --results.\n" +
 			"With --against it compares the stream with your own report, and says which side the events support.\n" +
@@ -48,13 +52,16 @@ func isOurs(head []byte) bool {
 }
 
 func run(call *subcommand.Call) error {
-	events, err := call.Events()
+	job, inputs, err := call.Load()
 	if err != nil {
 		return err
 	}
 	results, err := call.FilesOf("results")
 	if err != nil {
 		return err
+	}
+	if job.Query != nil {
+		return runQuery(call, job, inputs, results)
 	}
 	theirs, err := againstFlags(call)
 	if err != nil {
@@ -67,7 +74,7 @@ func run(call *subcommand.Call) error {
 	); err != nil {
 		return err
 	}
-	log, err := call.Capture(events)
+	log, err := call.Capture(job, inputs)
 	if err != nil {
 		return err
 	}
@@ -88,6 +95,44 @@ func run(call *subcommand.Call) error {
 	if err != nil {
 		return err
 	}
+	return finish(call, r)
+}
+
+func runQuery(call *subcommand.Call, job *replay.Job, inputs []replay.Input, results []replay.File) error {
+	if call.IsSet("corrections") {
+		return errors.New("--corrections needs an event_window, since a query's rows never change: --batch FILE writes all the right ones")
+	}
+	if call.IsSet("against") || call.IsSet("column") || call.IsSet("tolerance") {
+		return errors.New("--against needs an event_window, whose rows have a window and a key: give rows with the query's own columns as --results")
+	}
+	var c *queryComparison
+	quoted, _ := json.Marshal(job.Query.Columns[0].Name) // A string cannot fail.
+	hasOurRows := func(head []byte) bool { return bytes.HasPrefix(head, []byte("{"+string(quoted)+":")) }
+	if err := call.Output("batch", hasOurRows, func(out io.Writer) error { return c.writeBatch(out) }); err != nil {
+		return err
+	}
+	log, err := call.Capture(job, inputs)
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	c, err = compareQuery(log, call.IsSet("batch"), call.Progress.Show)
+	if err != nil {
+		return err
+	}
+	if len(results) > 0 {
+		if err := c.readResults(results); err != nil {
+			return fmt.Errorf("--results %w", err)
+		}
+	}
+	r, err := c.report(len(results) > 0, call.Progress.Show)
+	if err != nil {
+		return err
+	}
+	return finish(call, r)
+}
+
+func finish(call *subcommand.Call, r *report) error {
 	if err := call.Finish(r, func(out io.Writer) { r.writeText(out, call.Bool("all")) }); err != nil {
 		return err
 	}

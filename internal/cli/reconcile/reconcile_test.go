@@ -146,7 +146,7 @@ func TestCausesAreNamedByLine(t *testing.T) {
 func TestASplitSession(t *testing.T) {
 	r := reconciled(t, replaytest.Capture(t, sessions, replaytest.At(0, 15, 8)))
 	assert.Equal(t, []int{3, 3, 0, 1, 2, 1}, []int{r.Windows, r.Differing, r.Unexplained, r.BatchWindows, r.StreamWindows, r.SplitSessions})
-	assert.Equal(t, []eventReport{{replay.Place{Line: 3}, "partly_late", "2025-06-15T15:06:48Z", "the watermark was at 2025-06-15T15:06:55Z"}}, r.Differences[0].Events)
+	assert.Equal(t, []eventReport{{"", replay.Place{Line: 3}, "partly_late", "2025-06-15T15:06:48Z", "the watermark was at 2025-06-15T15:06:55Z"}}, r.Differences[0].Events)
 	assert.Contains(t, r.verdict(), "The stream split 1 session that batch sees whole.")
 	assert.JSONEq(t, line(0, 25, `"window_start":"2025-06-15T15:06:40Z","window_end":"2025-06-15T15:07:05Z","key":"a","n":3,"sum":4.50,`+
 		`"timing":"correction","revision":1,"replaces":[`+windowID(0, 10)+","+windowID(8, 25)+"]"), r.corrections)

@@ -26,6 +26,11 @@ type report struct {
 	Differences  []windowReport     `json:"differences"`
 	Rejections   []replay.Rejection `json:"first_rejections,omitempty"`
 	Notes        []string           `json:"notes"`
+	// LateRows are the rows of a query's tables that the stream and the batch treat differently.
+	LateRows []eventReport `json:"late_rows,omitempty"`
+
+	// noun is what is compared: a window, or a query's row.
+	noun string
 }
 
 type ledger struct {
@@ -38,8 +43,15 @@ type ledger struct {
 	Filtered   int64 `json:"filtered"`
 }
 
+func ledgerOf(l *engine.Ledger) ledger {
+	events := l.Events
+	return ledger{l.Received(), events[engine.Counted], events[engine.Late], l.PartlyLate, events[engine.Rejected], events[engine.Duplicate], events[engine.Filtered]}
+}
+
 type windowReport struct {
-	ID string `json:"window_id"`
+	ID string `json:"window_id,omitempty"`
+	// Row stands for ID in a query's report, with the columns that the two sides share.
+	Row string `json:"row,omitempty"`
 	// Batch and Stream are null where that side lacks the window.
 	Batch     json.RawMessage `json:"batch"`
 	Stream    json.RawMessage `json:"stream"`
@@ -57,6 +69,7 @@ type windowReport struct {
 }
 
 type eventReport struct {
+	Table string `json:"table,omitempty"`
 	replay.Place
 	// Kind is late, partly_late, rejected or duplicate.
 	Kind   string `json:"kind"`
@@ -65,10 +78,9 @@ type eventReport struct {
 }
 
 func (c *comparison) report() *report {
-	events := c.ledger.Events
 	r := &report{
-		Windows: len(c.wanted), Differing: len(c.differences), BatchWindows: len(c.wanted), StreamWindows: len(c.held), ComparedWith: "replay",
-		Replay:      ledger{c.ledger.Received(), events[engine.Counted], events[engine.Late], c.ledger.PartlyLate, events[engine.Rejected], events[engine.Duplicate], events[engine.Filtered]},
+		noun: "window", Windows: len(c.wanted), Differing: len(c.differences), BatchWindows: len(c.wanted), StreamWindows: len(c.held), ComparedWith: "replay",
+		Replay:      ledgerOf(&c.ledger),
 		Differences: make([]windowReport, 0, len(c.differences)), Rejections: c.rejections, Notes: c.notes(),
 	}
 	if c.sink != c.stream {

@@ -30,11 +30,16 @@ func (r *report) writeText(out io.Writer, all bool) {
 		windows = windows[:shownWindows]
 	}
 	for i := range windows {
-		windows[i].writeText(out, all)
+		windows[i].writeText(out, r.noun, all)
 		subcommand.Line(out, "")
 	}
 	if more := len(r.Differences) - len(windows); more > 0 {
-		subcommand.Line(out, "… and %s: --all or --json lists them.", subcommand.Count(int64(more), "more window"))
+		subcommand.Line(out, "… and %s: --all or --json lists them.", subcommand.Count(int64(more), "more "+r.noun))
+		subcommand.Line(out, "")
+	}
+	if slices.ContainsFunc(r.Differences, func(w windowReport) bool { return len(w.Events) == 0 }) && len(r.LateRows) > 0 {
+		subcommand.Line(out, "The late rows")
+		subcommand.Table(out, eventRows(r.LateRows, all))
 		subcommand.Line(out, "")
 	}
 	for i, rejection := range r.Rejections {
@@ -62,7 +67,7 @@ func (r *report) verdict() string {
 	if r.Against != nil {
 		return r.verdictOnReport()
 	}
-	windows := subcommand.Count(int64(r.BatchWindows), "window")
+	windows := subcommand.Count(int64(r.BatchWindows), r.noun)
 	if r.Differing == 0 {
 		return "Equal: the stream and the batch answer agree on " + windows + "."
 	}
@@ -87,7 +92,7 @@ func (r *report) verdictOnReport() string {
 	return text
 }
 
-func (w *windowReport) writeText(out io.Writer, all bool) {
+func (w *windowReport) writeText(out io.Writer, noun string, all bool) {
 	clip := func(text string) string {
 		if all {
 			return text
@@ -96,7 +101,7 @@ func (w *windowReport) writeText(out io.Writer, all bool) {
 	}
 	side := func(values json.RawMessage) string {
 		if string(values) == null {
-			return "no such window"
+			return "no such " + noun
 		}
 		return clip(string(values))
 	}
@@ -107,13 +112,16 @@ func (w *windowReport) writeText(out io.Writer, all bool) {
 		rows = append(rows, []string{"report", "no such row"})
 	}
 	rows = append(rows, []string{"why", w.Reason})
-	for i, event := range w.Events {
+	subcommand.Line(out, "%s", clip(w.ID+w.Row))
+	subcommand.Table(out, append(rows, eventRows(w.Events, all)...))
+}
+
+func eventRows(events []eventReport, all bool) (rows [][]string) {
+	for i, event := range events {
 		if i == shownEvents && !all {
-			rows = append(rows, []string{"…", "and " + subcommand.Count(int64(len(w.Events)-i), "more event")})
-			break
+			return append(rows, []string{"…", "and " + subcommand.Count(int64(len(events)-i), "more event")})
 		}
 		rows = append(rows, []string{event.Place.String(), fmt.Sprintf("%s, stamped %s: %s", strings.ReplaceAll(event.Kind, "_", " "), event.Time, event.Detail)})
 	}
-	subcommand.Line(out, "%s", clip(w.ID))
-	subcommand.Table(out, rows)
+	return rows
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
-	"slices"
 	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
@@ -13,53 +12,80 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/extract"
-	"example.com/tidemark/internal/extract/eventfile"
 )
 
-// File is a file of events, in the order of their arrival.
-type File interface {
-	io.ReadCloser
-	// Name is what @path gives.
-	Name() string
-}
-
-// Input is files that are read one after another, and how to read them.
-type Input struct {
-	Files   []File
-	Options eventfile.Options
-	// Metadata maps a name of metadata to the field that holds it.
-	Metadata map[string]string
-	// Preprocess runs the processors that stand before the window.
-	Preprocess bool
-}
-
-// Capture reads files into an event log, which the caller must close.
-func Capture(window *Window, input Input) (*EventLog, error) {
-	settings := *window.Config
-	settings.Read.UnarchiveLines = true
-	if settings.PartitionsFrom != "" {
-		settings.Read.Source = partitionMapping
-	}
-	reader, err := newMessageReader(window, &settings.Read, input)
+// Capture reads the inputs into an event log, which the caller must close.
+func Capture(job *Job, inputs ...Input) (*EventLog, error) {
+	log, err := newEventLog(job.Config)
 	if err != nil {
 		return nil, err
 	}
-	log, err := newEventLog(&settings)
-	if err != nil {
-		return nil, err
+	if warning := job.upstream.skipped(); warning != "" && !inputs[0].Preprocess {
+		log.Warnings = append(log.Warnings, warning)
 	}
-	if err := log.capture(reader, &settings); err != nil {
+	notes, err := job.Read(inputs, recorder{log})
+	if err == nil && log.Events > 0 && log.unreadable == log.Events {
+		err = log.AllRejected(log.firstUnreadable)
+	}
+	if err != nil {
 		log.Close()
-		if warning := window.upstream.skipped(); warning != "" && !input.Preprocess {
-			return nil, fmt.Errorf("%w. %s", err, warning)
+		for _, warning := range log.Warnings {
+			err = fmt.Errorf("%w. %s", err, warning)
 		}
 		return nil, err
 	}
-	if warning := window.upstream.skipped(); warning != "" && !input.Preprocess {
-		log.Warnings = append(log.Warnings, warning)
+	if log.Events == 0 {
+		log.Notes = append(log.Notes, "The file has no events.")
 	}
+	log.Notes = append(log.Notes, notes...)
 	return log, nil
+}
+
+// recorder is the Receiver that fills an event log.
+type recorder struct{ log *EventLog }
+
+func (r recorder) Events(file string, events []engine.Event) {
+	r.log.open.file = file
+	for i := range events {
+		r.log.add(&events[i])
+	}
+}
+
+func (r recorder) EndChunk(bool) error { return r.log.endBlock() }
+
+func (r recorder) EndTable(table int) {
+	r.log.open.endedTables = append(r.log.open.endedTables, table)
+}
+
+// OfTable copies the rows of one table into an event log of their own, which the caller must close.
+// In its replays the other tables are empty.
+func (l *EventLog) OfTable(table int) (*EventLog, error) {
+	own, err := newEventLog(&config.Config{Query: l.Query, Engine: l.Settings})
+	if err != nil {
+		return nil, err
+	}
+	own.Settings, own.Notes, own.HasArrival, own.AwaitsSources = l.Settings, nil, l.HasArrival, l.AwaitsSources
+	own.Settings.Watermark.Delay = l.Settings.Tables[table].Delay
+	for other := range l.Settings.Tables {
+		if other != table {
+			own.open.endedTables = append(own.open.endedTables, other)
+		}
+	}
+	r := blockReader{log: l}
+	for _, b := range l.blocks {
+		own.open.file = b.file
+		_, err := r.read(b, func(event *Event) bool {
+			if event.Table == table && !event.Unread {
+				own.add(&event.Event)
+			}
+			return true
+		})
+		if err := errors.Join(err, own.endBlock()); err != nil {
+			own.Close()
+			return nil, err
+		}
+	}
+	return own, nil
 }
 
 // partitionMapping names a source as the Kafka input's partitions are named.
@@ -71,53 +97,6 @@ var partitionMapping = func() *config.Mapping {
 	}
 	return &config.Mapping{Field: "watermark.partitions_from", Text: text, Executor: executor}
 }()
-
-// hopelessAfter is how many events may all be unreadable before we look for missing metadata,
-// so that a forgotten --meta is not reported only at the end of a large file.
-const hopelessAfter = 10_000
-
-func (l *EventLog) capture(reader *messageReader, settings *config.Config) error {
-	var warnings warningList
-	extractor := extract.New(settings, warnings.logger())
-	defer reader.close()
-	messages := reader.builder
-	for {
-		batch, err := reader.next()
-		if errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return err
-		}
-		l.open.file = reader.fileName()
-		extractor.Each(batch, func(_ *service.Message, events []engine.Event) {
-			for i := range events {
-				l.add(&events[i])
-			}
-		})
-		if err := l.endBlock(); err != nil {
-			return err
-		}
-		if l.Events > hopelessAfter && l.unreadable == l.Events {
-			if _, err := messages.missing(); err != nil {
-				return err
-			}
-		}
-	}
-	if l.Events == 0 {
-		l.Notes = append(l.Notes, "The file has no events.")
-		return nil
-	}
-	extractor.Finish()
-	notes, err := messages.missing()
-	if err != nil {
-		return err
-	}
-	if l.unreadable == l.Events {
-		return l.AllRejected(l.firstUnreadable)
-	}
-	l.Notes = slices.Concat(l.Notes, reader.notes, notes, warnings.lines)
-	return nil
-}
 
 // warningList keeps what a pipeline would log.
 type warningList struct {

@@ -16,13 +16,14 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract/eventfile"
-	_ "example.com/tidemark/plugin" // Lint must know event_window.
+	"example.com/tidemark/internal/sql"
+	_ "example.com/tidemark/plugin" // Lint must know the components.
 )
 
-const component = "event_window"
+var components = []config.Component{config.EventWindow, config.EventSQL}
 
-// Window is one event_window of a config.
-type Window struct {
+// Job is one event_window or event_sql of a config, or a script.
+type Job struct {
 	*config.Config
 	// Scanner has the settings of the input's event_file scanner, if it has one.
 	Scanner eventfile.Options
@@ -31,24 +32,36 @@ type Window struct {
 	upstream *upstream
 }
 
-func isComponent(node map[string]any) bool { return node[component] != nil }
+func isComponent(node map[string]any) bool {
+	return slices.ContainsFunc(components, func(c config.Component) bool { return node[string(c)] != nil })
+}
 
-// LoadConfig reads the event_window with a label or a path, or else the only one.
-func LoadConfig(path, label string) (*Window, error) {
-	text, err := os.ReadFile(path)
+// Load reads a script; or from a config, the component with a label or a path, or else the only one.
+func Load(path, label string) (*Job, error) {
+	text, err := config.ReadScript(path)
 	if err != nil {
 		return nil, err
 	}
-	window, err := ParseConfig(string(text), label)
+	if isScript(path, text) {
+		return parseScriptFile(path, text)
+	}
+	if len(text) > sql.MaxScriptBytes { // It was cut there, and a config has no such limit.
+		whole, err := os.ReadFile(path)
+		if err != nil {
+			return nil, err
+		}
+		text = string(whole)
+	}
+	job, err := ParseConfig(text, label)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
-	return window, nil
+	return job, nil
 }
 
-// ParseConfig is LoadConfig for the text of a file. The rest of the config may
+// ParseConfig is Load for the text of a config. The rest of the config may
 // use components that this binary lacks, and variables that are not set.
-func ParseConfig(text, label string) (*Window, error) {
+func ParseConfig(text, label string) (*Job, error) {
 	text, err := expandVariables(strings.TrimPrefix(text, "\ufeff"))
 	if err != nil {
 		return nil, err
@@ -66,8 +79,10 @@ func ParseConfig(text, label string) (*Window, error) {
 		if node["label"] != nil {
 			name = fmt.Sprint(node["label"])
 		}
-		if fields, ok := node[component].(map[string]any); ok {
-			found = append(found, mounted{path, name, fields})
+		for _, component := range components {
+			if fields, ok := node[string(component)].(map[string]any); ok {
+				found = append(found, mounted{component, path, name, fields})
+			}
 		}
 		for _, child := range node {
 			if fields, ok := child.(map[string]any); ok && name != "" && fields["topics"] != nil {
@@ -81,16 +96,16 @@ func ParseConfig(text, label string) (*Window, error) {
 	}
 	parsed, err := chosen.parse()
 	if err != nil {
-		return nil, fmt.Errorf("%s at %s: %w", component, chosen.path, err)
+		return nil, fmt.Errorf("%s at %s: %w", chosen.component, chosen.path, err)
 	}
 	if parsed.Engine.ProcessingTime {
 		return nil, errors.New("time: processing takes its windows from the clock, so a file cannot replay them: use event time, with the arrival as timestamp_mapping")
 	}
-	window := &Window{Config: parsed, topic: topics[parsed.PartitionsFrom], upstream: upstreamOf(tree, chosen.path)}
-	if err := decodeScanner(window.upstream.scanner, &window.Scanner); err != nil {
+	job := &Job{Config: parsed, topic: topics[parsed.PartitionsFrom], upstream: upstreamOf(tree, chosen.path)}
+	if err := decodeScanner(job.upstream.scanner, &job.Scanner); err != nil {
 		return nil, fmt.Errorf("event_file: %w", err)
 	}
-	return window, nil
+	return job, nil
 }
 
 func decodeScanner(fields map[string]any, options *eventfile.Options) error {
@@ -170,8 +185,9 @@ func onlyTopic(topics any) string {
 	return topic
 }
 
-// mounted is where an event_window stands in a config.
+// mounted is where a component stands in a config.
 type mounted struct {
+	component   config.Component
 	path, label string
 	fields      map[string]any
 }
@@ -189,11 +205,11 @@ func choose(found []mounted, label string) (mounted, error) {
 	}
 	switch {
 	case len(found) == 0:
-		return mounted{}, errors.New("it has no " + component)
+		return mounted{}, errors.New("it has no event_window or event_sql")
 	case label == "":
-		return mounted{}, fmt.Errorf("it has %d of %s: choose one with --label, from %s", len(found), component, strings.Join(names, ", "))
+		return mounted{}, fmt.Errorf("it has %d components: choose one with --label, from %s", len(found), strings.Join(names, ", "))
 	}
-	return mounted{}, fmt.Errorf("no %s has the label %q: choose from %s", component, label, strings.Join(names, ", "))
+	return mounted{}, fmt.Errorf("no event_sql and no event_window has the label %q: choose from %s", label, strings.Join(names, ", "))
 }
 
 func (p mounted) parse() (*config.Config, error) {
@@ -222,7 +238,7 @@ func (p mounted) parse() (*config.Config, error) {
 		return nil, err
 	}
 	// Parsing drops the fields that it does not know, so only lint sees a misspelt one.
-	whole := component + ":\n  " + strings.ReplaceAll(string(text), "\n", "\n  ")
+	whole := string(p.component) + ":\n  " + strings.ReplaceAll(string(text), "\n", "\n  ")
 	lints, err := service.GlobalEnvironment().NewComponentConfigLinter().SetSkipEnvVarCheck(true).LintYAML(string(mounting), []byte(whole))
 	if err != nil {
 		return nil, err
@@ -234,11 +250,11 @@ func (p mounted) parse() (*config.Config, error) {
 		}
 		return nil, errors.New(strings.Join(problems, "; "))
 	}
-	parsed, err := config.Spec(mounting).ParseYAML(string(text), nil)
+	parsed, err := p.component.Spec(mounting).ParseYAML(string(text), nil)
 	if err != nil {
 		return nil, err
 	}
-	return config.Parse(parsed, mounting)
+	return p.component.Parse(parsed, mounting)
 }
 
 // withoutOutput is a copy in which an output is still set, but to one that needs nothing.

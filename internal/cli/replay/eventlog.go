@@ -10,6 +10,8 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/sql"
 	"example.com/tidemark/internal/store/wire"
 	"example.com/tidemark/windowing"
 )
@@ -24,6 +26,8 @@ var errUnreadable = errors.New("it could not be read")
 type EventLog struct {
 	// Settings are the config's, less what cannot follow a file.
 	Settings engine.Config
+	// Query is nil for an event_window.
+	Query *sql.Query
 	// Events counts every event, unreadable ones too.
 	Events int64
 	// Sources is in the order of first appearance. With no source mapping, the one name is empty.
@@ -65,10 +69,12 @@ type Source struct {
 
 // block is a run of events that can be decoded alone.
 type block struct {
-	offset       int64
-	size, events int
-	earliest     int64
-	file         string
+	offset           int64
+	size, events     int
+	earliest, latest int64
+	// endedTables had their last row before this block.
+	endedTables []int
+	file        string
 }
 
 // cursor holds the fields that are stored as their distance from the previous event's.
@@ -82,6 +88,9 @@ const (
 	hasDeclared
 	sharesOffset
 	isFiltered
+	isUnread
+	// The index of the event's table stands above these bits.
+	tableUnit
 )
 
 func newEventLog(settings *config.Config) (*EventLog, error) {
@@ -92,10 +101,10 @@ func newEventLog(settings *config.Config) (*EventLog, error) {
 	// Removed while open, where the system allows it, so that a killed process leaves no copy of the events behind.
 	_ = os.Remove(file.Name())
 	l := &EventLog{
-		Settings: settings.Engine, HasKey: settings.Read.Key != nil, HasArrival: settings.Read.Arrival != nil,
+		Settings: settings.Engine, Query: settings.Query, HasKey: settings.Read.Key != nil, HasArrival: settings.Read.Arrival != nil,
 		Earliest: math.MaxInt64, Latest: math.MinInt64,
 		AwaitsSources: settings.PartitionsFrom != "", file: file, sourceIndex: map[string]int{}, errors: map[int64]error{},
-		open: block{earliest: math.MaxInt64},
+		open: block{earliest: math.MaxInt64, latest: math.MinInt64},
 	}
 	l.StampZone = settings.Read.TimestampZone
 	if l.HasKey {
@@ -122,7 +131,7 @@ func (l *EventLog) add(e *engine.Event) {
 	l.Events++
 	l.open.events++
 	parts := bitIf(hasError, e.Err != nil) | bitIf(hasOffset, e.HasOffset) | bitIf(hasID, len(e.ID) > 0) |
-		bitIf(hasDeclared, e.HasDeclared) | bitIf(sharesOffset, e.SharesOffset) | bitIf(isFiltered, e.Filtered)
+		bitIf(hasDeclared, e.HasDeclared) | bitIf(sharesOffset, e.SharesOffset) | bitIf(isFiltered, e.Filtered) | bitIf(isUnread, e.Unread) | int64(e.Table)*tableUnit
 	l.buffer, l.previous.line = wire.AppendInts(l.buffer, parts, e.Line-l.previous.line), e.Line
 	if e.HasOffset {
 		l.buffer = wire.AppendBytes(wire.AppendInts(l.buffer, e.Offset), e.Partition)
@@ -139,7 +148,10 @@ func (l *EventLog) add(e *engine.Event) {
 	}
 
 	l.buffer, l.previous.time = wire.AppendInts(l.buffer, e.Time-l.previous.time, int64(l.indexOf(e.Source))), e.Time
-	l.open.earliest, l.Earliest, l.Latest = min(l.open.earliest, e.Time), min(l.Earliest, e.Time), max(l.Latest, e.Time)
+	if l.Query == nil || !e.Unread && !l.Settings.Tables[e.Table].Untimed {
+		l.open.earliest, l.open.latest = min(l.open.earliest, e.Time), max(l.open.latest, e.Time)
+		l.Earliest, l.Latest = min(l.Earliest, e.Time), max(l.Latest, e.Time)
+	}
 	if l.HasArrival {
 		l.buffer, l.previous.arrival = wire.AppendInts(l.buffer, e.Arrival-l.previous.arrival), e.Arrival
 		l.Earliest, l.Latest = min(l.Earliest, e.Arrival), max(l.Latest, e.Arrival)
@@ -150,7 +162,11 @@ func (l *EventLog) add(e *engine.Event) {
 	if len(e.ID) > 0 {
 		l.buffer = wire.AppendBytes(l.buffer, e.ID)
 	}
-	l.values = windowing.AppendValues(l.values[:0], e.Values)
+	if l.Query != nil {
+		l.values = expr.AppendStored(l.values[:0], e.Columns)
+	} else {
+		l.values = windowing.AppendValues(l.values[:0], e.Values)
+	}
 	l.buffer = wire.AppendBytes(wire.AppendBytes(l.buffer, e.Key), l.values)
 }
 
@@ -173,7 +189,7 @@ func (l *EventLog) endBlock() error {
 	}
 	l.open.size = len(l.buffer)
 	l.blocks = append(l.blocks, l.open)
-	l.open, l.previous = block{offset: l.open.offset + int64(l.open.size), earliest: math.MaxInt64}, cursor{}
+	l.open, l.previous = block{offset: l.open.offset + int64(l.open.size), earliest: math.MaxInt64, latest: math.MinInt64}, cursor{}
 	l.buffer = l.buffer[:0]
 	return nil
 }
@@ -212,7 +228,8 @@ func (r *blockReader) read(b block, visit func(*Event) bool) (bool, error) {
 	for range b.events {
 		parts := in.Int()
 		at.line += in.Int()
-		e.Event = engine.Event{Event: windowing.Event{Values: e.Values[:0]}, Line: at.line, SharesOffset: parts&sharesOffset != 0, Filtered: parts&isFiltered != 0}
+		e.Event = engine.Event{Event: windowing.Event{Values: e.Values[:0]}, Columns: e.Columns[:0], Line: at.line}
+		e.SharesOffset, e.Filtered, e.Unread, e.Table = parts&sharesOffset != 0, parts&isFiltered != 0, parts&isUnread != 0, int(parts/tableUnit)
 		if parts&hasOffset != 0 {
 			e.HasOffset, e.Offset, e.Partition = true, in.Int(), in.Bytes()
 		}
@@ -236,6 +253,13 @@ func (r *blockReader) read(b block, visit func(*Event) bool) (bool, error) {
 				e.ID = in.Bytes()
 			}
 			e.Key, e.values = in.Bytes(), in.Bytes()
+			if l.Query != nil {
+				var isWhole bool
+				e.Columns, isWhole = expr.ReadStored(e.Columns, string(e.values))
+				if !isWhole {
+					return false, wire.ErrDamaged
+				}
+			}
 		}
 		if !visit(e) {
 			return false, nil

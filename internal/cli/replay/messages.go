@@ -1,10 +1,13 @@
 package replay
 
 import (
+	"bytes"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
@@ -16,34 +19,38 @@ import (
 // processorsField names, in messages, the processors that --preprocess runs.
 const processorsField = "a processor before the window"
 
-// messageReader gives the messages of some files, as they would reach a component.
+// hopelessAfter is how many lines may all lack some metadata before that is an error,
+// so that a forgotten --meta is not reported only at the end of a large file.
+const hopelessAfter = 10_000
+
+// messageReader gives the messages of an input, as they would reach a component.
 type messageReader struct {
-	files        []File
-	options      eventfile.Options
+	input        Input
 	builder      *messageBuilder
 	preprocessor *preprocessor
-	notes        []string
+	// notes are whole once next has given io.EOF.
+	notes []string
 
-	// current is an index into files. reader is nil until that file is opened.
-	current int
-	reader  *eventfile.Reader
+	// current is an index into input.Files. reader is nil until that file is opened.
+	current  int
+	reader   *eventfile.Reader
+	messages int
 }
 
-func newMessageReader(window *Window, read *config.Read, input Input) (r *messageReader, err error) {
-	r = &messageReader{files: input.Files, options: input.Options, preprocessor: &preprocessor{}}
-	mappings := mappingsOf(read)
+func newMessageReader(settings *config.Config, before *upstream, topic string, input Input) (r *messageReader, err error) {
+	r = &messageReader{input: input, preprocessor: &preprocessor{}}
+	mappings := mappingsOf(settings)
 	if input.Preprocess {
-		r.preprocessor, err = window.upstream.build()
+		r.preprocessor, err = before.build()
 		if err != nil {
 			return nil, err
 		}
 		mappings = append(mappings, &config.Mapping{Field: processorsField, Text: r.preprocessor.text})
 	}
-	r.builder = newMessageBuilder(mappings, window.topic, input.Metadata)
+	r.builder = newMessageBuilder(mappings, settings.Query, topic, input.Metadata)
 	r.builder.byLine = len(r.preprocessor.processors) > 0
-	r.options.Warn = func(warning string) { r.notes = append(r.notes, r.builder.path+": "+warning) }
-	if isUnset(input.Options) && strings.Contains(read.Timestamp.Text, "content()") {
-		r.options.Format = eventfile.Lines
+	if stamp := settings.Read.Timestamp; stamp != nil && isUnset(input.Options) && strings.Contains(stamp.Text, "content()") {
+		r.input.Options.Format = eventfile.Lines
 	}
 	return r, nil
 }
@@ -54,46 +61,82 @@ func isUnset(o eventfile.Options) bool {
 
 // next gives the messages of one chunk, or io.EOF.
 func (r *messageReader) next() (service.MessageBatch, error) {
-	for ; r.current < len(r.files); r.current++ {
+	for ; r.current < len(r.input.Files); r.current++ {
 		chunk, err := r.nextChunk()
 		if errors.Is(err, io.EOF) {
 			r.close()
 			continue
 		} else if err != nil {
-			return nil, fmt.Errorf("%s: %w", r.files[r.current].Name(), err)
+			return nil, fmt.Errorf("%s: %w", r.builder.path, err)
 		}
 		batch, err := r.preprocessor.process(r.builder.append(nil, chunk))
 		if r.builder.byLine {
 			r.builder.noteSet(batch)
 		}
+		r.messages += len(batch)
+		if err == nil && r.messages > hopelessAfter {
+			_, err = r.builder.missing()
+		}
 		return batch, err
 	}
-	return nil, io.EOF
+	if r.messages == 0 {
+		return nil, io.EOF
+	}
+	notes, err := r.builder.missing()
+	r.notes = append(r.notes, notes...)
+	return nil, cmp.Or(err, io.EOF)
 }
 
-func (r *messageReader) nextChunk() (chunk eventfile.Chunk, err error) {
-	if r.reader == nil {
-		file := r.files[r.current]
-		r.builder.path, r.builder.rows = file.Name(), 0
-		r.reader, err = eventfile.NewReader(file, r.options)
-		if err != nil {
-			return chunk, err
+func (r *messageReader) nextChunk() (eventfile.Chunk, error) {
+	if r.reader != nil {
+		return r.reader.Next()
+	}
+	file, options := r.input.Files[r.current], r.input.Options
+	r.builder.path, r.builder.rows = file.Name(), 0
+	options.Warn = func(warning string) { r.notes = append(r.notes, file.Name()+": "+warning) }
+	var source io.Reader = file
+	if r.input.ColumnsIfNoHeader != nil && options.HeaderLine == 0 && len(options.Columns) == 0 {
+		var head bytes.Buffer
+		if lacksHeader(io.TeeReader(file, &head), r.input.Options, r.input.ColumnsIfNoHeader) {
+			options.Columns = r.input.ColumnsIfNoHeader
 		}
+		source = io.MultiReader(&head, file)
+	}
+	var err error
+	r.reader, err = eventfile.NewReader(source, options)
+	if err != nil {
+		return eventfile.Chunk{}, err
 	}
 	return r.reader.Next()
 }
 
-// fileName is that of the latest messages, and empty if there is only one file.
-func (r *messageReader) fileName() string {
-	if len(r.files) == 1 {
-		return ""
+// lacksHeader reads the start of a file as rows of these columns, and looks in them for a cell with a column's name.
+func lacksHeader(file io.Reader, options eventfile.Options, columns []string) bool {
+	options.Columns = columns
+	reader, err := eventfile.NewReader(file, options)
+	if err != nil {
+		return false
 	}
-	return r.builder.path
+	chunk, err := reader.Next()
+	if err != nil || chunk.Err != nil || !reader.IsCSV() {
+		return false
+	}
+	var row map[string]string
+	if json.NewDecoder(bytes.NewReader(chunk.Text)).Decode(&row) != nil {
+		return false
+	}
+	for _, cell := range row {
+		isName := func(name string) bool { return strings.EqualFold(name, cell) }
+		if slices.ContainsFunc(columns, isName) || strings.HasPrefix(cell, `{"`) && cell == row[columns[0]] {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *messageReader) close() {
-	if r.current < len(r.files) {
-		_ = r.files[r.current].Close() // It was only read.
+	if r.current < len(r.input.Files) {
+		_ = r.input.Files[r.current].Close() // It was only read.
 	}
 	r.reader = nil
 }

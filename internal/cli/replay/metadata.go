@@ -17,6 +17,7 @@ import (
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/extract/eventfile"
 	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/sql"
 )
 
 const (
@@ -36,7 +37,9 @@ var (
 // metadataField is one piece of metadata that the mappings read.
 type metadataField struct {
 	name, field, readBy string
-	slot                int
+	// slots are the fields to try, in order.
+	slots    []int
+	isColumn bool
 	// optional is set if every mapping that reads it has a fallback.
 	optional, found bool
 	// otherwise stands in where the field is missing.
@@ -56,8 +59,12 @@ type messageBuilder struct {
 	rows   int
 }
 
-func mappingsOf(read *config.Read) []*config.Mapping {
-	all := []*config.Mapping{read.Timestamp, read.Key, read.Source, read.Watermark, read.Arrival, read.ID, read.Offset, read.Partition, read.Filter}
+func mappingsOf(settings *config.Config) []*config.Mapping {
+	read := &settings.Read
+	all := []*config.Mapping{read.Timestamp, read.Key, read.Source, read.Watermark, read.Arrival, read.ID, read.Offset, read.Partition, read.Filter, read.Table}
+	if len(settings.Engine.Tables) > 1 && read.Table == nil {
+		all = append(all, &config.Mapping{Field: "without --table NAME=FILE, the choice of a row's table", Text: "@" + metaTopic})
+	}
 	for _, aggregate := range read.Aggregates {
 		all = append(all, aggregate.Value, aggregate.Check)
 	}
@@ -65,7 +72,7 @@ func mappingsOf(read *config.Read) []*config.Mapping {
 }
 
 // newMessageBuilder takes each name's value from the field that fields gives, and else from the field of that name.
-func newMessageBuilder(mappings []*config.Mapping, topic string, fields map[string]string) *messageBuilder {
+func newMessageBuilder(mappings []*config.Mapping, query *sql.Query, topic string, fields map[string]string) *messageBuilder {
 	m := &messageBuilder{}
 	for _, mapping := range mappings {
 		for _, match := range metadataLookup.FindAllStringSubmatch(mapping.Text, -1) {
@@ -77,8 +84,11 @@ func newMessageBuilder(mappings []*config.Mapping, topic string, fields map[stri
 			}
 		}
 	}
+	if query != nil {
+		m.addColumns(query, fields)
+	}
 	for _, n := range m.fields {
-		if n.name == metaTopic && fields[metaTopic] == "" {
+		if (n.name == metaTopic || n.name == "topic") && fields[n.name] == "" {
 			n.otherwise = topic
 		}
 	}
@@ -86,12 +96,33 @@ func newMessageBuilder(mappings []*config.Mapping, topic string, fields map[stri
 	return m
 }
 
-func (m *messageBuilder) add(n *metadataField) {
+// addColumns takes a METADATA column from a field that has the name of its key, the Kafka input's name for that, or its own name.
+func (m *messageBuilder) addColumns(query *sql.Query, fields map[string]string) {
+	for _, table := range query.Tables {
+		for _, column := range table.Fields {
+			key, kafkaName := column.Metadata, extract.KafkaMetadata[column.Metadata]
+			given := cmp.Or(fields[key], fields[kafkaName])
+			if key == "" || given == "" && (key == metaPath || key == extract.MetaLineNumber) {
+				continue
+			}
+			n := &metadataField{name: key, field: cmp.Or(given, key), readBy: "column " + table.Name + "." + column.Name, optional: given == "", isColumn: true}
+			if given == "" {
+				m.add(n, cmp.Or(kafkaName, key), column.Name)
+			} else {
+				m.add(n)
+			}
+		}
+	}
+}
+
+func (m *messageBuilder) add(n *metadataField, otherFields ...string) {
 	if i := slices.IndexFunc(m.fields, func(other *metadataField) bool { return other.name == n.name }); i >= 0 {
 		m.fields[i].optional = m.fields[i].optional && n.optional
 		return
 	}
-	n.slot = m.paths.Add(strings.Split(strings.TrimPrefix(n.field, "this."), ".")...)
+	for _, field := range append([]string{n.field}, otherFields...) {
+		n.slots = append(n.slots, m.paths.Add(strings.Split(strings.TrimPrefix(field, "this."), ".")...))
+	}
 	m.fields = append(m.fields, n)
 }
 
@@ -114,8 +145,10 @@ func (m *messageBuilder) append(batch service.MessageBatch, chunk eventfile.Chun
 		isJSON := m.scanner.Scan(line) == nil
 		for _, n := range m.fields {
 			var value any
-			if isJSON {
-				value = n.valueOf(line, m.scanner.Tokens[n.slot])
+			for _, slot := range n.slots {
+				if isJSON && value == nil {
+					value = n.valueOf(line, m.scanner.Tokens[slot])
+				}
 			}
 			if value == nil && n.otherwise != "" {
 				value = n.otherwise
@@ -180,7 +213,7 @@ func (m *messageBuilder) missing() (notes []string, err error) {
 		if !n.optional {
 			return nil, errors.New(problem)
 		}
-		if n.readBy != processorsField {
+		if n.readBy != processorsField && !n.isColumn {
 			problem += ". The mapping's fallback is used"
 		}
 		notes = append(notes, problem+".")

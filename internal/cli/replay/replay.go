@@ -3,8 +3,11 @@ package replay
 import (
 	"math"
 	"slices"
+	"time"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/sql"
 	"example.com/tidemark/windowing"
 )
 
@@ -15,6 +18,10 @@ type Options struct {
 	Batch bool
 	// CountOnly leaves out the aggregates of the settings. AddCount adds a count after them.
 	CountOnly, AddCount bool
+
+	// Reach, unless zero, passes over most of the events that are further than that from the time Around.
+	Reach  time.Duration
+	Around int64
 
 	// Keep chooses the events that take part.
 	Keep func(*Event) bool
@@ -30,6 +37,9 @@ type Options struct {
 // Replay takes the events through a new engine, and flushes it.
 func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 	settings := options.settings()
+	if l.Query != nil && options.Batch {
+		settings.Operators = func() (operator.Plan, error) { return l.Query.Plan(sql.Limits{}), nil }
+	}
 	if options.Emit == nil {
 		options.Emit = func(*engine.Result) {}
 	}
@@ -53,7 +63,7 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 		if options.Restamp != nil && event.Err == nil {
 			event.Time = options.Restamp(event)
 		}
-		if !options.CountOnly {
+		if !options.CountOnly && l.Query == nil {
 			event.Values, valuesErr = windowing.ReadValues(event.Values, event.values)
 			if valuesErr != nil {
 				return false
@@ -78,6 +88,13 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 	}
 	r, sinceRaised := blockReader{log: l}, 0
 	for i, b := range l.blocks {
+		for _, table := range b.endedTables {
+			e.EndTable(table)
+		}
+		if options.Reach != 0 && (Between(b.latest, options.Around) > options.Reach || Between(options.Around, b.earliest) > options.Reach) {
+			r.event.Index += int64(b.events)
+			continue
+		}
 		// RaiseWatermark visits every source. Called for each block, it would make a file with many sources quadratic.
 		if options.Batch && floors[i] != math.MaxInt64 && sinceRaised >= len(l.Sources) {
 			e.RaiseWatermark(floors[i])

@@ -94,8 +94,8 @@ func (c *Call) check(o *output, isOurs func(head []byte) bool) error {
 	return nil
 }
 
-// Finish writes the outputs, then prints the report: as JSON if asked, and else with text.
-func (c *Call) Finish(report any, text func(io.Writer)) error {
+// WriteOutputs gives the outputs their names only once all are written.
+func (c *Call) WriteOutputs() error {
 	for _, o := range c.outputs {
 		c.Progress.Show("writing " + printable.Escape(o.path))
 		if err := o.fill(); err != nil {
@@ -112,6 +112,14 @@ func (c *Call) Finish(report any, text func(io.Writer)) error {
 		o.draft = ""
 	}
 	c.Progress.Clear()
+	return nil
+}
+
+// Finish writes the outputs, then prints the report: as JSON if asked, and else with text.
+func (c *Call) Finish(report any, text func(io.Writer)) error {
+	if err := c.WriteOutputs(); err != nil {
+		return err
+	}
 	out := bufio.NewWriter(c.App.Writer)
 	if c.Bool("json") {
 		encoded, err := json.MarshalIndent(report, "", "  ")

@@ -43,7 +43,11 @@ func New(command *cli.Command, action func(*Call) error) *cli.Command {
 		case errors.Is(err, ErrFindings):
 			return cli.Exit("", 1)
 		default:
-			return cli.Exit(c.App.Name+" "+command.Name+": "+printable.Escape(err.Error()), 2)
+			lines := strings.Split(err.Error(), "\n") // An error in a script shows its line, and a caret below.
+			for i := range lines {
+				lines[i] = printable.Escape(lines[i])
+			}
+			return cli.Exit(c.App.Name+" "+command.Name+": "+strings.Join(lines, "\n"), 2)
 		}
 	}
 	return command

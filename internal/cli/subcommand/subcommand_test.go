@@ -17,7 +17,7 @@ import (
 func invoke(failure error, args ...string) (stdout string, err error) {
 	var out strings.Builder
 	command := New(&cli.Command{Name: "try", Flags: ReplayFlags(&cli.StringFlag{Name: "one"}, &cli.StringFlag{Name: "two"})}, func(call *Call) error {
-		if _, err := call.Events(); err != nil {
+		if _, err := call.FilesOf("events"); err != nil {
 			return err
 		}
 		isOurs := func(head []byte) bool { return string(head) == "old" }

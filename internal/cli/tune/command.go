@@ -24,9 +24,9 @@ import (
 // Command is connect tune.
 func Command() *cli.Command {
 	return subcommand.New(&cli.Command{
-		Name: "tune", ArgsUsage: "CONFIG", UsageText: "connect tune CONFIG --events FILE [options]",
-		Usage: "Choose the delay of an event_window from a file of events",
-		Description: "Replays the events through the config's event_window at several delays, and recommends the smallest that\n" +
+		Name: "tune", ArgsUsage: "CONFIG", UsageText: "connect tune CONFIG --events FILE [options], or connect tune SCRIPT [--table NAME=FILE] [options]",
+		Usage: "Choose the delay of an event_window, or of each table of a query, from files of events",
+		Description: "Replays the events through the config's component, or a SQL script, at several delays, and recommends the smallest that\n" +
 			"meets the target. It starts no input or output, and touches no state.",
 		Flags: subcommand.ReplayFlags(
 			&cli.StringSliceFlag{Name: "delays", Usage: "the `DELAYS` to compare, such as 5s,30s (default: chosen from the data)"},
@@ -34,6 +34,12 @@ func Command() *cli.Command {
 			&cli.StringFlag{Name: "html", Usage: "also write the report, with charts, to `FILE`"},
 		),
 	}, run)
+}
+
+// printedReport is the report of an event_window, or of a query.
+type printedReport interface {
+	writeText(io.Writer)
+	writePage(io.Writer) error
 }
 
 func run(call *subcommand.Call) (err error) {
@@ -46,22 +52,26 @@ func run(call *subcommand.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	events, err := call.Events()
+	job, inputs, err := call.Load()
 	if err != nil {
 		return err
 	}
-	var r *report
+	var r printedReport
 	if err := call.Output("html", isOurPage, func(out io.Writer) error { return r.writePage(out) }); err != nil {
 		return err
 	}
 	// Most of the heap is a few large tables with no pointers, which cost the collector little.
 	debug.SetGCPercent(50)
-	log, err := call.Capture(events)
+	log, err := call.Capture(job, inputs)
 	if err != nil {
 		return err
 	}
 	defer log.Close()
-	r, err = tune(log, asked)
+	if log.Query != nil {
+		r, err = tuneQuery(log, asked)
+	} else {
+		r, err = tune(log, asked)
+	}
 	if err != nil {
 		return err
 	}

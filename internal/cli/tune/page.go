@@ -59,22 +59,37 @@ func (s series) Path() string {
 	return path.String()
 }
 
-func (r *report) writePage(out io.Writer) error {
-	remarks := r.remarks()
+// pageView is one report on the page. A query has one for each table.
+type pageView struct {
+	Summary, Verdict, Paste     string
+	Recommended                 *millis
+	Remarks                     []string
+	Delays, Lateness, Transport [][]string
+	Bars                        []barView
+	TradeOff, Arrivals          chart
+}
+
+func (r *report) view(notes []string) pageView {
+	remarks := append(r.remarks(), notes...)
 	for i := range remarks {
 		remarks[i] = printable.Escape(remarks[i])
 	}
-	return pageTemplate.Execute(out, struct {
-		Summary, Verdict, YAML      string
-		Recommended                 *millis
-		Remarks                     []string
-		Delays, Lateness, Transport [][]string
-		Bars                        []barView
-		TradeOff, Arrivals          chart
-	}{
-		r.summary(), r.verdict(), r.YAML, r.Recommended, remarks,
+	return pageView{
+		r.summary(), r.verdict(), r.YAML + r.Watermark, r.Recommended, remarks,
 		r.delayRows(), r.latenessRows(), r.transportRows(), r.bars(), r.tradeOff(), r.arrivals(),
-	})
+	}
+}
+
+func (r *report) writePage(out io.Writer) error {
+	return pageTemplate.Execute(out, []pageView{r.view(nil)})
+}
+
+func (q *queryReport) writePage(out io.Writer) error {
+	var views []pageView
+	for _, r := range q.Tables {
+		views = append(views, r.view(q.Notes))
+	}
+	return pageTemplate.Execute(out, views)
 }
 
 // tradeOff has square-root scales, which keep zero and give the small values room.

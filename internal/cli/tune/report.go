@@ -18,6 +18,7 @@ import (
 
 // report is the JSON. Its methods give the words that the terminal and the page share.
 type report struct {
+	Table      string             `json:"table,omitempty"`
 	Events     int64              `json:"events"`
 	Rejected   int64              `json:"rejected_events"`
 	Duplicate  int64              `json:"duplicate_events"`
@@ -35,6 +36,7 @@ type report struct {
 	// Recommended is nil if no delay meets the target.
 	Recommended *millis `json:"recommended_delay_ms"`
 	YAML        string  `json:"recommended_yaml,omitempty"`
+	Watermark   string  `json:"recommended_watermark,omitempty"`
 
 	Findings []string `json:"findings"`
 	Notes    []string `json:"notes"`
@@ -57,11 +59,15 @@ type sourceReport struct {
 
 func newReport(log *replay.EventLog, s *survey, runner *trialRunner, delays []time.Duration, best *trial, target *big.Rat) *report {
 	r := &report{
-		Events: log.Events, Rejected: s.rejected, Duplicate: s.duplicate, Filtered: s.filtered, Rejections: s.rejections, Windows: runner.complete.count,
+		Events: log.Events, Rejected: s.rejected, Duplicate: s.duplicate, Filtered: s.filtered, Rejections: s.rejections, Windows: runner.results,
 		Lateness: s.lateness.overall, Histogram: s.histogram, points: s.points, best: best,
 		Findings: append([]string{}, s.findings...), Notes: append(append([]string{}, log.Warnings...), log.Notes...),
 	}
-	if advice := s.order.Advice(fileorder.OfWindow); advice != "" {
+	command := fileorder.OfWindow
+	if log.Query != nil {
+		command = fileorder.OfQuery
+	}
+	if advice := s.order.Advice(command); advice != "" {
 		r.Findings = []string{advice} // The other findings would be symptoms of it.
 	}
 	r.isExport = s.isExport()
@@ -113,8 +119,12 @@ func (r *report) summary() string {
 	if len(r.Sources) > 0 {
 		text += " from " + subcommand.Count(int64(len(r.Sources)), "source")
 	}
-	return fmt.Sprintf("%s in %s; %s rejected, %s duplicate%s.",
-		text, subcommand.Count(int64(r.Windows), "window"), humanize.Comma(r.Rejected), humanize.Comma(r.Duplicate), subcommand.Filtered(r.Filtered))
+	results := " in " + subcommand.Count(int64(r.Windows), "window")
+	if r.Table != "" {
+		text, results = "Table "+r.Table+": "+text, ", for "+subcommand.Count(int64(r.Windows), "result")
+	}
+	return fmt.Sprintf("%s%s; %s rejected, %s duplicate%s.",
+		text, results, humanize.Comma(r.Rejected), humanize.Comma(r.Duplicate), subcommand.Filtered(r.Filtered))
 }
 
 func (r *report) verdict() string {
@@ -182,6 +192,11 @@ func (r *report) delayRows() [][]string {
 			fmt.Sprintf("%s (%s)", humanize.Comma(int64(t.Wrong)), percent(t.WrongShare)),
 			mean, longest, humanize.Comma(int64(t.MostOpen)), mark,
 		})
+	}
+	if r.Table != "" { // A query's rows have no one end to wait from.
+		for i := range rows {
+			rows[i] = slices.Delete(rows[i], 3, 5)
+		}
 	}
 	return rows
 }

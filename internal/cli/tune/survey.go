@@ -84,13 +84,26 @@ func takeSurvey(log *replay.EventLog, now time.Time) (*survey, error) {
 	return s, nil
 }
 
+// lateFromOf gives the lowest watermark that could make an event of some time late.
+func lateFromOf(log *replay.EventLog) (func(stamp int64) int64, error) {
+	if log.Query != nil {
+		return func(stamp int64) int64 { return stamp + 1 }, nil
+	}
+	plan, err := windowing.NewPlan(log.Settings.Windows)
+	if err != nil {
+		return nil, err
+	}
+	grid := plan.NewWindows()
+	return func(stamp int64) int64 { return plan.Reaches(grid.LastEnd(nil, stamp)) }, nil
+}
+
 func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
 	settings := settingsAt(log, log.Settings.Watermark.Delay)
-	plan, err := windowing.NewPlan(settings.Windows)
+	lateFrom, err := lateFromOf(log)
 	if err != nil {
 		return err
 	}
-	grid, slack := plan.NewWindows(), settings.Watermark.Delay-settings.Windows.AllowedLateness
+	slack := settings.Watermark.Delay - settings.Windows.AllowedLateness
 	stride := log.Events/plottedEvents + 1
 	var worst point
 	ledger, err := log.Replay(replay.Options{
@@ -109,7 +122,7 @@ func (s *survey) measureLateness(log *replay.EventLog, sample *sample) error {
 			}
 			sample.add(event.SourceIndex, verdict.Lateness)
 			if verdict.Watermark != watermark.None && replay.Between(event.Time, verdict.Watermark) > -slack {
-				past := replay.Between(plan.Reaches(grid.LastEnd(nil, event.Time)), verdict.Watermark)
+				past := replay.Between(lateFrom(event.Time), verdict.Watermark)
 				s.onTimeFrom[candidateAbove(min(past, windowing.MaxDuration)+slack)]++
 			}
 			// Each stretch of the file gives the page its first event and its latest one.

@@ -38,4 +38,8 @@ func (r *report) writeText(out io.Writer) {
 	if r.YAML != "" {
 		_, _ = io.WriteString(out, "\n"+r.YAML) // The caller's writer keeps the error.
 	}
+	if r.Watermark != "" {
+		subcommand.Line(out, "")
+		subcommand.Line(out, "%s", r.Watermark)
+	}
 }

@@ -32,14 +32,16 @@ type trial struct {
 
 // trialRunner runs trials, each only once.
 type trialRunner struct {
-	log      *replay.EventLog
-	complete *completeWindows
+	log *replay.EventLog
+	run func(*trial) error
+	// results counts those of the batch answer.
+	results  int
 	progress func(string)
 	trials   map[time.Duration]*trial
 }
 
-func newTrialRunner(log *replay.EventLog, complete *completeWindows, progress func(string)) *trialRunner {
-	return &trialRunner{log: log, complete: complete, progress: progress, trials: map[time.Duration]*trial{}}
+func newTrialRunner(log *replay.EventLog, run func(*trial) error, results int, progress func(string)) *trialRunner {
+	return &trialRunner{log: log, run: run, results: results, progress: progress, trials: map[time.Duration]*trial{}}
 }
 
 // maxTrialsAtOnce bounds memory, since each trial has its own windows.
@@ -72,13 +74,14 @@ func settingsAt(log *replay.EventLog, delay time.Duration) engine.Config {
 	return s
 }
 
-func (b *trialRunner) run(t *trial) error {
-	options := replay.Options{Settings: settingsAt(b.log, time.Duration(t.Delay)), CountOnly: !b.complete.nearValueLimit, AddCount: true}
+// try replays an event_window at the trial's delay.
+func (c *completeWindows) try(log *replay.EventLog, t *trial) error {
+	options := replay.Options{Settings: settingsAt(log, time.Duration(t.Delay)), CountOnly: !c.nearValueLimit, AddCount: true}
 	count := len(options.Settings.Names)
 	if options.CountOnly {
 		count = 0
 	}
-	waits, check := newWaits(b.log), b.complete.newChecklist(count)
+	waits, check := newWaits(log), c.newChecklist(count)
 	options.Before = waits.see
 	options.After = func(_ *replay.Event, _ *engine.Verdict, open int) bool {
 		t.MostOpen = max(t.MostOpen, open)
@@ -90,9 +93,9 @@ func (b *trialRunner) run(t *trial) error {
 			waits.add(r.End)
 		}
 	}
-	ledger, err := b.log.Replay(options)
-	t.Late, t.PartlyLate, t.Wrong = ledger.Events[engine.Late], ledger.PartlyLate, b.complete.count-check.ticked
-	t.LateShare, t.WrongShare = float64(t.Late)/float64(b.log.Events), float64(t.Wrong)/float64(max(b.complete.count, 1))
+	ledger, err := log.Replay(options)
+	t.Late, t.PartlyLate, t.Wrong = ledger.Events[engine.Late], ledger.PartlyLate, c.count-check.ticked
+	t.LateShare, t.WrongShare = float64(t.Late)/float64(log.Events), float64(t.Wrong)/float64(max(c.count, 1))
 	if waits.count > 0 {
 		t.MeanWait, t.LongestWait = new(millis(math.Round(min(waits.total/waits.count, float64(waits.longest))))), new(millis(waits.longest))
 	}

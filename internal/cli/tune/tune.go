@@ -32,11 +32,15 @@ func tune(log *replay.EventLog, asked options) (*report, error) {
 	if err := work.Wait(); err != nil {
 		return nil, err
 	}
+	run := func(t *trial) error { return complete.try(log, t) }
+	return search(log, found, newTrialRunner(log, run, complete.count, asked.progress), asked)
+}
 
+// search runs the trials that the report needs.
+func search(log *replay.EventLog, found *survey, runner *trialRunner, asked options) (*report, error) {
 	allowed := new(big.Int).Mul(asked.target.Num(), big.NewInt(log.Events))
 	budget := allowed.Quo(allowed, asked.target.Denom()).Int64()
 	guess := found.guess(budget)
-	runner := newTrialRunner(log, complete, asked.progress)
 	delays := asked.delays
 	if len(delays) == 0 {
 		delays = found.delaysWorthShowing(log)
