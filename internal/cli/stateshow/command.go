@@ -12,10 +12,10 @@ import (
 func Command() *cli.Command {
 	return &cli.Command{
 		Name:  "state",
-		Usage: "Look at the stored state of an event_window",
+		Usage: "Look at the stored state of an event_window or event_sql",
 		Subcommands: []*cli.Command{{
 			Name:        "show",
-			Usage:       "Print the settings, watermark, sources and open windows in a state.directory",
+			Usage:       "Print the settings, watermark, sources and open windows or operators in a state.directory",
 			Description: "It changes no file, and works beside a running pipeline.",
 			ArgsUsage:   "DIRECTORY",
 			Flags: []cli.Flag{

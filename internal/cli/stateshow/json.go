@@ -18,6 +18,7 @@ type summaryJSON struct {
 	Settings    map[string]string `json:"settings"`
 	Watermark   *string           `json:"watermark"`
 	Undelivered undeliveredJSON   `json:"undelivered"`
+	queryJSON
 }
 
 type undeliveredJSON struct {
@@ -47,6 +48,7 @@ func (c *contents) writeJSON(out *bufio.Writer) error {
 	summary := summaryJSON{
 		Format: c.header.Format, Settings: map[string]string{}, Watermark: c.timeOrNull(c.engine.Gauges().Watermark),
 		Undelivered: undeliveredJSON{c.undelivered[emit.Result], c.undelivered[emit.Late], c.undelivered[emit.Rejected]},
+		queryJSON:   c.query(),
 	}
 	for _, setting := range c.header.Settings() {
 		if setting.Value != "" {

@@ -107,6 +107,9 @@ type window struct {
 
 // oldestWindows holds little more than it returns, as slices may imply far more windows than are stored.
 func (c *contents) oldestWindows(limit int) (windows []window, total int) {
+	if c.header.Query != "" {
+		return nil, 0 // A query's keys are not JSON. Its operators say how much they hold.
+	}
 	trim := func() {
 		slices.SortFunc(windows, func(a, b window) int {
 			if a.End != b.End {
@@ -131,5 +134,5 @@ func (c *contents) formatTime(t int64) string {
 	if t == watermark.None {
 		return ""
 	}
-	return time.Unix(0, t).In(c.config.Windows.Zone).Format(time.RFC3339Nano)
+	return time.Unix(0, t).In(cmp.Or(c.config.Windows.Zone, time.UTC)).Format(time.RFC3339Nano)
 }

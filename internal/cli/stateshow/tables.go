@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 
 	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/observe/printable"
+	"example.com/tidemark/internal/store/format"
 )
 
 const (
@@ -34,14 +36,19 @@ func (c *contents) writeTables(out io.Writer, all bool) error {
 	t.row("Undelivered", fmt.Sprintf("results: %d, late events: %d, rejected events: %d",
 		c.undelivered[emit.Result], c.undelivered[emit.Late], c.undelivered[emit.Rejected]))
 
-	t.title("Settings")
-	for _, setting := range c.header.Settings() {
-		if setting.Value != "" {
-			t.row("", setting.Field, setting.Value)
-		}
+	settings := slices.DeleteFunc(c.header.Settings(), func(s format.Setting) bool { return s.Value == "" })
+	if len(settings) > 0 {
+		t.title("Settings")
+	}
+	for _, setting := range settings {
+		t.row("", setting.Field, setting.Value)
 	}
 	c.writeSources(t)
-	c.writeWindows(t)
+	if query := c.query(); query.Query != "" {
+		query.writeTables(t)
+	} else {
+		c.writeWindows(t)
+	}
 	return t.Flush()
 }
 
