@@ -28,7 +28,7 @@ func CanonicalKey(text []byte) ([]byte, error) {
 	}
 	var scratch arena
 	v := scratch.valueOf(jsonscan.Decode(text))
-	return nameCanonicalizer.append(nil, &v, &scratch, 0)
+	return nameCanonicalizer.append(nil, v, &scratch, 0)
 }
 
 // isCanonical spots the common values that can be used as they are.
