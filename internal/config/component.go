@@ -43,3 +43,11 @@ func (c Component) windowOnly(field *service.ConfigField) *service.ConfigField {
 func section(name string, fields ...*service.ConfigField) *service.ConfigField {
 	return service.NewObjectField(name, slices.DeleteFunc(fields, func(field *service.ConfigField) bool { return field == nil })...)
 }
+
+// Spec declares the component's fields, with their manual and their lint rules.
+func (c Component) Spec(mounting Mounting) *service.ConfigSpec {
+	if c == EventSQL {
+		return querySpec(mounting)
+	}
+	return windowSpec(mounting)
+}

@@ -36,11 +36,11 @@ func environment(t *testing.T) *service.Environment {
 	t.Helper()
 	errConstructed := errors.New("lint constructed a component")
 	env := service.NewEnvironment()
-	require.NoError(t, env.RegisterBatchProcessor("event_window", Spec(Processor),
+	require.NoError(t, env.RegisterBatchProcessor("event_window", EventWindow.Spec(Processor),
 		func(*service.ParsedConfig, *service.Resources) (service.BatchProcessor, error) {
 			return nil, errConstructed
 		}))
-	require.NoError(t, env.RegisterBatchBuffer("event_window", Spec(Buffer),
+	require.NoError(t, env.RegisterBatchBuffer("event_window", EventWindow.Spec(Buffer),
 		func(*service.ParsedConfig, *service.Resources) (service.BatchBuffer, error) {
 			return nil, errConstructed
 		}))
@@ -48,7 +48,7 @@ func environment(t *testing.T) *service.Environment {
 }
 
 func parse(mounting Mounting, config string) (*Config, error) {
-	parsed, err := Spec(mounting).ParseYAML(config, nil)
+	parsed, err := EventWindow.Spec(mounting).ParseYAML(config, nil)
 	if err != nil {
 		return nil, err
 	}

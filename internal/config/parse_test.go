@@ -186,7 +186,7 @@ func TestParseBuildsNoOutput(t *testing.T) {
 			t.Error("the output was constructed")
 			return nil, 0, assert.AnError
 		}))
-	parsed, err := Spec(Buffer).ParseYAML(minimal+"output: { probe: {} }", env)
+	parsed, err := EventWindow.Spec(Buffer).ParseYAML(minimal+"output: { probe: {} }", env)
 	require.NoError(t, err)
 	c, err := Parse(parsed, Buffer)
 	require.NoError(t, err)

@@ -72,7 +72,7 @@ func ReadScript(path string) (string, error) {
 
 // SetQuery makes the config run a query.
 func (c *Config) SetQuery(query *sql.Query) {
-	c.Query, c.Engine.Tables = query, nil
+	c.Query, c.Engine.Tables, c.Engine.BoundsRowTime = query, nil, query.TimeColumn >= 0
 	limits := sql.Limits{MaxCells: c.Engine.Windows.MaxCells, MaxValues: c.Engine.Windows.MaxValues}
 	c.Engine.Operators = func() (operator.Plan, error) { return query.Plan(limits), nil }
 	for _, table := range query.Tables {

@@ -19,7 +19,7 @@ SELECT n FROM a UNION ALL SELECT n FROM b`
 func queryField(script string) string { return "query: " + strconv.Quote(script) }
 
 func parseQuery(config string) (*Config, error) {
-	parsed, err := QuerySpec(Buffer).ParseYAML(config, nil)
+	parsed, err := EventSQL.Spec(Buffer).ParseYAML(config, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -28,7 +28,7 @@ func parseQuery(config string) (*Config, error) {
 
 func TestAQueryIsRefusedOnceByLintAndByParse(t *testing.T) {
 	env := service.NewEnvironment()
-	require.NoError(t, env.RegisterBatchBuffer("event_sql", QuerySpec(Buffer),
+	require.NoError(t, env.RegisterBatchBuffer("event_sql", EventSQL.Spec(Buffer),
 		func(*service.ParsedConfig, *service.Resources) (service.BatchBuffer, error) {
 			return nil, os.ErrInvalid
 		}))

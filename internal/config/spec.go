@@ -14,8 +14,7 @@ const (
 	defaultDrainTimeout = "1m"
 )
 
-// Spec declares the fields of event_window, with their manual and their lint rules.
-func Spec(mounting Mounting) *service.ConfigSpec {
+func windowSpec(mounting Mounting) *service.ConfigSpec {
 	spec := service.NewConfigSpec().
 		Beta().
 		Categories("Windowing").

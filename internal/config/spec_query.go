@@ -2,8 +2,7 @@ package config
 
 import "github.com/redpanda-data/benthos/v4/public/service"
 
-// QuerySpec declares the fields of event_sql, with their manual and their lint rules.
-func QuerySpec(mounting Mounting) *service.ConfigSpec {
+func querySpec(mounting Mounting) *service.ConfigSpec {
 	return service.NewConfigSpec().
 		Beta().
 		Categories("Windowing").

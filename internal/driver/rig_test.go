@@ -41,7 +41,7 @@ var errDown = errors.New("it is down")
 
 func configOf(t testing.TB, fields string) *config.Config {
 	t.Helper()
-	parsed, err := config.Spec(config.Buffer).ParseYAML("{"+fields+"}", nil)
+	parsed, err := config.EventWindow.Spec(config.Buffer).ParseYAML("{"+fields+"}", nil)
 	require.NoError(t, err)
 	cfg, err := config.Parse(parsed, config.Buffer)
 	require.NoError(t, err)

@@ -40,7 +40,7 @@ func start(t *testing.T, watermark, more string) *rig {
 }
 
 func startRouted(t *testing.T, watermark, more string, route func(*emit.Output) emit.Routes) *rig {
-	parsed, err := config.Spec(config.Buffer).ParseYAML(`
+	parsed, err := config.EventWindow.Spec(config.Buffer).ParseYAML(`
 timestamp_mapping: root = this.at
 timestamp_format: unix
 window: { size: 10s }

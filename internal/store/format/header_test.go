@@ -33,7 +33,7 @@ func headerOf(t testing.TB, changes string) *format.Header {
 	maps.DeleteFunc(fields, func(_ string, value any) bool { return value == nil })
 	text, err := yaml.Marshal(fields)
 	require.NoError(t, err)
-	parsed, err := config.Spec(config.Buffer).ParseYAML(string(text), nil)
+	parsed, err := config.EventWindow.Spec(config.Buffer).ParseYAML(string(text), nil)
 	require.NoError(t, err)
 	cfg, err := config.Parse(parsed, config.Buffer)
 	require.NoError(t, err)

@@ -90,7 +90,7 @@ func TestAnOffsetOfAnEarlierTopicIsNotUsed(t *testing.T) {
 // Another release reads this text.
 func TestOffsetMetadataIsPinned(t *testing.T) {
 	const text = `{"topic_id":"dGlkZW1hcmstbG9jYWwtMQ","changelogs":["a","b"]}`
-	c := checkpoint{position{7, 2, [16]byte([]byte("tidemark-local-1"))}, "a,b"}
+	c := checkpoint{position: position{7, 2, [16]byte([]byte("tidemark-local-1"))}, changelogs: "a,b"}
 	assert.JSONEq(t, text, c.metadata())
 	assert.Equal(t, c, readCheckpoint(7, 2, new(text)))
 	assert.Equal(t, checkpoint{position: position{offset: 7, epoch: -1}}, readCheckpoint(7, -1, new("member-1")))

@@ -49,7 +49,7 @@ func TestOriginsSurviveProcessorsInARealStream(t *testing.T) {
 		func(_ *service.ParsedConfig, res *service.Resources) (service.Processor, error) {
 			f := &follower{}
 			f.subscription = partitions.Listen(res, "orders", f.subscriber())
-			return f, partitions.Check(res, "orders", "")
+			return f, partitions.Check(res, "orders", "", "")
 		}))
 	builder := env.NewStreamBuilder()
 	require.NoError(t, builder.SetYAML(fmt.Sprintf(`
