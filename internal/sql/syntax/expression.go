@@ -182,11 +182,16 @@ func (p *primary) Tree() *Node {
 
 // tree gives CASE(condition, value, ..., otherwise).
 func (c *caseForm) tree(at Position) *Node {
-	args := trees(c.Pairs)
-	if subject := c.Subject.Tree(); subject != nil {
-		for i := 0; i < len(args); i += 2 {
-			args[i] = callOf(args[i].Pos, "=", subject, args[i])
+	var args []*Node
+	subject := c.Subject.Tree()
+	for _, branch := range c.Branches {
+		conditions := trees(branch.When)
+		if subject != nil {
+			for i, value := range conditions {
+				conditions[i] = callOf(value.Pos, "=", subject, value)
+			}
 		}
+		args = append(args, balanced("OR", conditions), branch.Then.Tree())
 	}
 	otherwise := literalOf(at, "NULL", "NULL")
 	if c.Else != nil {

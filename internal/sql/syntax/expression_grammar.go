@@ -81,9 +81,14 @@ type typedText struct {
 }
 
 type caseForm struct {
-	Subject *Expression   `parser:"@@?"`
-	Pairs   []*Expression `parser:"'WHEN' @@ 'THEN' @@ ('WHEN' @@ 'THEN' @@)*"`
-	Else    *Expression   `parser:"('ELSE' @@)? 'END'"`
+	Subject  *Expression   `parser:"@@?"`
+	Branches []*caseBranch `parser:"@@+"`
+	Else     *Expression   `parser:"('ELSE' @@)? 'END'"`
+}
+
+type caseBranch struct {
+	When []*Expression `parser:"'WHEN' @@ (',' @@)*"`
+	Then *Expression   `parser:"'THEN' @@"`
 }
 
 // special is the calls whose arguments are not a list of expressions.

@@ -22,17 +22,19 @@ func prefixForm(n *Node) string {
 
 func TestPrecedenceAndSpecialForms(t *testing.T) {
 	for text, want := range map[string]string{
-		"a - b - c * d / e":                 "(- (- a b) (/ (* c d) e))",
-		"-a.b[1] + -2":                      "(+ (- (ITEM (b a) 1)) -2)",
-		"NOT a = b AND c OR d":              "(OR (AND (NOT (= a b)) c) d)",
-		"a > 2 IS NOT TRUE":                 "(NOT (IS TRUE (> a 2)))",
-		"a NOT BETWEEN b AND c AND d":       "(AND (NOT (BETWEEN a b c)) d)",
-		"a is not distinct from b":          "(NOT (IS DISTINCT FROM a b))",
-		"CASE a WHEN 1 THEN b END":          "(CASE (= a 1) b NULL)",
-		"TRIM(LEADING 'x' FROM a)":          "(LTRIM a x)",
-		"SUBSTRING(a FROM 1 FOR 2)":         "(SUBSTRING a 1 2)",
-		"floor(ts to hour)":                 "(FLOOR ts HOUR)",
-		"`it``s` || 'it''s' -- a comment\n": "(|| it`s it's)",
+		"a - b - c * d / e":                                  "(- (- a b) (/ (* c d) e))",
+		"-a.b[1] + -2":                                       "(+ (- (ITEM (b a) 1)) -2)",
+		"NOT a = b AND c OR d":                               "(OR (AND (NOT (= a b)) c) d)",
+		"a > 2 IS NOT TRUE":                                  "(NOT (IS TRUE (> a 2)))",
+		"a NOT BETWEEN b AND c AND d":                        "(AND (NOT (BETWEEN a b c)) d)",
+		"a is not distinct from b":                           "(NOT (IS DISTINCT FROM a b))",
+		"CASE a WHEN 1 THEN b END":                           "(CASE (= a 1) b NULL)",
+		"CASE a WHEN 1 THEN b WHEN 2, 3 THEN c ELSE d END":   "(CASE (= a 1) b (OR (= a 2) (= a 3)) c d)",
+		"CASE WHEN a THEN b WHEN c THEN d WHEN e THEN f END": "(CASE a b c d e f NULL)",
+		"TRIM(LEADING 'x' FROM a)":                           "(LTRIM a x)",
+		"SUBSTRING(a FROM 1 FOR 2)":                          "(SUBSTRING a 1 2)",
+		"floor(ts to hour)":                                  "(FLOOR ts HOUR)",
+		"`it``s` || 'it''s' -- a comment\n":                  "(|| it`s it's)",
 	} {
 		script, err := Parse("SELECT " + text + " FROM t")
 		require.NoError(t, err, text)
