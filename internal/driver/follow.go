@@ -24,9 +24,9 @@ type SourceBatch struct {
 	// OffsetOf, if set, gives each event the offset of its message, for a sender to pass on.
 	OffsetOf func(*service.Message) int64
 
-	// Feed takes the place of Batch for a receiver, whose events come without messages. It
-	// gives them to apply. StandIn makes a message for one that is late or rejected.
-	Feed    func(e *engine.Engine, apply func(*engine.Event))
+	// Feed takes the place of Batch for a receiver, whose events come without messages. It gives
+	// them to apply, and returns the Note. StandIn makes a message for one that is late or rejected.
+	Feed    func(e *engine.Engine, apply func(*engine.Event)) Note
 	StandIn func(*engine.Event) *service.Message
 }
 

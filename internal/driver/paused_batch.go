@@ -48,7 +48,7 @@ func (d *Driver) applyBatch(batch SourceBatch, from pausedBatch, wait waitFunc) 
 	}
 	d.pieces.start = d.builder.Bytes()
 	if batch.Feed != nil {
-		batch.Feed(d.engine, d.applyReceived) // It never pauses: a receiver's watermark moves only at the end of a record.
+		d.committer.keepNote(batch.Feed(d.engine, d.applyReceived)) // It stops at a long firing by itself, and its Note says where.
 	} else {
 		d.applyAll(batch.Batch)
 	}

@@ -3,6 +3,7 @@ package partitions
 import (
 	"context"
 
+	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/internal/store"
 )
 
@@ -24,8 +25,9 @@ type Receiver interface {
 type Record struct {
 	Partition int32
 	Value     []byte
-	// Offset is set on a record that was read.
+	// Offset and Log are set on a record that was read.
 	Offset int64
+	Log    lineage.Log
 }
 
 // Layout describes a repartition topic.

@@ -94,7 +94,11 @@ func (m changelogMode) restoreWith(
 	}
 	next := restored.next()
 	m.log.Infof("Restored %s in %s: %d open windows, next offset %d", a.ID(), time.Since(started).Round(time.Millisecond), d.Report().Gauges.OpenWindows, next)
-	return &partitions.Restored{From: restored.from, Last: next - 1, Log: restored.furthestLog()}, nil
+	log := restored.furthestLog()
+	if p.isKeyPartition { // No processor filters its records, so the one before next was applied.
+		log = restored.log
+	}
+	return &partitions.Restored{From: restored.from, Last: next - 1, Log: log}, nil
 }
 
 // giveUp ends an assignment whose state can never be written again.

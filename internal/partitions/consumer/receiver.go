@@ -25,7 +25,8 @@ const trimEvery = 5 * time.Second
 // receiver is what a key partition has beside its driver.
 type receiver struct {
 	reader *repartition.Reader
-	// stored is the offset before which all records are in the changelog.
+	// stored is the offset before which all records are in the changelog. It is zero if none was read
+	// since the last trim: an older offset may be that of a topic that has since been made anew.
 	stored atomic.Int64
 }
 
@@ -48,9 +49,7 @@ func (m *repartitionMode) startReceiver(ctx context.Context, p *partition) (*dri
 		topics = append(topics, id.Topic)
 	}
 	m.dropSourcesOutside(d, inputs)
-	r := &receiver{reader: repartition.NewReader(d.Config(), slices.Compact(topics))}
-	r.stored.Store(restored.from)
-	p.receiver.Store(r)
+	p.receiver.Store(&receiver{reader: repartition.NewReader(d.Config(), slices.Compact(topics))})
 	return d, restored, nil
 }
 
@@ -62,17 +61,15 @@ func (m *repartitionMode) Receive(ctx context.Context, a partitions.Assignment, 
 	}
 	ctx, release := endingWith(ctx, p.accepting)
 	defer release()
-	// Commits come in order, so the last record's covers them all.
 	stored := make(chan struct{})
+	acks := &ackCounter{acknowledge: func() { close(stored) }}
+	allApplied := acks.expect()
 	for i, record := range records {
-		acknowledge := func() {}
-		if i == len(records)-1 {
-			acknowledge = func() { close(stored) }
-		}
-		if err := p.receive(ctx, record, acknowledge); err != nil {
+		if err := p.receive(ctx, record, acks); err != nil {
 			return i, err
 		}
 	}
+	allApplied()
 	select {
 	case <-stored:
 		p.receiver.Load().stored.Store(records[len(records)-1].Offset + 1)
@@ -84,7 +81,7 @@ func (m *repartitionMode) Receive(ctx context.Context, a partitions.Assignment, 
 
 var errEnded = fmt.Errorf("%w: the assignment has ended", partitions.ErrFenced)
 
-func (p *partition) receive(ctx context.Context, record partitions.Record, acknowledge func()) error {
+func (p *partition) receive(ctx context.Context, record partitions.Record, acks *ackCounter) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.driver == nil {
@@ -94,30 +91,42 @@ func (p *partition) receive(ctx context.Context, record partitions.Record, ackno
 	if err := reader.Decode(record.Value); err != nil {
 		return fmt.Errorf("the record at offset %d cannot be read: %w", record.Offset, err)
 	}
-	_, err := p.driver.ApplyFrom(ctx, driver.SourceBatch{
-		Feed: reader.Feed, StandIn: repartition.StandIn, Note: position{from: record.Offset + 1}.note(),
-	}, acknowledge)
-	return err
+	at := &p.progress.position
+	if at.log != record.Log { // What was applied in part is another record.
+		at.applied = nil
+	}
+	feed := func(e *engine.Engine, apply func(*engine.Event)) driver.Note {
+		stoppedAfter := reader.Feed(e, int(at.applied.count(record.Offset)), apply)
+		*at = position{from: record.Offset + 1, log: record.Log}
+		if stoppedAfter > 0 {
+			at.from, at.applied = record.Offset, offsetCounts{{record.Offset, record.Offset + 1, int64(stoppedAfter)}}
+		}
+		return at.note()
+	}
+	for {
+		_, err := p.driver.ApplyFrom(ctx, driver.SourceBatch{Feed: feed, StandIn: repartition.StandIn}, acks.expect())
+		if err != nil || at.from > record.Offset {
+			return err
+		}
+	}
 }
 
 // trim keeps the repartition topic short. It has no retention by time, which could delete unread events.
 func (m *repartitionMode) trim(ctx context.Context) {
 	complain := rate.Sometimes{Interval: time.Minute}
-	trimmed := map[int32]int64{}
 	for sleep(ctx, trimEvery) {
 		before := map[int32]int64{}
 		for _, p := range m.partitions() {
-			if r := p.receiver.Load(); r != nil && r.stored.Load() > trimmed[p.ID().Partition] {
-				before[p.ID().Partition] = r.stored.Load()
+			if r := p.receiver.Load(); r != nil {
+				before[p.ID().Partition] = r.stored.Swap(0)
 			}
 		}
+		maps.DeleteFunc(before, func(_ int32, offset int64) bool { return offset == 0 })
 		if len(before) == 0 {
 			continue
 		}
 		exchange, _ := m.shared()
-		if err := exchange.Trim(ctx, before); err == nil {
-			maps.Copy(trimmed, before)
-		} else if ctx.Err() == nil {
+		if err := exchange.Trim(ctx, before); err != nil && ctx.Err() == nil {
 			complain.Do(func() { m.log.Warnf("Cannot trim the repartition topic, which grows until that works: %v", err) })
 		}
 	}

@@ -58,11 +58,12 @@ func (m *repartitionMode) startSender(ctx context.Context, p *partition, exchang
 
 // Commit sends the events that the batch covers.
 func (s *sender) Commit(ctx context.Context, batch *store.Batch) error {
-	records, watermark := s.writer.TakeSealed()
-	if err := s.CommitAndSend(ctx, batch, records); err != nil {
+	sealed := s.writer.TakeSealed()
+	if err := s.CommitAndSend(ctx, batch, sealed.Records); err != nil {
 		return err
 	}
-	s.watermark.Store(watermark)
+	s.watermark.Store(sealed.Watermark)
+	s.partition.lead.unmarked.Add(sealed.Events)
 	s.onCommit()
 	return nil
 }

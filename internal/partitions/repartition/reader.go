@@ -89,8 +89,11 @@ func (r *Reader) decodeEvents(in *wire.Reader) error {
 	wanted := valueNames(r.config, table)
 	var places []int // It stays nil if the sender had our config.
 	if !slices.Equal(sent, wanted) {
-		for _, name := range wanted {
+		for i, name := range wanted {
 			places = append(places, slices.Index(sent, name))
+			if places[i] < 0 && r.config.Query == nil {
+				event.Lacks = append(event.Lacks, i)
+			}
 		}
 	}
 
@@ -133,19 +136,13 @@ func arrange[T any](sent []T, places []int, isSound bool) []T {
 	return arranged
 }
 
-// Feed gives an engine the decoded record. Events go through apply, which must call Engine.Apply.
-func (r *Reader) Feed(e *engine.Engine, apply func(*engine.Event)) {
+// Feed gives an engine the decoded record, without the events that it has had. They go through
+// apply, which must call Engine.Apply. If one starts a firing that is cut into pieces, Feed stops
+// there and returns how many the engine has now had. It returns zero once the record is done.
+func (r *Reader) Feed(e *engine.Engine, had int, apply func(*engine.Event)) (stoppedAfter int) {
 	switch r.kind {
 	case eventsKind:
-		if len(r.events) > 0 && r.isRead(r.events[0].Source) {
-			e.Await(r.events[0].Source) // A sender that has events is not idle, whatever it said last.
-		}
-		for run := range slices.Chunk(r.events, engine.PrefetchEvents) {
-			e.Prefetch(run)
-			for i := range run {
-				apply(&run[i])
-			}
-		}
+		return r.feedEvents(e, had, apply)
 	case statementsKind:
 		if r.senderStarted {
 			awaitIdle(e)
@@ -154,6 +151,23 @@ func (r *Reader) Feed(e *engine.Engine, apply func(*engine.Event)) {
 	case flushKind:
 		e.Flush()
 	}
+	return 0
+}
+
+func (r *Reader) feedEvents(e *engine.Engine, had int, apply func(*engine.Event)) (stoppedAfter int) {
+	if len(r.events) > 0 && r.isRead(r.events[0].Source) {
+		e.Await(r.events[0].Source) // A sender that has events is not idle, whatever it said last.
+	}
+	for i := had; i < len(r.events); i++ {
+		if i > had && e.Busy() {
+			return i
+		}
+		if i%engine.PrefetchEvents == 0 {
+			e.Prefetch(r.events[i:min(i+engine.PrefetchEvents, len(r.events))])
+		}
+		apply(&r.events[i])
+	}
+	return 0
 }
 
 // awaitIdle starts idleness afresh, as the restart of a single process does. A partition that was idle when the

@@ -28,11 +28,20 @@ type Writer struct {
 	// open has the record being filled for each key partition, and full those that are done.
 	open []openRecord
 	full []partitions.Record
-	// sealed is what the next commit must hold, and watermark is true once it does.
-	sealed    []partitions.Record
-	watermark int64
+	// events counts those that were sent since the last Seal.
+	events int64
+	sealed Sealed
 
 	keyBytes, id, values, body []byte
+}
+
+// Sealed is what the next commit must hold.
+type Sealed struct {
+	Records []partitions.Record
+	// Events is how many the records have.
+	Events int64
+	// Watermark may be stated once they are committed.
+	Watermark int64
 }
 
 type keyPart struct {
@@ -99,6 +108,7 @@ func (w *Writer) Send(event *engine.Event) error {
 	}
 	record.value = append(wire.AppendInts(record.value, event.Time-record.time, event.Offset-record.offset), w.body...)
 	record.time, record.offset = event.Time, event.Offset
+	w.events++
 	return nil
 }
 
@@ -143,11 +153,13 @@ func (w *Writer) Seal(watermark int64) {
 	for partition := range w.open {
 		w.finish(partition)
 	}
-	w.sealed, w.full, w.watermark = append(w.sealed, w.full...), nil, watermark
+	w.sealed = Sealed{append(w.sealed.Records, w.full...), w.sealed.Events + w.events, watermark}
+	w.full, w.events = nil, 0
 }
 
 // TakeSealed is for the goroutine that commits, which is also the one that seals.
-func (w *Writer) TakeSealed() (records []partitions.Record, watermark int64) {
-	records, w.sealed = w.sealed, nil
-	return records, w.watermark
+func (w *Writer) TakeSealed() Sealed {
+	sealed := w.sealed
+	w.sealed = Sealed{Watermark: sealed.Watermark}
+	return sealed
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/partitions/lineage"
 )
 
 func (r *partitionReader) Exchange(ctx context.Context, topic string) (partitions.Exchange, error) {
@@ -23,7 +24,8 @@ func (r *partitionReader) isOfKeyPartition() bool { return r.receiver != nil }
 func (r *partitionReader) handToReceiver(c chunk) bool {
 	records := make([]partitions.Record, len(c.records))
 	for i, record := range c.records {
-		records[i] = partitions.Record{Partition: record.Partition, Value: record.Value, Offset: record.Offset}
+		log := lineage.Log{Topic: r.id.Topic, Partition: r.id.Partition, TopicID: c.next.topicID, Epoch: record.LeaderEpoch}
+		records[i] = partitions.Record{Partition: record.Partition, Value: record.Value, Offset: record.Offset, Log: log}
 	}
 	return r.retry("Cannot read key partition %v: %v", func() error {
 		if err := r.checkJob(c); err != nil {
