@@ -31,6 +31,7 @@ func (m *groupMember) joinGroup() (err error) {
 			return nil, nil
 		}),
 		kgo.WithContext(m.ctx),
+		kgo.Balancers(newBalancer(func(topic string) bool { return m.wantedRepartitions()[topic].Repartition != nil })),
 		kgo.OnPartitionsAssigned(m.onAssigned),
 		kgo.OnPartitionsRevoked(m.onEnded(partitions.Moved)),
 		kgo.OnPartitionsLost(m.onEnded(partitions.Lost)),
