@@ -3,9 +3,11 @@
 package kafka_test
 
 import (
+	"crypto/rand"
 	"encoding/json"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,6 +35,7 @@ func TestOnBroker(t *testing.T) {
 	}
 	t.Run("taxi trips in a database that restarts", func(t *testing.T) { taxisInADatabaseThatRestarts(t, broker.Cluster) })
 	t.Run("sessions in a database", func(t *testing.T) { sessionsInADatabase(t, broker.Cluster) })
+	t.Run("keys that the database refuses", func(t *testing.T) { keysThatTheDatabaseRefuses(t, broker.Cluster) })
 	t.Run("the changelog stays small", func(t *testing.T) { changelogStaysSmall(t, broker.Cluster) })
 	t.Run("wrong credentials are named", func(t *testing.T) {
 		s := newSite(t, broker.Cluster, 1)
@@ -111,6 +114,42 @@ func sessionsInADatabase(t *testing.T, cluster kafkatest.Cluster) {
 	awaitRows([]string{"1", "10.50"}, []string{"1", "10.50"})
 	s.Produce(t, s.spread([][]byte{trip(10, "green")}, 1)...)
 	awaitRows([]string{"3", "31.50"})
+}
+
+// One key holds a character that text cannot, and one is too long for the table's index.
+func keysThatTheDatabaseRefuses(t *testing.T, cluster kafkatest.Cluster) {
+	s, want := newSite(t, cluster, 1), report{}
+	database := s.withDatabase(t)
+	long := ""
+	for len(long) < 3000 {
+		long += rand.Text()
+	}
+	for _, color := range []string{`a\u0000b`, long} {
+		s.Produce(t, kafkatest.Records(s.topic, 0, `{"pickup_at":"2019-01-01T00:30:00Z","color":"`+color+`","total_amount":1,"tip_amount":0}`)...)
+	}
+	goodHours := func(from, to int) {
+		for hour := from; hour < to; hour++ {
+			want.add(time.Date(2019, 1, 1, hour, 0, 0, 0, time.UTC), "green", totals{trips: 2})
+			s.send(t, s.topic, 2, hour)
+		}
+		s.Produce(t, s.spread([][]byte{tripJSON(time.Date(2019, 1, 1, to, 10, 0, 0, time.UTC), lastColor, totals{})}, 1)...)
+		awaitTable(t, database, want)
+	}
+	p := s.start(t, "topic_to_postgres")
+	p.awaitLog(t, "Assigned partitions")
+	goodHours(0, 9)
+	p.awaitLog(t, "undeliverable.output")
+	p.stop(t)
+
+	kept := filepath.Join(t.TempDir(), "undeliverable")
+	s.start(t, "topic_to_postgres", window+"undeliverable.output.file.path="+kept)
+	goodHours(9, 11)
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		text, _ := os.ReadFile(kept)
+		assert.Contains(c, string(text), `a\u0000b`)
+		assert.Contains(c, string(text), long)
+		assert.NotContains(c, string(text), `"green"`)
+	}, patience, glance)
 }
 
 func changelogStaysSmall(t *testing.T, cluster kafkatest.Cluster) {

@@ -1,9 +1,14 @@
 package kafka_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -12,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/tidemark/internal/testkit/kafkatest"
 )
@@ -184,9 +190,7 @@ func topicTakenOut(t *testing.T, cluster kafkatest.Cluster) {
 	}
 }
 
-func TestStateThatCanNeverWorkEndsTheStart(t *testing.T) {
-	t.Parallel()
-	cluster, _ := kafkatest.Fake(t)
+func stateThatCanNeverWorkEndsTheStart(t *testing.T, cluster kafkatest.Cluster) {
 	s := newSite(t, cluster, 1, "-other")
 	for setting, want := range map[string]string{
 		input + "topics.-=" + s.topic + "-other": "needs an input with one topic, and this one has 2",
@@ -208,13 +212,42 @@ func TestStateThatCanNeverWorkEndsTheStart(t *testing.T) {
 	assert.Contains(t, p.log(), "this one has 2")
 }
 
-func TestRedpandaInputAndOutput(t *testing.T) {
-	t.Parallel()
-	cluster, _ := kafkatest.Fake(t)
+// A rejected record of 5 MB is more than the topic for rejected ones takes.
+func recordTooLargeForItsTopic(t *testing.T, cluster kafkatest.Cluster) {
+	s := newSite(t, cluster, 1, "-hourly", "-rejected")
+	s.DeleteTopic(t, s.topic)
+	s.CreateTopic(t, s.topic, 1, map[string]string{"max.message.bytes": "10000000"})
+	huge := make([]byte, 5<<20)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(huge) // It never fails.
+	producer := s.Client(t, kgo.ProducerBatchMaxBytes(8<<20))
+	require.NoError(t, producer.ProduceSync(t.Context(), kafkatest.Records(s.topic, 0, "before", string(huge), "after")...).FirstErr())
+	s.send(t, s.topic, 3, 0)
+	s.send(t, s.topic, 1, 5)
+
+	p := s.start(t, "topic_to_topic")
+	s.awaitAResult(t, "-hourly")
+	require.Eventually(t, func() bool { return len(s.Consume(t, s.topic+"-rejected")) >= 2 }, patience, glance)
+	p.awaitLog(t, "undeliverable.output")
+	p.stop(t)
+
+	kept := filepath.Join(t.TempDir(), "undeliverable")
+	s.start(t, "topic_to_topic", window+"undeliverable.output.file.path="+kept)
+	require.Eventually(t, func() bool {
+		text, _ := os.ReadFile(kept)
+		return bytes.HasPrefix(text, huge)
+	}, patience, 4*glance)
+	var delivered []string
+	for _, record := range s.Consume(t, s.topic+"-rejected") {
+		delivered = append(delivered, string(record.Value))
+	}
+	assert.Equal(t, []string{"after", "before"}, slices.Compact(slices.Sorted(slices.Values(delivered))))
+}
+
+func redpandaInputAndOutput(t *testing.T, cluster kafkatest.Cluster) {
 	s := newSite(t, cluster, 1, "-hourly")
 	s.send(t, s.topic, 3, 0)
 	s.send(t, s.topic, 1, 5)
-	config := strings.NewReplacer("kafka_franz", "redpanda", `topics: [ "${TOPIC}" ]`, `regexp_topics_include: [ "^trips[0-9]+$" ]`,
+	config := strings.NewReplacer("kafka_franz", "redpanda", `topics: [ "${TOPIC}" ]`, `regexp_topics_include: [ "^${TOPIC}$" ]`,
 		"stdout: {}", `redpanda: { seed_brokers: [ "${KAFKA}" ], topic: "${TOPIC}-hourly", batching: { count: 10, period: 50ms } }`).Replace(counting)
 	s.startYAML(t, config, inDirectory(t, followPartitions)...)
 	s.awaitAResult(t, "-hourly")

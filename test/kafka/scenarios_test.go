@@ -21,6 +21,10 @@ var scenarios = map[string]func(*testing.T, kafkatest.Cluster){
 	"killed before the offset commit":       killedBeforeTheOffsetCommit,
 	"windows move with their partitions":    windowsMoveWithTheirPartitions,
 	"second stage":                          secondStage,
+	"a second stage closes with the first":  secondStageClosesWithTheFirst,
+	"state that can never work is refused":  stateThatCanNeverWorkEndsTheStart,
+	"a record is too large for its topic":   recordTooLargeForItsTopic,
+	"the redpanda input and output":         redpandaInputAndOutput,
 	"catching up keeps state small":         catchingUpKeepsStateSmall,
 	"a second process stops a global total": secondProcessStopsAGlobalTotal,
 	"mistakes are named":                    mistakesAreNamed,
@@ -117,7 +121,7 @@ func secondStage(t *testing.T, cluster kafkatest.Cluster) {
 		}, patience, glance)
 		again := deltas[len(deltas)-40:]
 		for _, r := range again {
-			s.Produce(t, &kgo.Record{Topic: r.Topic, Partition: r.Partition, Key: r.Key, Value: r.Value})
+			s.Produce(t, &kgo.Record{Topic: r.Topic, Partition: r.Partition, Key: r.Key, Value: r.Value, Headers: r.Headers})
 		}
 		repeats += len(again)
 	}
@@ -133,6 +137,43 @@ func secondStage(t *testing.T, cluster kafkatest.Cluster) {
 	s.awaitReport(t, "-totals", latestTotals, oneProcess)
 	stage.awaitMetric(t, events("duplicate"), repeats)
 	assert.Contains(t, stage.stop(t), "late=0 rejected=0")
+}
+
+// The trips at 11:05 close the first stage's hour, and no later one comes.
+func secondStageClosesWithTheFirst(t *testing.T, cluster kafkatest.Cluster) {
+	const results = window + "output.kafka_franz."
+	for example, settings := range map[string][]string{
+		"first_stage": {window + "late.allowed_lateness=0s"},
+		"scale_out": {
+			window + "watermark.max_out_of_orderness=5m",
+			results + "key=${! @event_window_source }", results + "metadata.include_prefixes.-=event_window_",
+		},
+	} {
+		t.Run(example, func(t *testing.T) {
+			s, want := newSite(t, cluster, 2, "-deltas", "-totals"), report{}
+			first := s.start(t, example, append(settings, results+"topic="+s.topic+"-deltas")...)
+			s.start(t, "second_stage")
+			var lines [][]byte
+			for i := range 40 {
+				at, color := time.Date(2019, 1, 1, 10, i, 0, 0, time.UTC), fmt.Sprint("color", i/4)
+				want.add(at, color, totals{1, 1050, 100})
+				lines = append(lines, tripJSON(at, color, totals{1, 1050, 100}))
+			}
+			closing := tripJSON(time.Date(2019, 1, 1, 11, 5, 0, 0, time.UTC), lastColor, totals{})
+			s.Produce(t, s.spread(append(lines, closing, closing), 2)...)
+			for _, r := range s.awaitReport(t, "-totals", latestTotals, want) {
+				assert.Equal(t, "on_time", r.Timing)
+			}
+			assert.Contains(t, first.stop(t), "received=42 counted=42")
+
+			sources := map[string]bool{}
+			for _, record := range s.Consume(t, s.topic+"-deltas") {
+				sources[string(record.Key)] = true
+			}
+			prefix := map[string]string{"first_stage": s.topic + "/"}[example]
+			assert.Equal(t, map[string]bool{prefix + "0": true, prefix + "1": true}, sources)
+		})
+	}
 }
 
 // One partition is dense and one sparse. Read at one speed, the sparse one would open all of its windows at once.

@@ -35,7 +35,8 @@ buffer:
       kafka_franz:
         seed_brokers: [ "${KAFKA:127.0.0.1:9092}" ]
         topic: ${TOPIC:trips}-deltas
-        key: ${! this.source } # Keeps each source's results in order.
+        key: ${! @event_window_source } # Keeps each source's results in order.
+        metadata: { include_prefixes: [ event_window_ ] }
 
 # Late and unreadable trips.
 output:

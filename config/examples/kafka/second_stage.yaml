@@ -14,8 +14,8 @@ buffer:
     key_mapping: root = this.key
     window: { size: 1h }
     watermark:
-      max_out_of_orderness: 0s # A source closes its windows in order.
-      source_mapping: root = this.source
+      mapping: root = @event_window_complete_until # A header that the first stage writes.
+      source_mapping: root = @event_window_source
       expected_sources: ${PARTITIONS:6} # Those of the first stage's input.
     aggregates:
       - { name: trips, type: sum, mapping: root = this.trips }
@@ -26,8 +26,6 @@ buffer:
     dedupe:
       id_mapping: root = [ this.window_id, this.revision ]
       keep_for: 1d # A repeat that is older still is late, and is not counted either.
-    late:
-      allowed_lateness: 1h # At least the first stage's.
     output:
       kafka_franz:
         seed_brokers: [ "${KAFKA:127.0.0.1:9092}" ]

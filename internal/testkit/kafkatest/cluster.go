@@ -143,9 +143,11 @@ func (c Cluster) Consume(t testing.TB, topic string) []*kgo.Record {
 	defer cancel()
 	ends, err := kadm.NewClient(client).ListCommittedOffsets(ctx, topic)
 	require.NoError(t, errors.Join(err, ends.Error()))
+	starts, err := kadm.NewClient(client).ListStartOffsets(ctx, topic)
+	require.NoError(t, errors.Join(err, starts.Error()))
 	unread := map[int32]int64{}
 	for partition, end := range ends[topic] {
-		if end.Offset > 0 {
+		if end.Offset > starts[topic][partition].Offset {
 			unread[partition] = end.Offset
 		}
 	}
