@@ -66,12 +66,13 @@ func TestFlinksAnswers(t *testing.T) {
 			var types map[string]string
 			require.NoError(t, json.Unmarshal([]byte(readFile(t, folder, "types.json")), &types))
 			want := comparable(t, lines(readFile(t, folder, "expected.jsonl")), types)
+			rowsOf := func(table string) []string { return lines(readFile(t, folder, table+".jsonl")) }
 			for seed := range uint64(3) {
 				r := newRig(t, readFile(t, script))
 				for _, column := range r.query.Columns {
 					require.Contains(t, types, column.Name)
 				}
-				got := comparable(t, replay(r, folder, seed), types)
+				got := comparable(t, replay(r, rowsOf, seed), types)
 				if r.query.Sorted {
 					require.Equal(t, want, got, "seed %d", seed)
 				}
@@ -82,11 +83,11 @@ func TestFlinksAnswers(t *testing.T) {
 }
 
 // replay gives one table after another for seed 0. Otherwise it mixes them, restarts, and emits in pieces.
-func replay(r *rig, folder string, seed uint64) []string {
+func replay(r *rig, rowsOf func(table string) []string, seed uint64) []string {
 	rows := map[string][]string{}
 	var turns []string
 	for _, table := range r.query.Tables {
-		rows[table.Name] = lines(readFile(r.t, folder, table.Name+".jsonl"))
+		rows[table.Name] = rowsOf(table.Name)
 		for range rows[table.Name] {
 			turns = append(turns, table.Name)
 		}

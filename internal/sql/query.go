@@ -65,7 +65,7 @@ func Compile(text string) (*Query, error) {
 	script, err := syntax.Parse(text)
 	var query *Query
 	if err == nil {
-		query, err = compile(script, nil, syntax.Essence(text))
+		query, err = compile(script, nil, syntax.Essence(text, bind.ZoneKey, bind.TTLKey))
 	}
 	if mistake, ok := errors.AsType[*Error](err); ok {
 		mistake.Quote(text)

@@ -26,6 +26,7 @@ type rig struct {
 	rows       int64
 	// piece is how many results make the operators yield, after which the rig restarts. Zero is never.
 	piece, sinceCommit int
+	largestPiece       int
 	room               int64
 
 	results, failed []string
@@ -48,6 +49,7 @@ func (r *rig) open() {
 		Result: func(row *operator.Row) {
 			r.results = append(r.results, string(plan[len(plan)-1].AppendJSON(nil, row)))
 			r.sinceCommit++
+			r.largestPiece = max(r.largestPiece, r.sinceCommit)
 		},
 		Failed:      func(row []byte, err error) { r.failed = append(r.failed, string(row)+": "+err.Error()) },
 		ShouldYield: func() bool { return r.piece > 0 && r.sinceCommit >= r.piece },
@@ -74,6 +76,17 @@ func (r *rig) restart() {
 		r.open()
 		r.graph.Advance(r.watermarks)
 	}
+}
+
+// resumeAs restarts with another script.
+func (r *rig) resumeAs(script string) error {
+	query, err := sql.Compile(script)
+	require.NoError(r.t, err)
+	if query, err = query.Resume(r.query.Canonical); err == nil {
+		r.query = query
+		r.restart()
+	}
+	return err
 }
 
 func (r *rig) advance() {

@@ -83,9 +83,19 @@ func Bind(script *syntax.Script, columns []expr.Field) (query *Query, err error)
 func (b *binder) statement(s *syntax.Statement) {
 	b.relations = 0
 	switch {
+	case *s == (syntax.Statement{Pos: s.Pos}): // It has no effect, and may be the END of a STATEMENT SET.
 	case b.Root != nil:
 		panic(syntax.Errorf(s.Pos, "a statement follows the query").
 			WithFix("A script ends with one SELECT or INSERT INTO. Move this before it, or join two queries with UNION ALL."))
+	case s.Drop != nil:
+		if name := s.Drop.Last(); b.tables[name.String()] != nil || b.views[name.String()] != nil {
+			panic(syntax.Errorf(name.Pos, "%s is dropped after the script has declared it", name).WithFix("Remove both statements."))
+		}
+	case s.Table != nil && s.Table.Query != nil:
+		if s.Table.Elements != nil {
+			panic(syntax.Errorf(s.Table.Elements[0].Pos, "CREATE TABLE … AS takes its columns from its query").WithFix("Declare the table, and then INSERT INTO it."))
+		}
+		b.setResults(b.query(s.Table.Query, true))
 	case s.Table != nil:
 		table := b.table(s.Table)
 		b.tables[b.unusedName(s.Table.Name)] = table
@@ -106,6 +116,14 @@ func (b *binder) unusedName(table *syntax.TableName) string {
 		panic(syntax.Errorf(name.Pos, "%s is declared twice", name).WithFix("Rename or remove one of them."))
 	}
 	return name.String()
+}
+
+func (b *binder) declaredTable(name *syntax.Name, otherwise string) *Table {
+	table := b.tables[name.String()]
+	if table == nil {
+		panic(unknown(name.Pos, "table", name.String(), slices.Sorted(maps.Keys(b.tables)), otherwise))
+	}
+	return table
 }
 
 // declareView binds the query once, so that a view that nothing reads is checked too.
@@ -144,10 +162,7 @@ func (b *binder) setResults(r *relation) {
 // insert gives the query's columns the names and types of the table's.
 func (b *binder) insert(insert *syntax.Insert) *relation {
 	name := insert.Table.Last()
-	table := b.tables[name.String()]
-	if table == nil {
-		panic(unknown(name.Pos, "table", name.String(), slices.Sorted(maps.Keys(b.tables)), "Declare it with CREATE TABLE, or write the SELECT alone."))
-	}
+	table := b.declaredTable(name, "Declare it with CREATE TABLE, or write the SELECT alone.")
 	b.Sources = slices.DeleteFunc(b.Sources, func(t *Table) bool { return t == table })
 	written := slices.DeleteFunc(slices.Clone(table.Columns), func(c TableColumn) bool { return c.Value != nil || c.isVirtual })
 	names := namesOf(written)

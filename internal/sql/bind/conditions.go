@@ -144,6 +144,9 @@ func (b *binder) difference(c comparison) (low, high ColumnID, most int64, isExa
 
 // rejectsNull reports whether a condition cannot be true while some columns are all NULL.
 func rejectsNull(condition *expr.Expr, columns map[ColumnID]bool) bool {
+	if condition.Op == "IS NOT NULL" {
+		return condition.Args[0].IsColumn() && columns[condition.Args[0].Index]
+	}
 	return slices.ContainsFunc(comparisons(condition), func(c comparison) bool {
 		low, _ := shiftedColumn(c.low)
 		high, _ := shiftedColumn(c.high)

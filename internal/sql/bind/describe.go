@@ -32,6 +32,8 @@ func (q *Query) Describe(e *expr.Expr) string {
 		return e.Op + "(" + args[0] + " AS " + e.Type.String() + ")"
 	case strings.HasPrefix(e.Op, "IS ") && len(args) == 1:
 		return args[0] + " " + e.Op
+	case strings.HasPrefix(e.Op, "IS "):
+		return args[0] + " " + e.Op + " " + args[1]
 	case isInfix(e):
 		for i, arg := range e.Args {
 			if isInfix(arg) && (e.Op != "AND" || arg.Op == "OR") {

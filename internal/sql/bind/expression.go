@@ -1,11 +1,8 @@
 package bind
 
 import (
-	"errors"
 	"slices"
-	"strings"
 
-	"example.com/tidemark/internal/engine/operator/aggregate"
 	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/sql/syntax"
 )
@@ -159,6 +156,9 @@ func (s *scope) column(n *syntax.Node) *expr.Expr {
 	if err := readsClock(n); err != nil {
 		panic(err)
 	}
+	if n.Text == "PI" {
+		return orFail(n)(s.build.Call("PI"))
+	}
 	err := unknownColumn(n.Pos, n.Text, fieldNames(s.fields))
 	switch {
 	case slices.Contains(fieldNames(s.aliases), n.Text):
@@ -179,6 +179,9 @@ func (s *scope) member(n *syntax.Node) *expr.Expr {
 			panic(unknownColumn(n.Pos, n.Text, fieldNames(s.fieldsOf(owner.Pos, owner.Text))))
 		}
 	}
+	if f := s.inDatabase(n); f != nil {
+		return f.read()
+	}
 	row := s.term(n.Args[0])
 	value, err := expr.FieldOf(row, n.Text)
 	switch {
@@ -192,6 +195,18 @@ func (s *scope) member(n *syntax.Node) *expr.Expr {
 		names = append(names, f.Name)
 	}
 	panic(unknown(n.Pos, "field", n.Text, names, "The fields are "+list(names)+"."))
+}
+
+// inDatabase finds a column written as database.table.column, perhaps after a catalog.
+func (s *scope) inDatabase(n *syntax.Node) *field {
+	table, first := n.Args[0], n.Args[0]
+	for first.Kind == syntax.Member {
+		first = first.Args[0]
+	}
+	if first.Kind != syntax.Reference || slices.ContainsFunc(s.fields, func(f field) bool { return f.name == first.Text || f.table == first.Text }) {
+		return nil
+	}
+	return lookUp(s.fields, table.Text, n)
 }
 
 func (s *scope) fieldsOf(at syntax.Position, table string) (fields []field) {
@@ -231,82 +246,4 @@ func (s *scope) interval(n *syntax.Node) *expr.Expr {
 		return orFail(n)(s.build.Call("-", length))
 	}
 	return length
-}
-
-var clockFunctions = strings.Fields("PROCTIME NOW CURRENT_TIMESTAMP CURRENT_DATE CURRENT_TIME LOCALTIME LOCALTIMESTAMP CURRENT_ROW_TIMESTAMP CURRENT_WATERMARK RAND RAND_INTEGER UUID")
-
-func readsClock(n *syntax.Node) *syntax.Error {
-	name := strings.ToUpper(n.Text)
-	isCall := n.Kind == syntax.Call || n.Kind == syntax.Reference && (strings.HasPrefix(name, "CURRENT_") || strings.HasPrefix(name, "LOCAL"))
-	if !isCall || !slices.Contains(clockFunctions, name) {
-		return nil
-	}
-	return syntax.Errorf(n.Pos, "%s is not supported, since the same events must always give the same results", name).
-		WithFix("Use a column of the event, such as its time with a WATERMARK. A mapping before event_sql can add one.")
-}
-
-func isAggregate(n *syntax.Node) bool {
-	return n.Kind == syntax.Call && slices.Contains(aggregate.Names(), n.Text)
-}
-
-func (s *scope) call(n *syntax.Node) *expr.Expr {
-	switch {
-	case n.Over != nil:
-		return s.over(n)
-	case isAggregate(n):
-		return s.aggregate(n)
-	case isGroupWindowBound(n) || isGroupWindow(n):
-		return s.groupWindowBound(n)
-	case readsClock(n) != nil:
-		panic(readsClock(n))
-	}
-	args := make([]*expr.Expr, len(n.Args))
-	for i, arg := range n.Args {
-		args[i] = s.term(arg)
-	}
-	if n.Text == "JSON_VALUE" && len(args) == 2 {
-		return s.jsonValue(n, args[0], args[1])
-	}
-	value, err := s.build.Call(n.Text, args...)
-	if errors.Is(err, expr.ErrUnknownFunction) {
-		panic(unknownFunction(n))
-	}
-	if n.Star || n.Distinct || n.Filter != nil || n.Nulls != "" || n.Type != nil || n.Fallbacks != nil {
-		panic(syntax.Errorf(n.Pos, "%s takes only a list of values", n.Text).WithFix("DISTINCT, * and FILTER belong to aggregate functions such as COUNT."))
-	}
-	return orFail(n)(value, err)
-}
-
-func unknownFunction(n *syntax.Node) *syntax.Error {
-	switch n.Text {
-	case "ROLLUP", "CUBE":
-		return syntax.Errorf(n.Pos, "%s is not supported", n.Text).WithFix("Write one SELECT for each grouping, and join them with UNION ALL.")
-	case "RANK", "DENSE_RANK":
-		return syntax.Errorf(n.Pos, "%s is not supported", n.Text).WithFix("Use ROW_NUMBER(), with a column that breaks ties in its ORDER BY.")
-	case "LEAD":
-		return syntax.Errorf(n.Pos, "LEAD is not supported, since a row cannot wait for the next").WithFix("Use LAG on the later row.")
-	}
-	return unknown(n.Pos, "function", n.Text, slices.Concat(expr.FunctionNames(), aggregate.Names()), "docs/sql.md lists the functions.")
-}
-
-func (s *scope) jsonValue(n *syntax.Node, document, path *expr.Expr) *expr.Expr {
-	returning := expr.Of(expr.String)
-	if n.Type != nil {
-		returning = typeOf(n.Type, fail)
-	}
-	var onEmpty, onError *expr.Expr
-	for _, fallback := range n.Fallbacks {
-		var value *expr.Expr
-		if fallback.Error {
-			value = expr.Raise()
-		} else if fallback.Default != nil {
-			value = s.term(fallback.Default)
-		}
-		if fallback.OnEmpty {
-			onEmpty = value
-		} else {
-			onError = value
-		}
-	}
-	return orFail(n)(s.build.JSONValue(document, path, returning, onEmpty, onError))
 }

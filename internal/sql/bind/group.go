@@ -29,8 +29,16 @@ func (g *grouping) find(value *expr.Expr) *expr.Expr {
 func (s *scope) groupBy(r *relation, written []*syntax.Expression) (*relation, *grouping) {
 	var keys []*expr.Expr
 	var groupWindow *syntax.Node
+	var items []*syntax.Node
 	for _, each := range written {
-		switch n := each.Tree(); {
+		if n := each.Tree(); n.IsRow() && len(written) == 1 {
+			items = n.Args // The whole list is in parentheses.
+		} else {
+			items = append(items, n)
+		}
+	}
+	for _, n := range items {
+		switch {
 		case isGroupWindow(n) && groupWindow == nil:
 			groupWindow = n
 		case n.LiteralType == "NUMBER":
@@ -41,7 +49,12 @@ func (s *scope) groupBy(r *relation, written []*syntax.Expression) (*relation, *
 	}
 	at := written[0].Pos
 	if groupWindow == nil {
-		return s.group(at, r, r.requireWindow(at, keys, "GROUP BY"), keys)
+		r, merged := s.mergeBounds(r, keys)
+		grouped, g := s.group(at, r, r.requireWindow(at, merged, "GROUP BY"), merged)
+		for i, key := range keys {
+			g.values, g.results = append(g.values, key), append(g.results, g.find(merged[i]))
+		}
+		return grouped, g
 	}
 	shape, eventTime := s.groupWindow(r, groupWindow)
 	windowed, window := s.assign(r, shape, eventTime, keys)

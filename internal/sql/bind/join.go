@@ -17,18 +17,14 @@ func (b *binder) join(s *source, inputs [2]*relation, outer [2]bool, on []*expr.
 	if s.asOf != nil {
 		return b.temporalJoin(s, join, inputs, on)
 	}
-	for _, left := range inputs[0].windows {
-		for _, right := range inputs[1].windows {
-			if equates(on, left.Start, right.Start) && equates(on, left.End, right.End) {
-				return b.windowJoin(s, join, inputs, [2]*Window{left, right}, on)
-			}
+	ends := equatedWindows(inputs, on, endOf)
+	for _, starts := range equatedWindows(inputs, on, startOf) {
+		b.spend(s.written.Pos, len(ends))
+		if slices.ContainsFunc(ends, func(ends [2]*Window) bool { return ends[0].Time == starts[0].Time && ends[1].Time == starts[1].Time }) {
+			return b.windowJoin(s, join, inputs, starts, on)
 		}
 	}
 	return b.intervalJoin(s, join, inputs, on)
-}
-
-func equates(conditions []*expr.Expr, a, b ColumnID) bool {
-	return slices.ContainsFunc(conditions, func(c *expr.Expr) bool { return isEquality(c) && hasColumn(c.Args, a) && hasColumn(c.Args, b) })
 }
 
 func isEquality(condition *expr.Expr) bool {

@@ -142,10 +142,15 @@ func (s *scope) frame(window syntax.Over) over.Frame {
 
 func (s *scope) rank(at syntax.Position, partition []*expr.Expr, order []SortKey) *expr.Expr {
 	s.countRelation(at)
+	s.overs.input, partition = s.mergeBounds(s.overs.input, partition)
 	input, first := s.overs.input, order[0].Value
 	rank := &Rank{Pos: at, Window: input.windowAmong(partition), Partition: partition, OrderBy: order}
 	rank.ByTime = len(order) == 1 && (input.isTime(first) || first.IsColumn() && input.isWindowed(first.Index))
 	if rank.Window == nil && (len(order) > 1 || !input.isTime(first)) {
+		if input.windows != nil {
+			panic(syntax.Errorf(at, "ROW_NUMBER() is not partitioned by its window, so a later row could change its numbers").
+				WithFix("Put both window_start and window_end in PARTITION BY, as they are."))
+		}
 		panic(syntax.Errorf(at, "with no window, ROW_NUMBER() is ordered by one time attribute, or a later row could change its numbers").
 			WithFix("For a top N, read from a window function such as TUMBLE, and put window_start and window_end in PARTITION BY."))
 	}

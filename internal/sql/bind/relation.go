@@ -121,12 +121,18 @@ func (r *relation) timeAdvice() string {
 
 // project makes each field a column, with a name of its own.
 func (b *binder) project(r *relation, fields []field) *relation {
+	values := make([]*expr.Expr, len(fields))
+	for i, f := range fields {
+		values[i] = f.value
+	}
+	r, values = b.mergeBounds(r, values)
 	compute := &Compute{Input: r.node}
 	next := r.then(r.node)
 	next.fields = nil
 	repeats := map[string]int{}
 	taken := map[string]bool{}
-	for _, f := range fields {
+	for i, f := range fields {
+		f.value = values[i]
 		// Flink calls the second id of a join id0.
 		for name := f.name; taken[f.name]; repeats[name]++ {
 			f.name = name + strconv.Itoa(repeats[name])

@@ -92,7 +92,7 @@ func (s *scope) items(items []*syntax.SelectItem) (fields []field) {
 func (s *scope) star(item *syntax.SelectItem) []field {
 	fields := slices.DeleteFunc(slices.Clone(s.fields), func(f field) bool { return f.needsTable })
 	if item.Of != nil {
-		fields = s.fieldsOf(item.Pos, item.Of.String())
+		fields = s.rowScope(s.clause).starOf(item.Of)
 	}
 	s.spend(item.Pos, len(fields))
 	if s.grouping != nil {
@@ -101,6 +101,27 @@ func (s *scope) star(item *syntax.SelectItem) []field {
 				panic(notGrouped(item.Pos, f.name))
 			}
 		}
+	}
+	return fields
+}
+
+// starOf gives the columns of a table, or else the fields of a ROW.
+func (s *scope) starOf(path []*syntax.Name) (fields []field) {
+	first := path[0]
+	n := &syntax.Node{Pos: first.Pos, Text: first.String()}
+	isTable := slices.ContainsFunc(s.fields, func(f field) bool { return f.table == n.Text })
+	if len(path) == 1 && (isTable || lookUp(s.fields, "", n) == nil) {
+		return s.fieldsOf(first.Pos, n.Text)
+	}
+	for _, name := range path[1:] {
+		n = &syntax.Node{Pos: name.Pos, Kind: syntax.Member, Text: name.String(), Args: []*syntax.Node{n}}
+	}
+	row := s.bind(n)
+	if row.Type.Kind != expr.Row {
+		panic(syntax.Errorf(n.Pos, "%s is %s, and only a table or a ROW has a *", n.Text, row.Type).WithFix("Remove the .* after it."))
+	}
+	for _, f := range row.Type.Fields {
+		fields = append(fields, field{name: f.Name, value: orFail(n)(expr.FieldOf(row, f.Name))})
 	}
 	return fields
 }

@@ -182,6 +182,7 @@ type Table struct {
 	Delay time.Duration
 
 	primaryKey []int
+	declared   *syntax.Table
 }
 
 // TableColumn is read from a message or its metadata, or else computed.

@@ -36,6 +36,9 @@ func (w *Window) isTime(column ColumnID) bool {
 func (b *binder) tableFunction(call *syntax.TableFunction) *relation {
 	name := string(call.Name)
 	function, isKnown := windowFunctions[name]
+	if name == "UNNEST" {
+		panic(syntax.Errorf(call.Pos, "UNNEST is not supported").WithFix(syntax.SplitBefore))
+	}
 	if !isKnown {
 		panic(unknown(call.Pos, "table function", name, slices.Sorted(maps.Keys(windowFunctions)), "There are TUMBLE, HOP, CUMULATE and SESSION."))
 	}

@@ -97,27 +97,58 @@ func (p *predicate) Tree() *Node {
 
 func (t *test) of(subject *Node) *Node {
 	var node *Node
-	negated := t.Not
 	switch {
+	case t.Compare == "=":
+		return equality(t.Pos, subject, t.With.Tree())
+	case (t.Compare == "<>" || t.Compare == "!=") && subject.IsRow():
+		return callOf(t.Pos, "NOT", equality(t.Pos, subject, t.With.Tree()))
 	case t.Compare != "":
-		node = callOf(t.Pos, strings.Replace(t.Compare, "!=", "<>", 1), subject, t.With.Tree())
+		return callOf(t.Pos, strings.Replace(t.Compare, "!=", "<>", 1), subject, t.With.Tree())
 	case t.Distinct != nil:
-		node, negated = callOf(t.Pos, "IS DISTINCT FROM", subject, t.Distinct.Tree()), t.Is == "NOT"
+		return callOf(t.Pos, strings.Join(strings.Fields("IS "+string(t.Is)+" DISTINCT FROM"), " "), subject, t.Distinct.Tree())
+	case t.Is == "NOT JSON":
+		return callOf(t.Pos, "NOT", callOf(t.Pos, "IS JSON", subject))
 	case t.Is != "":
-		var what string
-		what, negated = strings.CutPrefix(string(t.Is), "NOT ")
-		node = callOf(t.Pos, "IS "+strings.Replace(what, "UNKNOWN", "NULL", 1), subject)
+		return callOf(t.Pos, "IS "+string(t.Is), subject)
 	case t.Between != nil:
-		node = callOf(t.Pos, "BETWEEN", subject, t.Between[0].Tree(), t.Between[1].Tree())
+		low, high := t.Between[0].Tree(), t.Between[1].Tree()
+		node = callOf(t.Pos, "BETWEEN", subject, low, high)
+		if t.Symmetric {
+			node = callOf(t.Pos, "OR", node, callOf(t.Pos, "BETWEEN", subject, high, low))
+		}
+	case t.In != nil && subject.IsRow():
+		node = equalsAny(subject, trees(t.In))
 	case t.In != nil:
 		node = callOf(t.Pos, "IN", append([]*Node{subject}, trees(t.In)...)...)
 	default:
-		node = callOf(t.Pos, "LIKE", append([]*Node{subject}, trees(t.Like)...)...)
+		node = callOf(t.Pos, string(t.Matcher), append([]*Node{subject}, trees(t.Pattern)...)...)
 	}
-	if negated {
+	if t.Not {
 		return callOf(t.Pos, "NOT", node)
 	}
 	return node
+}
+
+// IsRow matches (a, b) and ROW(a, b).
+func (n *Node) IsRow() bool { return n.Kind == Call && n.Text == "ROW" && len(n.Args) > 0 }
+
+// equality compares two rows field by field, so that a NULL in one makes the answer unknown, and a join finds its keys.
+func equality(at Position, a, b *Node) *Node {
+	if !a.IsRow() || !b.IsRow() || len(a.Args) != len(b.Args) {
+		return callOf(at, "=", a, b)
+	}
+	fields := make([]*Node, len(a.Args))
+	for i := range fields {
+		fields[i] = callOf(at, "=", a.Args[i], b.Args[i])
+	}
+	return balanced("AND", fields)
+}
+
+func equalsAny(subject *Node, values []*Node) *Node {
+	for i, value := range values {
+		values[i] = equality(value.Pos, subject, value)
+	}
+	return balanced("OR", values)
 }
 
 // Tree binds *, /, % and || tighter than + and -, as Flink does.
@@ -168,8 +199,10 @@ func (p *primary) Tree() *Node {
 		return &Node{Pos: p.Pos, Kind: Duration, Interval: p.Interval}
 	case p.Case != nil:
 		return p.Case.tree(p.Pos)
+	case len(p.Nested) == 1:
+		return p.Nested[0].Tree()
 	case p.Nested != nil:
-		return p.Nested.Tree()
+		return callOf(p.Pos, "ROW", trees(p.Nested)...)
 	case p.Typed != nil:
 		return literalOf(p.Pos, string(p.Typed.Type), string(p.Typed.Text))
 	case p.Special != nil:
@@ -187,9 +220,7 @@ func (c *caseForm) tree(at Position) *Node {
 	for _, branch := range c.Branches {
 		conditions := trees(branch.When)
 		if subject != nil {
-			for i, value := range conditions {
-				conditions[i] = callOf(value.Pos, "=", subject, value)
-			}
+			conditions = []*Node{equalsAny(subject, conditions)}
 		}
 		args = append(args, balanced("OR", conditions), branch.Then.Tree())
 	}
@@ -214,8 +245,14 @@ func (s *special) tree(at Position) *Node {
 		return callOf(at, trimFunctions[s.TrimSide], s.Trim[0].Tree())
 	case len(s.Trim) == 2:
 		return callOf(at, trimFunctions[s.TrimSide], s.Trim[1].Tree(), s.Trim[0].Tree())
+	case s.Container != "":
+		return callOf(at, string(s.Container), trees(s.Elements)...)
 	}
-	return callOf(at, string(s.Container), trees(s.Elements)...)
+	object := callOf(at, "JSON_OBJECT")
+	for _, each := range s.Members {
+		object.Args = append(object.Args, each.Key.Tree(), each.Value.Tree())
+	}
+	return object
 }
 
 // tree writes a unit of time as a string.
@@ -231,7 +268,7 @@ func (c *call) tree(at Position) *Node {
 	}
 	takesUnit := node.Text == "TIMESTAMPADD" || node.Text == "TIMESTAMPDIFF"
 	if takesUnit && len(node.Args) > 0 && node.Args[0].Kind == Reference {
-		node.Args[0] = literalOf(node.Args[0].Pos, "STRING", strings.ToUpper(node.Args[0].Text))
+		node.Args[0] = literalOf(node.Args[0].Pos, "STRING", strings.TrimPrefix(strings.ToUpper(node.Args[0].Text), "SQL_TSI_"))
 	}
 	return node
 }

@@ -18,15 +18,17 @@ type predicate struct {
 }
 
 type test struct {
-	Pos      Position
-	Compare  string        `parser:"  @('=' | '<>' | '!=' | '<=' | '>=' | '<' | '>')"`
-	With     *arithmetic   `parser:"  @@"`
-	Is       Keyword       `parser:"| 'IS' @'NOT'? ( @('NULL' | 'TRUE' | 'FALSE' | 'UNKNOWN')"`
-	Distinct *arithmetic   `parser:"                | 'DISTINCT' 'FROM' @@ )"`
-	Not      bool          `parser:"| (?= 'NOT' | 'BETWEEN' | 'IN' | 'LIKE') @'NOT'?"`
-	Between  []*arithmetic `parser:"  ( 'BETWEEN' @@ 'AND' @@"`
-	In       []*Expression `parser:"  | 'IN' '(' @@ (',' @@)* ')'"`
-	Like     []*arithmetic `parser:"  | 'LIKE' @@ ('ESCAPE' @@)? )"`
+	Pos       Position
+	Compare   string        `parser:"  @('=' | '<>' | '!=' | '<=' | '>=' | '<' | '>')"`
+	With      *arithmetic   `parser:"  @@"`
+	Is        Keyword       `parser:"| 'IS' @'NOT'? ( @('NULL' | 'TRUE' | 'FALSE' | 'UNKNOWN' | 'JSON')"`
+	Distinct  *arithmetic   `parser:"                | 'DISTINCT' 'FROM' @@ )"`
+	Not       bool          `parser:"| (?= 'NOT' | 'BETWEEN' | 'IN' | 'LIKE' | 'SIMILAR' 'TO') @'NOT'?"`
+	Symmetric bool          `parser:"  ( 'BETWEEN' (@'SYMMETRIC' | 'ASYMMETRIC')?"`
+	Between   []*arithmetic `parser:"    @@ 'AND' @@"`
+	In        []*Expression `parser:"  | 'IN' '(' @@ (',' @@)* ')'"`
+	Matcher   Keyword       `parser:"  | @('LIKE' | 'SIMILAR' 'TO')"`
+	Pattern   []*arithmetic `parser:"    @@ ('ESCAPE' @@)? )"`
 }
 
 type arithmetic struct {
@@ -55,16 +57,16 @@ type selector struct {
 
 type primary struct {
 	Pos      Position
-	Number   string      `parser:"  @Number"`
-	String   *Text       `parser:"| @String"`
-	Constant Keyword     `parser:"| @('NULL' | 'TRUE' | 'FALSE')"`
-	Interval *Interval   `parser:"| 'INTERVAL' @@"`
-	Case     *caseForm   `parser:"| 'CASE' @@"`
-	Nested   *Expression `parser:"| '(' @@ ')'"`
-	Typed    *typedText  `parser:"| (?= ('TIMESTAMP' | 'DATE' | 'TIME') String) @@"`
-	Special  *special    `parser:"| (?= ('CAST' | 'TRY_CAST' | 'EXTRACT' | 'POSITION' | 'TRIM') '(' | ('ARRAY' | 'MAP') '[') @@"`
-	Call     *call       `parser:"| (?= (Word | Quoted | 'LEFT' | 'RIGHT') '(') @@"`
-	Name     *Name       `parser:"| @@"`
+	Number   string        `parser:"  @Number"`
+	String   *Text         `parser:"| @String"`
+	Constant Keyword       `parser:"| @('NULL' | 'TRUE' | 'FALSE')"`
+	Interval *Interval     `parser:"| 'INTERVAL' @@"`
+	Case     *caseForm     `parser:"| 'CASE' @@"`
+	Nested   []*Expression `parser:"| '(' @@ (',' @@)* ')'"`
+	Typed    *typedText    `parser:"| (?= ('TIMESTAMP' | 'DATE' | 'TIME') String) @@"`
+	Special  *special      `parser:"| (?= ('CAST' | 'TRY_CAST' | 'EXTRACT' | 'POSITION' | 'TRIM' | 'JSON_OBJECT') '(' | ('ARRAY' | 'MAP') '[') @@"`
+	Call     *call         `parser:"| (?= (Word | Quoted | 'LEFT' | 'RIGHT') '(') @@"`
+	Name     *Name         `parser:"| @@"`
 }
 
 // Interval is what follows INTERVAL, as in '1 12:30' DAY TO MINUTE.
@@ -101,8 +103,14 @@ type special struct {
 	Position  []*arithmetic `parser:"| 'POSITION' '(' @@ 'IN' @@ ('FROM' @@)? ')'"`
 	TrimSide  Keyword       `parser:"| 'TRIM' '(' @('BOTH' | 'LEADING' | 'TRAILING')?"`
 	Trim      []*Expression `parser:"  ('FROM' @@ | @@ ('FROM' @@)?) ')'"`
+	Members   []*member     `parser:"| 'JSON_OBJECT' '(' (@@ (',' @@)*)? ('NULL' 'ON' 'NULL')? ')'"`
 	Container Keyword       `parser:"| @('ARRAY' | 'MAP')"`
 	Elements  []*Expression `parser:"  '[' @@ (',' @@)* ']'"`
+}
+
+type member struct {
+	Key   *Expression `parser:"((?= 'KEY' String) 'KEY')? @@"`
+	Value *Expression `parser:"'VALUE' @@"`
 }
 
 type call struct {

@@ -1,6 +1,7 @@
 package syntax
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/alecthomas/participle/v2/lexer"
@@ -16,7 +17,7 @@ const (
 // reserved words are names only between backticks. Flink reserves these and many more.
 var reserved = wordSet(`ALL AND AS BETWEEN BY CASE CREATE CROSS DISTINCT ELSE END EXCEPT FALSE FETCH FOR
 	FROM FULL GROUP HAVING IN INNER INSERT INTERSECT INTERVAL IS JOIN LATERAL LEFT LIKE LIMIT MATCH_RECOGNIZE NATURAL NOT NULL
-	ON OR ORDER OUTER OVER QUALIFY RIGHT SELECT TABLE THEN TRUE UNION USING WHEN WHERE WINDOW WITH`)
+	ON OR ORDER OUTER OVER QUALIFY RIGHT SELECT TABLE THEN TRUE UNION USING VALUES WHEN WHERE WINDOW WITH`)
 
 func wordSet(words string) map[string]bool {
 	set := map[string]bool{}
@@ -51,6 +52,7 @@ var strayFixes = map[string]string{
 	"&&": "Write AND.",
 	"!":  "Write NOT.",
 	"::": "Write CAST(value AS type).",
+	"{":  "Write the value in place of ${NAME}. Only a query inside a config has its variables filled in.",
 	"#":  "Start a comment with --.",
 	"‘":  "Write a string in straight quotes, as 'text'.",
 	"“":  "Write a string in straight single quotes, as 'text'.",
@@ -80,7 +82,7 @@ func tokenize(script string) ([]lexer.Token, error) {
 		case tokenTypes["Space"]:
 			continue
 		case tokenTypes["Unknown"], tokenTypes["Stray"]:
-			return nil, Errorf(token.Pos, "unexpected %q", token.Value).WithFix("%s", strayFixes[token.Value])
+			return nil, Errorf(token.Pos, "unexpected %q", token.Value).WithFix("%s", cmp.Or(strayFixes[token.Value], "Remove it, or put it in a string."))
 		case tokenTypes["Word"]:
 			afterDot := len(tokens) > 0 && tokens[len(tokens)-1].Value == "."
 			if reserved[strings.ToUpper(token.Value)] && !afterDot {
@@ -106,7 +108,7 @@ func checkNesting(tokens []lexer.Token) error {
 			closers = append(closers, "]")
 		case word == "CASE" && previous != ".":
 			closers = append(closers, "END")
-		case word == "<" && (previous == "ROW" || previous == "ARRAY" || previous == "MAP"):
+		case word == "<" && (previous == "ROW" || previous == "ARRAY" || previous == "MAP" || previous == "MULTISET"):
 			closers = append(closers, ">")
 		case len(closers) > 0 && word == closers[len(closers)-1] && previous != ".":
 			closers = closers[:len(closers)-1]

@@ -7,6 +7,7 @@ package syntax
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"sync" //nolint:depguard // Only to build the parser once.
 
@@ -23,7 +24,8 @@ var parser = sync.OnceValue(func() *participle.Parser[Script] {
 // Parse reads a script. A mistake in it is an *Error.
 func Parse(script string) (*Script, error) {
 	if len(script) > MaxScriptBytes {
-		return nil, Errorf(Position{Line: 1, Column: 1}, "the script has %d bytes, and the limit is %d", len(script), MaxScriptBytes)
+		return nil, Errorf(Position{Line: 1, Column: 1}, "the script has %d bytes, and the limit is %d", len(script), MaxScriptBytes).
+			WithFix("Remove the tables and views that the query does not read, or split it into two queries.")
 	}
 	tokens, err := tokenize(script)
 	if err != nil {
@@ -44,9 +46,9 @@ func Parse(script string) (*Script, error) {
 	return parsed, err
 }
 
-// Essence is a script that parses, without its comments, its layout and its tables' options,
-// which may hold passwords.
-func Essence(script string) string {
+// Essence is a script that parses, without its comments and its layout. Since they may hold
+// passwords, it also lacks the options of WITH, and the values of all but some settings.
+func Essence(script string, settings ...string) string {
 	tokens, _ := tokenize(script)
 	var words []string
 	inOptions := false
@@ -57,9 +59,15 @@ func Essence(script string) string {
 			inOptions = token.Value != ")"
 		case token.Type == tokenTypes["Reserved"] && strings.EqualFold(token.Value, "WITH") && tokens[i+1].Value == "(":
 			inOptions = true
+		case i >= 3 && strings.EqualFold(tokens[i-3].Value, "SET") && isOption(tokens[i-2:]) && !slices.Contains(settings, unquote(tokens[i-2].Value, "'")):
+			words = append(words, "''")
 		default:
 			words = append(words, token.Value)
 		}
 	}
 	return strings.Join(words, " ")
+}
+
+func isOption(tokens []lexer.Token) bool {
+	return tokens[0].Type == tokenTypes["String"] && tokens[1].Value == "="
 }

@@ -25,9 +25,13 @@ func TestPrecedenceAndSpecialForms(t *testing.T) {
 		"a - b - c * d / e":                                  "(- (- a b) (/ (* c d) e))",
 		"-a.b[1] + -2":                                       "(+ (- (ITEM (b a) 1)) -2)",
 		"NOT a = b AND c OR d":                               "(OR (AND (NOT (= a b)) c) d)",
-		"a > 2 IS NOT TRUE":                                  "(NOT (IS TRUE (> a 2)))",
+		"a > 2 IS NOT TRUE":                                  "(IS NOT TRUE (> a 2))",
 		"a NOT BETWEEN b AND c AND d":                        "(AND (NOT (BETWEEN a b c)) d)",
-		"a is not distinct from b":                           "(NOT (IS DISTINCT FROM a b))",
+		"a is not distinct from b":                           "(IS NOT DISTINCT FROM a b)",
+		"(a, b) IN ((1, 2), (3, 4))":                         "(OR (AND (= a 1) (= b 2)) (AND (= a 3) (= b 4)))",
+		"a BETWEEN SYMMETRIC b AND c":                        "(OR (BETWEEN a b c) (BETWEEN a c b))",
+		"a NOT SIMILAR TO b ESCAPE c":                        "(NOT (SIMILAR TO a b c))",
+		"JSON_OBJECT('a' VALUE b, KEY 'c' VALUE d)":          "(JSON_OBJECT a b c d)",
 		"CASE a WHEN 1 THEN b END":                           "(CASE (= a 1) b NULL)",
 		"CASE a WHEN 1 THEN b WHEN 2, 3 THEN c ELSE d END":   "(CASE (= a 1) b (OR (= a 2) (= a 3)) c d)",
 		"CASE WHEN a THEN b WHEN c THEN d WHEN e THEN f END": "(CASE a b c d e f NULL)",
@@ -52,4 +56,5 @@ func TestAnEditorDoesNotMoveAPosition(t *testing.T) {
 func TestEssenceHoldsNoOptions(t *testing.T) {
 	const script = "CREATE TABLE t (ts TIMESTAMP WITH LOCAL TIME ZONE) with ('password' = ')');\n-- why\nWITH u AS (SELECT * FROM t) SELECT * FROM u"
 	assert.Equal(t, "CREATE TABLE t ( ts TIMESTAMP WITH LOCAL TIME ZONE ) ; WITH u AS ( SELECT * FROM t ) SELECT * FROM u", Essence(script))
+	assert.Equal(t, "SET 'zone' = 'UTC' ; set 'secret' = ''", Essence("SET 'zone'='UTC'; set 'secret'='x'", "zone"))
 }

@@ -50,11 +50,11 @@ type Select struct {
 	Qualify  *Expression    `parser:"('QUALIFY' @@)?"`
 }
 
-// SelectItem is a value, or a star for all the columns of FROM or of one of its tables.
+// SelectItem is a value, or a star for all the columns of FROM, of one of its tables or of a ROW.
 type SelectItem struct {
 	Pos   Position
 	Star  bool        `parser:"  @'*'"`
-	Of    *Name       `parser:"| (?= (Word | Quoted) '.' '*') @@ '.' '*'"`
+	Of    []*Name     `parser:"| (?= ((Word | Quoted) '.')+ '*') (@@ '.')+ '*'"`
 	Value *Expression `parser:"| @@"`
 	Alias *Name       `parser:"  ('AS' @@ | @@)?"`
 }

@@ -6,14 +6,22 @@ type Script struct {
 	EndPos     Position
 }
 
-// Statement has exactly one field set.
+// Statement has at most one field set. Those that only prepare Flink's session, such as
+// USE, CREATE CATALOG and the ends of a STATEMENT SET, have no effect here.
 type Statement struct {
-	Pos    Position
-	Set    *Option `parser:"  'SET' @@"`
-	Table  *Table  `parser:"| 'CREATE' 'TEMPORARY'? ( 'TABLE' ('IF' 'NOT' 'EXISTS')? @@"`
-	View   *View   `parser:"                        | 'VIEW' ('IF' 'NOT' 'EXISTS')? @@ )"`
-	Insert *Insert `parser:"| 'INSERT' 'INTO' @@"`
-	Query  *Query  `parser:"| @@"`
+	Pos     Position
+	Set     *Option    `parser:"  'USE' (Word | Quoted | '.')+ | 'ADD' 'JAR' String | 'BEGIN' 'STATEMENT' 'SET' | 'END' | 'SET' @@"`
+	Table   *Table     `parser:"| 'CREATE' ('OR' 'REPLACE')? 'TEMPORARY'? ( 'TABLE' ('IF' 'NOT' 'EXISTS')? @@"`
+	View    *View      `parser:"  | 'VIEW' ('IF' 'NOT' 'EXISTS')? @@"`
+	Catalog *catalog   `parser:"  | ('CATALOG' | 'DATABASE') ('IF' 'NOT' 'EXISTS')? @@ )"`
+	Drop    *TableName `parser:"| 'DROP' 'TEMPORARY'? ('TABLE' | 'VIEW') ('IF' 'EXISTS')? @@"`
+	Insert  *Insert    `parser:"| (?= 'EXECUTE' | 'INSERT') ('EXECUTE' ('STATEMENT' 'SET' 'BEGIN')?)? 'INSERT' ('INTO' | 'OVERWRITE') @@"`
+	Query   *Query     `parser:"| @@"`
+}
+
+type catalog struct {
+	Name    *TableName `parser:"@@ ('COMMENT' String)?"`
+	Options []*Option  `parser:"('WITH' '(' (@@ (',' @@)*)? ')')?"`
 }
 
 // Name is an identifier, and where it stands.
@@ -42,10 +50,19 @@ type Option struct {
 // Table is CREATE TABLE.
 type Table struct {
 	Name     *TableName      `parser:"@@"`
-	Elements []*TableElement `parser:"'(' @@ (',' @@)* ')' ('COMMENT' String)?"`
-	// PartitionedBy lays out a sink's files, so nothing reads it.
-	PartitionedBy []*Name   `parser:"('PARTITIONED' 'BY' '(' @@ (',' @@)* ')')?"`
-	Options       []*Option `parser:"('WITH' '(' (@@ (',' @@)*)? ')')?"`
+	Elements []*TableElement `parser:"('(' @@ (',' @@)* ')')? ('COMMENT' String)?"`
+	// Layout is the columns that lay out a sink's files, so nothing reads it.
+	Layout      []*Name       `parser:"(('PARTITIONED' | 'DISTRIBUTED') ('BY' Word? '(' @@ (',' @@)* ')')? ('INTO' Number 'BUCKETS')?)*"`
+	Options     []*Option     `parser:"('WITH' '(' (@@ (',' @@)*)? ')')?"`
+	Like        *TableName    `parser:"( 'LIKE' @@"`
+	LikeOptions []*LikeOption `parser:"  ('(' @@+ ')')?"`
+	Query       *Query        `parser:"| 'AS' @@ )?"`
+}
+
+// LikeOption says whether CREATE TABLE … LIKE copies a part of the other table.
+type LikeOption struct {
+	Excludes bool    `parser:"('INCLUDING' | 'OVERWRITING' | @'EXCLUDING')"`
+	Part     Keyword `parser:"@('ALL' | 'CONSTRAINTS' | 'GENERATED' | 'METADATA' | 'OPTIONS' | 'WATERMARKS' | 'PARTITIONS' | 'DISTRIBUTION') ','?"`
 }
 
 // TableElement has exactly one field set.
@@ -81,7 +98,8 @@ type Type struct {
 	// Element is an ARRAY's.
 	Element   *Type    `parser:"| 'ARRAY' '<' @@ '>'"`
 	KeyValue  []*Type  `parser:"| 'MAP' '<' @@ ',' @@ '>'"`
-	Name      Keyword  `parser:"| @Word 'PRECISION'?"`
+	Multiset  *Type    `parser:"| 'MULTISET' '<' @@ '>'"`
+	Name      Keyword  `parser:"| @Word ('PRECISION' | @'VARYING')?"`
 	Sizes     []string `parser:"  ('(' @Number (',' @Number)? ')')?"`
 	LocalZone bool     `parser:"  ('WITH' @'LOCAL' 'TIME' 'ZONE' | 'WITHOUT' 'TIME' 'ZONE')? )"`
 	NotNull   bool     `parser:"(@'NOT' 'NULL' | 'NULL')?"`
