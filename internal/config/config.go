@@ -8,6 +8,7 @@ import (
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/sql"
 )
 
@@ -15,6 +16,9 @@ import (
 type Config struct {
 	// Query is nil for an event_window.
 	Query *sql.Query
+	// NewPrefix makes a reader's copy of the first operators of one of Query.Tables, or gives nil.
+	// Set it to nil where events do not go straight to an engine, since a packed one has no columns.
+	NewPrefix func(table int) *operator.Prefix
 
 	Read   Read
 	Engine engine.Config

@@ -6,6 +6,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/text/encoding/unicode"
@@ -75,6 +76,8 @@ func (c *Config) SetQuery(query *sql.Query) {
 	c.Query, c.Engine.Tables, c.Engine.BoundsRowTime = query, nil, query.TimeColumn >= 0
 	limits := sql.Limits{MaxCells: c.Engine.Windows.MaxCells, MaxValues: c.Engine.Windows.MaxValues}
 	c.Engine.Operators = func() (operator.Plan, error) { return query.Plan(limits), nil }
+	shared := sync.OnceValue(func() operator.Plan { return query.Plan(limits) })
+	c.NewPrefix = func(table int) *operator.Prefix { return operator.NewPrefix(shared(), table) }
 	for _, table := range query.Tables {
 		topics := []string{table.Name}
 		if listed := table.Options["topic"]; listed != "" {

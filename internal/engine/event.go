@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/windowing"
@@ -17,6 +18,10 @@ type Event struct {
 	Table int
 	// Columns are the row of a query's table.
 	Columns []expr.Value
+	// IsPrepared marks a row that has been through its table's operator.Prefix, and Handoffs came out.
+	// If it was packed, it has no Columns.
+	IsPrepared bool
+	Handoffs   []operator.Handoff
 	// Unread marks a row of a table that the query declares and does not read. It is counted, and changes nothing.
 	Unread bool
 	// Filtered marks an event that failed the filter. It moves the watermark, and has no key, values or id.

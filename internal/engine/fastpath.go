@@ -28,7 +28,12 @@ func (e *Engine) ApplyPacked(events *windowing.PackedEvents, from int) (next int
 	for _, t := range events.Times()[from:next] {
 		e.ledger.Lateness.add(time.Duration(min(uint64(highest-t), math.MaxInt64)))
 	}
-	filtered := events.CountFiltered(from, next)
+	filtered := 0
+	if e.config.isQuery() { // A row that WHERE drops is counted.
+		s.tables[0].rows += int64(next - from)
+	} else {
+		filtered = events.CountFiltered(from, next)
+	}
 	e.ledger.Events[Counted] += int64(next - from - filtered)
 	e.ledger.Events[Filtered] += int64(filtered)
 	return next
@@ -39,7 +44,7 @@ const PrefetchEvents = windowing.MaxPrefetch
 
 // Prefetch speeds up applying these events next. It changes nothing.
 func (e *Engine) Prefetch(events []Event) {
-	if e.config.PerSource || e.latest == nil || e.latest.packer == nil || len(events) < 2 {
+	if e.config.PerSource || e.config.isQuery() || e.latest == nil || e.latest.packer == nil || len(events) < 2 {
 		return
 	}
 	e.prefetched = e.prefetched[:0]

@@ -60,7 +60,12 @@ func appendOrder(out []byte, event *Event, position int64) []byte {
 
 func (s *shard) processRow(t *table, event *Event) operator.Fate {
 	s.row.Columns, s.row.Order = event.Columns, appendOrder(s.row.Order[:0], event, t.rows)
-	fate := s.graph.Process(event.Table, &s.row)
+	var fate operator.Fate
+	if event.IsPrepared {
+		fate = s.graph.ProcessHandoffs(event.Table, event.Handoffs, s.row.Order)
+	} else {
+		fate = s.graph.Process(event.Table, &s.row)
+	}
 	if fate.Err == nil {
 		t.rows++
 	}

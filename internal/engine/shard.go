@@ -15,7 +15,7 @@ type shard struct {
 	name   string
 	tables []table
 	graph  *operator.Graph
-	// retainer and packer are nil unless the graph has such an operator. A packer is its only one.
+	// retainer and packer are nil unless the graph has such an operator. A packer is the first to keep any event.
 	retainer operator.Retainer
 	packer   operator.Packer
 	row      operator.Row
@@ -62,10 +62,8 @@ func (e *Engine) newShard(name string) *shard {
 	for retainer := range operatorsThatAre[operator.Retainer](s) {
 		s.retainer = retainer
 	}
-	for packer := range operatorsThatAre[operator.Packer](s) {
-		if len(e.plan) == 1 {
-			s.packer = packer
-		}
+	if node, found := e.plan.Packed(); found || len(e.plan) == 1 {
+		s.packer, _ = s.graph.Operator(node).(operator.Packer)
 	}
 	e.shards[name] = s
 	return s

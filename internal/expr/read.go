@@ -17,8 +17,9 @@ import (
 // Reader reads the values of one column. It is for one goroutine at a time. A
 // value borrows the bytes that it was read from, and nothing of the Reader's.
 type Reader struct {
-	t    Type
-	zone *time.Location
+	t     Type
+	zone  *time.Location
+	isUTC bool
 	// inZone and inUTC differ in how they read a stamp that names no zone.
 	inZone, inUTC timestamp.Series
 	parts         []*Reader
@@ -32,7 +33,7 @@ func NewReader(t Type, zone *time.Location) *Reader {
 	if zone == nil {
 		zone = time.UTC
 	}
-	r := &Reader{t: t, zone: zone}
+	r := &Reader{t: t, zone: zone, isUTC: zone == time.UTC}
 	if t.hasDate() {
 		r.inZone, r.inUTC = timestamp.Auto(zone).NewSeries(), timestamp.Auto(time.UTC).NewSeries()
 	}

@@ -72,6 +72,12 @@ func (v Value) Parts(into []Value) []Value {
 	return parts
 }
 
+// WithText is the same value, given a copy of the bytes of its Text, which it borrows.
+func (v Value) WithText(copied []byte) Value {
+	v.text = borrowString(copied)
+	return v
+}
+
 // Clone is a copy that borrows nothing.
 func (v Value) Clone() Value {
 	v.text = strings.Clone(v.text)

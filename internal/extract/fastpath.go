@@ -5,6 +5,7 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/internal/extract/timestamp"
 	"example.com/tidemark/windowing"
@@ -27,6 +28,13 @@ func (p *plan) fastPathApplies(cfg *config.Config) bool {
 		if m != nil {
 			return false
 		}
+	}
+	if q := p.query; q != nil {
+		if q.newPrefix == nil || q.chooser != nil || p.filter != nil || p.formatErr != nil {
+			return false
+		}
+		prefix := q.newPrefix(0)
+		return prefix != nil && prefix.Packing != nil
 	}
 	for _, a := range p.aggregates {
 		if a.input != windowing.InputNumber && a.input != windowing.InputPresence {
@@ -90,11 +98,18 @@ type packedLines struct {
 	// numbers are those of the line being read, and unpacked is the event being visited.
 	numbers  []windowing.Decimal
 	unpacked [1]engine.Event
+	// These hold what is unpacked of a query's row.
+	isQuery bool
+	loaded  windowing.Event
+	handoff [1]operator.Handoff
 }
 
-func newPackedLines(plan *plan) packedLines {
+func newPackedLines(plan *plan, rows []rowReader) packedLines {
 	if plan.packing == nil {
 		return packedLines{}
+	}
+	if plan.query != nil {
+		return packedLines{events: rows[0].prefix.Packing.Events(), isQuery: true}
 	}
 	return packedLines{
 		events: windowing.NewPackedEvents(plan.packing.reads), stamps: plan.format.NewSeries(),
@@ -121,7 +136,11 @@ func (l *packedLines) deliver(s *span, out *visitor) {
 		event := &l.unpacked[0]
 		*event = engine.Event{Event: event.Event, Line: s.firstLine + int64(i), Filtered: l.events.CountFiltered(i, i+1) > 0}
 		event.Text, _ = jsonscan.CutLine(s.text[l.starts[i]:])
-		l.events.Load(i, &event.Event)
+		if l.isQuery {
+			l.unpackRow(i, event)
+		} else {
+			l.events.Load(i, &event.Event)
+		}
 		if event.Filtered {
 			event.Key = nil
 			clear(event.Values)

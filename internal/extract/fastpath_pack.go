@@ -29,6 +29,9 @@ func (t *readTask) packLines(s *span) (taken int, rest []byte) {
 // packLine takes the commonest values straight from their tokens, and any other as fill does.
 func (t *readTask) packLine() bool {
 	plan := t.plan
+	if plan.query != nil {
+		return t.packRow()
+	}
 	at, ok := t.packTime()
 	if !ok || t.scanner.Tokens[plan.revision].Kind != jsonscan.Missing {
 		return false

@@ -21,7 +21,8 @@ type readTask struct {
 	columns []expr.Value
 	arena   arena
 	// packed comes before events, and holds the first lines of the first span.
-	packed packedLines
+	packed   packedLines
+	prepared prepared
 
 	scanner   *jsonscan.Scanner
 	rows      []rowReader
@@ -35,16 +36,18 @@ type readTask struct {
 }
 
 func newReadTask(plan *plan, warnings *warnings) *readTask {
-	return &readTask{
-		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), packed: newPackedLines(plan), evaluators: make([]evaluator, len(plan.mappings)),
+	t := &readTask{
+		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), evaluators: make([]evaluator, len(plan.mappings)),
 		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)), rows: newRowReaders(plan.query),
 	}
+	t.packed, t.prepared.keep, t.prepared.pack = newPackedLines(plan, t.rows), t.keepHandoff, t.noteReached
+	return t
 }
 
 func (t *readTask) reset() {
 	clear(t.spans)
 	t.spans, t.events, t.values, t.arena = t.spans[:0], t.events[:0], t.values[:0], t.arena[:0]
-	t.columns = t.columns[:0]
+	t.columns, t.prepared.handoffs = t.columns[:0], t.prepared.handoffs[:0]
 	t.packed.reset()
 	t.message, t.doc = message{}, document{}
 }
@@ -110,6 +113,9 @@ func (t *readTask) addEvent(text []byte) {
 	}
 	if err := t.fill(e); err == nil {
 		t.noteFields()
+		if t.plan.query != nil && !e.Unread && !e.Filtered {
+			t.prepare(e)
+		}
 	} else {
 		*e = engine.Event{
 			Err: err, Text: e.Text, Line: e.Line,

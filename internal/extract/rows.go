@@ -11,6 +11,7 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/internal/sql"
@@ -33,6 +34,8 @@ type queryPlan struct {
 	choices string
 	// whole is the slot of the document itself.
 	whole int
+	// newPrefix is nil if all operators are left to the engine.
+	newPrefix func(table int) *operator.Prefix
 }
 
 // unread stands in queryPlan.indexes for a table that the query declares and does not read.
@@ -51,6 +54,9 @@ type columnPlan struct {
 
 func (p *plan) planQuery(cfg *config.Config, recognise func(string) lookup) *queryPlan {
 	q := &queryPlan{zone: cfg.Query.Zone, indexes: map[string]int{}, whole: p.paths.Add()}
+	if cfg.RepartitionTopic == "" { // Otherwise the rows are sent on as they are.
+		q.newPrefix = cfg.NewPrefix
+	}
 	metadata := func(field, name string) *mapping {
 		return p.add(&config.Mapping{Field: field, Text: "@" + name}, lookup{way: byMetadata, name: name})
 	}
@@ -98,6 +104,8 @@ type rowReader struct {
 	*tablePlan
 	readers  []*expr.Reader
 	computed []expr.Eval
+	// prefix may be nil.
+	prefix *operator.Prefix
 }
 
 func newRowReaders(q *queryPlan) (all []rowReader) {
@@ -111,6 +119,9 @@ func newRowReaders(q *queryPlan) (all []rowReader) {
 		}
 		for _, column := range r.Computed {
 			r.computed = append(r.computed, column.Value.Compile())
+		}
+		if q.newPrefix != nil {
+			r.prefix = q.newPrefix(i)
 		}
 		all = append(all, r)
 	}
@@ -132,7 +143,7 @@ func (t *readTask) readRow(e *engine.Event) (err error) {
 	first, end := len(t.columns), len(t.columns)+len(r.readers)+len(r.computed)
 	t.columns = slices.Grow(t.columns, end-first)[:end]
 	e.Columns = t.columns[first:end:end]
-	for i := range r.readers {
+	for i := t.readPlainColumns(r, e.Columns); i < len(r.readers); i++ {
 		e.Columns[i], err = t.readColumn(&r.columns[i], r.readers[i])
 		if err != nil {
 			return err

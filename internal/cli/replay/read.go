@@ -11,8 +11,10 @@ import (
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/extract/eventfile"
+	"example.com/tidemark/windowing"
 )
 
 // File is a file of events, in the order of their arrival.
@@ -46,6 +48,13 @@ type Receiver interface {
 	EndTable(table int)
 }
 
+// PackedReceiver is a Receiver that gives the events straight to an engine, and so can take the fast path.
+type PackedReceiver interface {
+	Receiver
+	// Packed is Engine.ApplyPacked. The events that it leaves come to Events.
+	Packed(events *windowing.PackedEvents, from int) (next int)
+}
+
 // Read takes the inputs through the job's mappings, on every core. It always goes on with the
 // table that is furthest behind in event time, so that a join holds no more than in live running.
 // The notes are what a pipeline would warn of.
@@ -54,8 +63,12 @@ func (j *Job) Read(inputs []Input, to Receiver) (notes []string, err error) {
 	done := make(chan struct{})
 	defer close(done)
 	var feeds []*feed
+	var fastPath extract.FastPath
+	if packed, ok := to.(PackedReceiver); ok {
+		fastPath = packed.Packed
+	}
 	for _, input := range inputs {
-		f, err := j.newFeed(input, warnings.logger())
+		f, err := j.newFeed(input, fastPath, warnings.logger())
 		if err != nil {
 			return nil, err
 		}
@@ -91,6 +104,7 @@ const anyTable = -1
 type feed struct {
 	reader     *messageReader
 	extractor  *extract.Extractor
+	fastPath   extract.FastPath
 	table      int
 	namesFiles bool
 	// ahead has the chunks in order, each being read on a goroutine of its own.
@@ -111,10 +125,13 @@ type chunk struct {
 // maxChunksAhead bounds the memory of an input on a machine with many cores.
 const maxChunksAhead = 16
 
-func (j *Job) newFeed(input Input, log *service.Logger) (*feed, error) {
-	f := &feed{table: anyTable, newest: math.MinInt64, ahead: make(chan *chunk, min(2*runtime.GOMAXPROCS(0), maxChunksAhead))}
+func (j *Job) newFeed(input Input, fastPath extract.FastPath, log *service.Logger) (*feed, error) {
+	f := &feed{fastPath: fastPath, table: anyTable, newest: math.MinInt64, ahead: make(chan *chunk, min(2*runtime.GOMAXPROCS(0), maxChunksAhead))}
 	settings, topic := *j.Config, j.topic
 	settings.Read.UnarchiveLines = true
+	if fastPath == nil {
+		settings.NewPrefix = nil
+	}
 	if settings.PartitionsFrom != "" {
 		settings.Read.Source = partitionMapping
 	}
@@ -133,6 +150,9 @@ func (j *Job) newFeed(input Input, log *service.Logger) (*feed, error) {
 func readOnly(settings *config.Config, table int) {
 	query := *settings.Query
 	query.Tables = query.Tables[table : table+1]
+	if newPrefix := settings.NewPrefix; newPrefix != nil {
+		settings.NewPrefix = func(int) *operator.Prefix { return newPrefix(table) }
+	}
 	settings.Query, settings.Engine.Tables, settings.Read.Table = &query, settings.Engine.Tables[table:table+1], nil
 }
 
@@ -171,7 +191,7 @@ func (f *feed) deliver(to Receiver) error {
 		return c.err
 	}
 	<-c.ready
-	f.extractor.Each(c.messages, func(_ *service.Message, events []engine.Event) {
+	f.extractor.EachUntaken(c.messages, f.fastPath, func(_ *service.Message, events []engine.Event) {
 		if f.table != anyTable {
 			for i := range events {
 				events[i].Table = f.table

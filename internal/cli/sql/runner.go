@@ -9,6 +9,7 @@ import (
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/observe/fileorder"
 	"example.com/tidemark/internal/observe/printable"
+	"example.com/tidemark/windowing"
 )
 
 // shownRejections is how many causes go to standard error.
@@ -50,6 +51,10 @@ func (r *runner) Events(file string, events []engine.Event) {
 			r.late.add(event.Text)
 		}
 	}
+}
+
+func (r *runner) Packed(events *windowing.PackedEvents, from int) int {
+	return r.engine.ApplyPacked(events, from)
 }
 
 func (r *runner) reject(where string, text []byte, cause error) {

@@ -30,7 +30,8 @@ type Graph struct {
 	// only is set if the plan is one operator that has state and one input.
 	only Operator
 
-	event eventInFlight
+	event     eventInFlight
+	handedOff Row
 	// yielded is set from when an operator is told to yield until it is called again.
 	yielded bool
 }
@@ -57,6 +58,9 @@ type table struct {
 	consumers []edge
 	// branches is set if one of its rows can take more than one way through stateless operators.
 	branches bool
+	// exits are the ways out of its Prefix. mayFailAfterPrefix is set if it branches, and one of them leads to a stateless operator.
+	exits              []exit
+	mayFailAfterPrefix bool
 }
 
 // NewGraph makes the operators of a plan over so many tables.
@@ -78,6 +82,7 @@ func NewGraph(plan Plan, tables int, owner Owner) *Graph {
 	for i := range g.tables {
 		g.tables[i].branches = branches(g.tables[i].consumers)
 	}
+	g.findExits(plan)
 	if len(plan) == 1 && len(plan[0].Inputs) == 1 && !plan[0].PassesThrough {
 		g.only = g.nodes[0].Operator
 	}

@@ -22,6 +22,8 @@ type Node struct {
 	PassesThrough bool
 	// Repeats marks one of those that may emit several rows for one.
 	Repeats bool
+	// RunsInReaders marks one of those that has one input, keeps nothing, and neither reads nor changes a row's Order. See Prefix.
+	RunsInReaders bool
 
 	// The functions below may be nil.
 
@@ -29,6 +31,8 @@ type Node struct {
 	AppendJSON func(out []byte, row *Row) []byte
 	// InRange reports whether an event at this time can be taken at all.
 	InRange func(time int64) bool
+	// NewPacking is set if the operator is a Packer, and its input's rows can be packed.
+	NewPacking func() Packing
 	// TotalHeld is Status.Held over every operator that New has made, at no cost.
 	TotalHeld func() int
 }

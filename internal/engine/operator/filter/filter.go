@@ -18,7 +18,7 @@ type Spec struct {
 // Node plans a filter.
 func Node(spec Spec, input operator.Input) operator.Node {
 	return operator.Node{
-		Name: "filter", Inputs: []operator.Input{input}, PassesThrough: true,
+		Name: "filter", Inputs: []operator.Input{input}, PassesThrough: true, RunsInReaders: true,
 		New: func(context operator.Context) operator.Operator {
 			return &filter{context: context, condition: spec.Condition.Compile(), clause: spec.Clause}
 		},

@@ -75,7 +75,11 @@ func (j job) node(name string, input operator.Input) (operator.Node, error) {
 		return operator.Node{}, err
 	}
 	j.plan = plan
-	return operator.Node{Name: name, Inputs: []operator.Input{input}, New: j.newOperator, InRange: plan.InRange, TotalHeld: plan.Cells}, nil
+	node := operator.Node{Name: name, Inputs: []operator.Input{input}, New: j.newOperator, InRange: plan.InRange, TotalHeld: plan.Cells}
+	if j.canPack() {
+		node.NewPacking = j.newPacking
+	}
+	return node, nil
 }
 
 type call struct {
@@ -115,6 +119,9 @@ func (j *job) newOperator(context operator.Context) operator.Operator {
 }
 
 func (g *grouper) Process(_ int, row *operator.Row) (windowing.Outcome, error) {
+	if row.Columns == nil { // It was packed.
+		return g.add(row.Event)
+	}
 	t, err := row.Time(g.Time)
 	if err != nil {
 		return windowing.Refused, err
@@ -131,7 +138,11 @@ func (g *grouper) Process(_ int, row *operator.Row) (windowing.Outcome, error) {
 			return windowing.Refused, c.Explain(err)
 		}
 	}
-	outcome, err := g.windows.Add(&g.event, g.emit)
+	return g.add(&g.event)
+}
+
+func (g *grouper) add(event *windowing.Event) (windowing.Outcome, error) {
+	outcome, err := g.windows.Add(event, g.emit)
 	if err != nil {
 		return outcome, g.explainRefusal(err)
 	}

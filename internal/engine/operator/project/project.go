@@ -17,7 +17,7 @@ type Spec struct {
 
 // Node plans a projection.
 func Node(spec Spec, input operator.Input) operator.Node {
-	return operator.Node{Name: "project", Inputs: []operator.Input{input}, PassesThrough: true, New: spec.newOperator}
+	return operator.Node{Name: "project", Inputs: []operator.Input{input}, PassesThrough: true, RunsInReaders: true, New: spec.newOperator}
 }
 
 type projection struct {

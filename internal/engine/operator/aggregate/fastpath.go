@@ -1,0 +1,42 @@
+package aggregate
+
+import (
+	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/windowing"
+)
+
+// PackedPart says what a part of a Windowed takes from a finite value that is not NULL.
+type PackedPart uint8
+
+// What a part can take.
+const (
+	TakesNothing PackedPart = iota
+	TakesPresence
+	TakesNumber
+)
+
+// PackedParts does the work of Windowed.Feed for packed events. It is nil for a call that needs more than they hold.
+func (c *Call) PackedParts() []PackedPart {
+	switch family := c.family(); {
+	case c.Distinct:
+		return nil
+	case family == counting:
+		return []PackedPart{TakesPresence}
+	case family == summing || family == averaging:
+		return []PackedPart{TakesNumber, TakesPresence, TakesNothing, TakesNothing}[:len(c.Windowed().Parts)]
+	case (family == least || family == greatest) && c.Args[0].Type.IsExact():
+		return []PackedPart{TakesNumber}
+	}
+	return nil
+}
+
+// PackedNumber is what a part that TakesNumber gets. It reports false for a value that is not finite.
+func PackedNumber(v expr.Value, t *expr.Type) (windowing.Decimal, bool) {
+	if t.Kind <= expr.Decimal && !v.IsWide() {
+		return windowing.NewDecimal(v.Int(), t.Scale), true
+	}
+	if above, below := beyond(v, t); above || below {
+		return windowing.Decimal{}, false
+	}
+	return exactOf(v, t).decimal(), true
+}

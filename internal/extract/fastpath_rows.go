@@ -1,0 +1,99 @@
+package extract
+
+import (
+	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/extract/jsonscan"
+)
+
+// readPlainColumns is a quicker readColumn for every field of a row. It returns
+// how many it has read, and stops at the first that is not a plain value.
+func (t *readTask) readPlainColumns(r *rowReader, columns []expr.Value) int {
+	if !t.doc.scanned {
+		return 0
+	}
+	for i, reader := range r.readers {
+		m := r.columns[i].mapping
+		if m.way != byPath || !m.found.Load() {
+			return i
+		}
+		token := &t.scanner.Tokens[m.slot]
+		start, end := token.Start, token.End
+		if token.Kind == jsonscan.PlainString {
+			start, end = start+1, end-1
+		} else if token.Kind != jsonscan.Number {
+			return i
+		}
+		v, ok := reader.Plain(t.doc.text[start:end])
+		if !ok {
+			return i
+		}
+		columns[i] = v
+	}
+	return len(r.readers)
+}
+
+// prepared is where a read task puts the rows that come out of a table's operator.Prefix.
+type prepared struct {
+	handoffs []operator.Handoff
+	// keep and pack are method values, made once so that a row allocates none.
+	keep, pack func(exit int, columns []expr.Value)
+	// row is the one being packed, and reached is what it became, or nil if it was dropped.
+	row     engine.Event
+	reached []expr.Value
+}
+
+// prepare runs the first operators of a row's table.
+func (t *readTask) prepare(e *engine.Event) {
+	prefix := t.rows[e.Table].prefix
+	if prefix == nil {
+		return
+	}
+	first := len(t.prepared.handoffs)
+	e.IsPrepared = prefix.Run(e.Columns, t.prepared.keep)
+	e.Handoffs = t.prepared.handoffs[first:]
+}
+
+func (t *readTask) keepHandoff(exit int, columns []expr.Value) {
+	first := len(t.columns)
+	t.columns = append(t.columns, columns...)
+	kept := t.columns[first:]
+	for i := range kept {
+		if text := kept[i].Text(); text != "" { // It may borrow from an expression, until the next row.
+			kept[i] = kept[i].WithText(t.arena.keep(append(t.arena, text...)))
+		}
+	}
+	t.prepared.handoffs = append(t.prepared.handoffs, operator.Handoff{Exit: exit, Columns: kept})
+}
+
+func (t *readTask) noteReached(_ int, columns []expr.Value) { t.prepared.reached = columns }
+
+// packRow is packLine for a query.
+func (t *readTask) packRow() bool {
+	p, prefix := &t.prepared, t.rows[0].prefix
+	if t.scanner.Tokens[t.plan.revision].Kind != jsonscan.Missing {
+		return false
+	}
+	err := t.readRow(&p.row)
+	t.columns, p.reached = t.columns[:0], nil
+	if err != nil || !prefix.Run(p.row.Columns, p.pack) {
+		return false
+	}
+	if p.reached == nil {
+		t.packed.events.AppendFiltered(p.row.Time)
+		return true
+	}
+	return prefix.Packing.Pack(p.row.Time, p.reached)
+}
+
+// unpackRow gives a query's packed event the form of one that has been through its table's prefix.
+func (l *packedLines) unpackRow(index int, event *engine.Event) {
+	l.events.Load(index, &l.loaded)
+	l.handoff[0] = operator.Handoff{Event: &l.loaded}
+	event.Time, event.IsPrepared = l.loaded.Time, true
+	if !event.Filtered {
+		event.Handoffs = l.handoff[:]
+	}
+	event.Filtered = false // A row that WHERE drops is counted.
+}
