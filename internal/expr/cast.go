@@ -132,7 +132,7 @@ func castTextToExact(text []byte, to *Type) (Value, error) {
 	units, scale, ok := parseUnits(text)
 	switch {
 	case !ok || to.Kind != Decimal && bytes.ContainsAny(text, "eE"):
-		return Value{}, errNotNumber
+		return Value{}, ErrNotNumber
 	case to.Kind == Decimal:
 		return FitPrecision(Rescale(units, to.Scale-scale), to.Precision), nil
 	}

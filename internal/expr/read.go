@@ -116,8 +116,10 @@ func excerpt(text string) string {
 	return strconv.Quote(text)
 }
 
+// ErrNotNumber is the cause for a text that no numeric type can read.
+var ErrNotNumber = errors.New("it is not a number")
+
 var (
-	errNotNumber  = errors.New("it is not a number")
 	errNotWhole   = errors.New("it has a fraction: declare the column as DECIMAL or DOUBLE")
 	errOutOfRange = errors.New("it is out of that type's range")
 )
@@ -162,7 +164,7 @@ func parseBoolean(text string) (Value, error) {
 func parseExact(text []byte, t *Type) (Value, error) {
 	units, scale, ok := parseUnits(text)
 	if !ok {
-		return Value{}, errNotNumber
+		return Value{}, ErrNotNumber
 	}
 	v := Rescale(units, t.Scale-scale)
 	switch {
@@ -187,7 +189,7 @@ func parseFloat(text string, kind Kind) (Value, error) {
 	}
 	f, err := strconv.ParseFloat(text, size)
 	if err != nil && !math.IsInf(f, 0) {
-		return Value{}, errNotNumber
+		return Value{}, ErrNotNumber
 	}
 	return FloatValue(f), nil
 }

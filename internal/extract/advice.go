@@ -17,7 +17,6 @@ import (
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/internal/host"
 	"example.com/tidemark/internal/observe/printable"
-	"example.com/tidemark/windowing"
 )
 
 // Advice is a promise: test/files follows each piece, and expects the right number.
@@ -134,14 +133,18 @@ func largestArrayOfObjects(object []byte, depth int) (path []string, size int) {
 }
 
 // nearMiss tells of a member that the open document has in place of a path: one name with dots in it, or another spelling.
-func (t *readTask) nearMiss(path []string) string {
+func (t *readTask) nearMiss(f *field) string {
 	names, _ := t.members()
-	wanted := strings.Join(path, ".")
-	if len(path) > 1 && slices.Contains(names, wanted) {
+	wanted := strings.Join(f.path, ".")
+	if len(f.path) > 1 && slices.Contains(names, wanted) {
 		return fmt.Sprintf("the event has one field named %q, with a dot in its name: write this.%[1]q", wanted)
 	}
 	for _, name := range names {
-		if name != wanted && strings.EqualFold(norm.NFC.String(strings.TrimSpace(name)), norm.NFC.String(wanted)) {
+		switch {
+		case name == wanted || !strings.EqualFold(norm.NFC.String(strings.TrimSpace(name)), norm.NFC.String(wanted)):
+		case f.reader.column != nil:
+			return fmt.Sprintf("the event spells that field %+q: name the column %s", name, printable.Escape(identifier(name)))
+		default:
 			return fmt.Sprintf("the event spells that field %+q: write this.%+[1]q", name)
 		}
 	}
@@ -154,78 +157,22 @@ func (t *readTask) absenceOf(m *mapping) string {
 		if t.has(f) {
 			continue
 		}
-		if cause := t.nearMiss(f.path); cause != "" {
+		if cause := t.nearMiss(f); cause != "" {
 			return "; " + cause
 		}
 	}
 	return t.fieldsPresent()
 }
 
-var (
-	groupedDigits = regexp.MustCompile(`^[-+]?\d{1,3}(,\d{3})+\.\d*$|^[-+]?\d{1,3}(,\d{3}){2,}$`)
-	eitherComma   = regexp.MustCompile(`^[-+]?[1-9]\d{0,2},\d{3}$`)
-	decimalComma  = regexp.MustCompile(`^[-+]?[\d.]*,\d+$`)
-	inBrackets    = regexp.MustCompile(`^[^\d(]*\([^()]*\d[^()]*\)\D*$`)
-	trailingMinus = regexp.MustCompile(`^[^-]*\d[^-\d]*-$`)
-	otherMinus    = regexp.MustCompile(`^\D*?([−–—－])\D*\d`)
-	debitOrCredit = regexp.MustCompile(`(?i)\d\s*(CR|DR)$`)
-	notNumeric    = regexp.MustCompile(`[^-+\d.,]+`)
-)
-
-// notNumber adds the likely fix to the reason why a value is no number.
-func (t *readTask) notNumber(v *value, cause error) error {
-	var advice string
-	switch {
-	case !errors.Is(cause, windowing.ErrNotNumber):
-	case v.kind == isBool:
-		advice = "to count the true ones, use a count with a check"
-	case v.kind == isTree:
-		advice = "map one field or element of it"
-	case v.kind == isTime:
-		advice = "convert it in the mapping, such as with .ts_unix()"
-	case t.isCSV():
-		advice = spellingAdvice(string(bytes.TrimSpace(v.content())), "")
-	default:
-		// Other events may hold a number or a null here, on which a method of strings would fail.
-		advice = spellingAdvice(string(bytes.TrimSpace(v.content())), `.or("").string()`)
-	}
-	return advised(cause, advice)
-}
-
-func (t *readTask) isCSV() bool {
-	_, isRow := t.message.MetaGetMut(metaHeaderLine)
-	return isRow || host.IsCSVRow(t.message.Message)
-}
-
-// spellingAdvice looks for a sign first, since stripping it as a unit would turn a refund into a sale.
-func spellingAdvice(text, asString string) string {
-	replace := func(old, with string) string { return fmt.Sprintf(".replace_all(%q, %q)", old, with) }
-	switch unit := notNumeric.FindString(text); {
-	case inBrackets.MatchString(text):
-		return "brackets mark a negative amount, so add " + asString + replace("(", "-") + replace(")", "") + " to the mapping"
-	case trailingMinus.MatchString(text):
-		return "a minus at the end marks a negative amount, so add " + asString + `.re_replace_all("^(.*)-$", "-$1") to the mapping`
-	case otherMinus.MatchString(text):
-		return "it is negative, with a typographic minus, so add " + asString + replace(otherMinus.FindStringSubmatch(text)[1], "-") + " to the mapping"
-	case debitOrCredit.MatchString(text):
-		return "CR or DR marks a negative amount, so give it that sign in the mapping, and do not just strip the letters"
-	case groupedDigits.MatchString(text):
-		return "drop the thousands separators in the mapping, with " + asString + replace(",", "")
-	case eitherComma.MatchString(text):
-		return "its comma may mark thousands or decimals, so use " + asString + replace(",", "") + " or " + asString + replace(",", ".") + " in the mapping"
-	case decimalComma.MatchString(text) && strings.Contains(text, "."):
-		return "for a decimal comma after dots, add " + asString + replace(".", "") + replace(",", ".") + " to the mapping, but only if no value has a decimal point"
-	case decimalComma.MatchString(text):
-		return "for a decimal comma, add " + asString + replace(",", ".") + " to the mapping"
-	case strings.ContainsFunc(unit, unicode.IsDigit):
-		return "its digits are not 0 to 9, so replace them in the mapping"
-	case strings.ContainsAny(text, "0123456789") && unit != "" && len(unit) < 20:
-		return "strip the currency, unit or separator in the mapping, with " + asString + replace(unit, "")
-	}
-	return "to skip such values, give the aggregate a check or map them to null"
-}
-
 var plainName = regexp.MustCompile(`^\w+$`)
+
+// String names the field as its reader does.
+func (f *field) String() string {
+	if f.reader.column != nil {
+		return identifier(f.path[0])
+	}
+	return spell(f.path)
+}
 
 // spell writes a path as a mapping would.
 func spell(path []string) string {

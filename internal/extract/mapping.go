@@ -38,6 +38,8 @@ type lookup struct {
 type mapping struct {
 	field, text string
 	lookup
+	// column is set if it reads a column of a query.
+	column *sqlColumn
 	// index is its place in plan.mappings.
 	index int
 	// fields are the paths that it is known to read.

@@ -79,6 +79,7 @@ func (p *plan) planQuery(cfg *config.Config, recognise func(string) lookup) *que
 			} else {
 				column.mapping = metadata(name, field.Metadata)
 			}
+			column.column = new(sqlColumn(field))
 			if kafkaName := KafkaMetadata[field.Metadata]; kafkaName != "" {
 				column.kafka = metadata(name, kafkaName)
 			}
@@ -215,9 +216,15 @@ func (t *readTask) readColumn(c *columnPlan, reader *expr.Reader) (expr.Value, e
 			return expr.Value{}, nil
 		}
 		t.watch(c.mapping, &value{kind: isString})
-		read, err := reader.JSON(t.doc.text[token.Start:token.End])
+		if token.Kind >= jsonscan.String {
+			if err := t.checkText(c.mapping); err != nil {
+				return expr.Value{}, err
+			}
+		}
+		text := t.doc.text[token.Start:token.End]
+		read, err := reader.JSON(text)
 		if err != nil {
-			return read, fmt.Errorf("%s: %w", c.field, err)
+			return read, badColumn(c.mapping, new(t.arena.valueOfJSON(text, token.Kind)), err)
 		}
 		return read, nil
 	}
@@ -235,7 +242,7 @@ func (t *readTask) readColumn(c *columnPlan, reader *expr.Reader) (expr.Value, e
 	t.watch(c.mapping, &v)
 	read, err := t.convert(&v, reader, fromKafka && c.name == "timestamp")
 	if err != nil {
-		return read, fmt.Errorf("%s: %w", c.field, err)
+		return read, badColumn(c.mapping, &v, err)
 	}
 	return read, nil
 }

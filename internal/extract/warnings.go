@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -31,6 +32,8 @@ func newWarnings(cfg *config.Config, plan *plan, log *service.Logger) *warnings 
 	w := &warnings{log: log, doubts: plan.findDoubts()}
 	if len(w.doubts) > 0 {
 		w.unsurveyed.Store(surveyedEvents)
+	} else if slices.ContainsFunc(plan.mappings, (*mapping).isStampColumn) {
+		w.unsurveyed.Store(surveyedRows)
 	}
 	w.checkStampSettings(&cfg.Read)
 	w.keyForms.Store(true)
@@ -70,6 +73,9 @@ func (w *warnings) checkStamp(m *mapping, v *value, format *timestamp.Format, na
 		return
 	}
 	if suspicion := format.Suspicion(v.content(), nanos); suspicion != "" && w.unit.claim() {
+		if m.column != nil {
+			suspicion = m.column.inSQL(suspicion)
+		}
 		w.log.Warnf("%s gave %s: %s.", m.field, v.String(), suspicion)
 	}
 }

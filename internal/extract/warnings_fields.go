@@ -72,9 +72,9 @@ func (t *readTask) examine(f *field) {
 	if f.examined.Load() || f.examined.Swap(true) {
 		return
 	}
-	if cause := t.nearMiss(f.path); cause != "" {
+	if cause := t.nearMiss(f); cause != "" {
 		f.reader.found.Store(true) // One warning is enough.
-		t.warnings.log.Warnf("%s: %s is missing, since %s.", f.reader.field, spell(f.path), cause)
+		t.warnings.log.Warnf("%s: %s is missing, since %s.", f.reader.field, f.String(), cause)
 	}
 }
 
@@ -111,7 +111,7 @@ func (x *Extractor) endFile() {
 	for i, f := range x.plan.fields {
 		if gone>>i&1 != 0 {
 			x.warnings.log.Warnf("%s: every earlier event had %s, and no event of %s has it, so it is read as null there. The field was probably renamed or dropped.",
-				f.reader.field, spell(f.path), quote([]byte(files.path)))
+				f.reader.field, f.String(), quote([]byte(files.path)))
 		}
 	}
 	files.earlier.add(files.inFile)

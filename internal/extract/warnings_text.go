@@ -86,6 +86,7 @@ func (w *warnings) isSurveying() bool { return w.unsurveyed.Load() > 0 }
 func (t *readTask) survey() {
 	w := t.warnings
 	w.unsurveyed.Add(-1)
+	t.surveyStampColumns()
 	for _, d := range w.doubts {
 		var fixes []string
 		var sample value

@@ -3,17 +3,13 @@ package reconcile
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/internal/extract/eventfile"
 )
 
 // rowSet holds rows of a query as JSON, with how often each came.
@@ -115,112 +111,6 @@ func (c *queryComparison) writeBatch(out io.Writer) error {
 		}
 	}
 	return nil
-}
-
-// readResults takes production's rows in place of the replay's.
-func (c *queryComparison) readResults(files []replay.File) error {
-	// A row is spelt as ours if it has the same values, whatever has since rewritten its numbers or the order of its fields.
-	spellings := map[string]string{}
-	for _, set := range []rowSet{c.replayed, c.batch} {
-		for row := range set {
-			spellings[byValue(row)] = row
-		}
-	}
-	c.held = rowSet{}
-	skipped := 0
-	for _, file := range files {
-		if err := readLines(file, eventfile.Options{}, func(line []byte, _ int64, isCSV bool) error {
-			if isCSV {
-				return errors.New("a CSV's cells do not show their types: give a query's rows as JSON")
-			}
-			var row fields
-			if json.Unmarshal(line, &row) != nil || len(row) != len(c.log.Query.Columns) || slices.Contains(c.cells(row), "") {
-				skipped++
-			} else {
-				c.held[cmp.Or(spellings[byValue(string(line))], compact(line))]++
-			}
-			return nil
-		}); err != nil {
-			return fmt.Errorf("%s: %w", file.Name(), err)
-		}
-	}
-	if skipped > 0 && len(c.held) == 0 {
-		return errors.New("has no line with just the query's columns")
-	}
-	if skipped > 0 {
-		c.notes = append(c.notes, fmt.Sprintf("Lines of --results that lack the query's columns, such as late rows or logs, were skipped: %d.", skipped))
-	}
-	return nil
-}
-
-// byValue is the same for two rows that are equal but for their spelling.
-func byValue(row string) string {
-	tree, _ := decode(row).(map[string]any)
-	for name, value := range tree {
-		if digits, ok := value.(json.Number); ok && number(string(digits)) != nil {
-			reduced, _ := number(string(digits)).Reduce(number(string(digits)))
-			tree[name] = json.Number(reduced.String())
-		}
-	}
-	text, _ := json.Marshal(tree) // It has just been decoded.
-	return string(text)
-}
-
-// cells are in the query's order. One that the row lacks is empty.
-func (c *queryComparison) cells(row fields) (cells []string) {
-	for _, column := range c.log.Query.Columns {
-		cells = append(cells, string(row[column.Name]))
-	}
-	return cells
-}
-
-// rowPair is a row of the batch answer, and what the stream has in its place. Either may be empty.
-type rowPair struct{ name, batch, stream string }
-
-// pair matches the rows that only one side has. A query names no key, so it takes for one the columns whose
-// every value among the stream's rows is among batch's too: a window and a group are, and a short sum is not.
-func (c *queryComparison) pair(onlyBatch, onlyStream []string) (pairs []rowPair) {
-	cellsOf := map[string][]string{}
-	for _, row := range slices.Concat(onlyBatch, onlyStream) {
-		var parsed fields
-		_ = json.Unmarshal([]byte(row), &parsed) // It was checked when it was read.
-		cellsOf[row] = c.cells(parsed)
-	}
-	var key []int
-	for column := range c.log.Query.Columns {
-		spare := map[string]int{}
-		for _, row := range onlyBatch {
-			spare[cellsOf[row][column]]++
-		}
-		for _, row := range onlyStream {
-			spare[cellsOf[row][column]]--
-		}
-		if len(onlyStream) > 0 && slices.Min(slices.Collect(maps.Values(spare))) >= 0 {
-			key = append(key, column)
-		}
-	}
-	nameOf := func(row string) string {
-		var parts []string
-		for _, column := range key {
-			parts = append(parts, c.log.Query.Columns[column].Name+"="+cellsOf[row][column])
-		}
-		return strings.Join(parts, " ")
-	}
-	byName := map[string][]int{}
-	for _, row := range onlyBatch {
-		name := nameOf(row)
-		byName[name], pairs = append(byName[name], len(pairs)), append(pairs, rowPair{name: name, batch: row})
-	}
-	for _, row := range onlyStream {
-		name := nameOf(row)
-		if same := byName[name]; name != "" && len(same) == 1 && pairs[same[0]].stream == "" {
-			pairs[same[0]].stream = row
-		} else {
-			pairs = append(pairs, rowPair{name: name, stream: row})
-		}
-	}
-	slices.SortStableFunc(pairs, func(a, b rowPair) int { return strings.Compare(a.name, b.name) })
-	return pairs
 }
 
 func (c *queryComparison) report(hasResults bool, progress func(string)) (*report, error) {

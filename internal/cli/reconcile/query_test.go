@@ -69,8 +69,9 @@ func TestAQuerysRowsFromProduction(t *testing.T) {
 	first := func(total string) string {
 		return "level=info\n" + `{"window_start":"2025-06-15T15:06:40","k":"a","total":` + total + "}\n"
 	}
-	clitest.InFolder(t, "q.sql", summed, "a", replaytest.At(1, 12, 3), "right", first("3")+second, "streamed", first("1.50")+second, "wrong", first("9")+second)
-	for results, want := range map[string][2]int{"right": {0, 0}, "streamed": {1, 0}, "wrong": {1, 1}} {
+	clitest.InFolder(t, "q.sql", summed, "a", replaytest.At(1, 12, 3), "right", first("3")+second, "streamed", first("1.50")+second, "wrong", first("9")+second,
+		"exported", "k,window_start,total\na,2025-06-15 15:06:40,3\na,2025-06-15 15:06:50,1.500\n")
+	for results, want := range map[string][2]int{"right": {0, 0}, "exported": {0, 0}, "streamed": {1, 0}, "wrong": {1, 1}} {
 		_, r := differingRows(t, "q.sql --results "+results)
 		assert.Equal(t, want, [2]int{r.Differing, r.Unexplained}, results)
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 
@@ -110,7 +111,7 @@ func (r *messageReader) nextChunk() (eventfile.Chunk, error) {
 	return r.reader.Next()
 }
 
-// lacksHeader reads the start of a file as rows of these columns, and looks in them for a cell with a column's name.
+// lacksHeader reads the start of a file as rows of these columns, and looks in them for the columns' names.
 func lacksHeader(file io.Reader, options eventfile.Options, columns []string) bool {
 	options.Columns = columns
 	reader, err := eventfile.NewReader(file, options)
@@ -121,13 +122,19 @@ func lacksHeader(file io.Reader, options eventfile.Options, columns []string) bo
 	if err != nil || chunk.Err != nil || !reader.IsCSV() {
 		return false
 	}
-	var row map[string]string
-	if json.NewDecoder(bytes.NewReader(chunk.Text)).Decode(&row) != nil {
-		return false
+	isName := func(cell string) bool {
+		return slices.ContainsFunc(columns, func(name string) bool { return strings.EqualFold(name, cell) })
 	}
-	for _, cell := range row {
-		isName := func(name string) bool { return strings.EqualFold(name, cell) }
-		if slices.ContainsFunc(columns, isName) || strings.HasPrefix(cell, `{"`) && cell == row[columns[0]] {
+	rows := json.NewDecoder(bytes.NewReader(chunk.Text))
+	for number := range eventfile.HeaderSearchLines {
+		var row map[string]string
+		if rows.Decode(&row) != nil {
+			return number > 0
+		}
+		cells := slices.Collect(maps.Values(row))
+		names := len(cells) - len(slices.DeleteFunc(cells, isName))
+		// Below a title, one name is not enough, since a value may be spelt as a column is.
+		if 2*names > len(row) || number == 0 && (names > 0 || strings.HasPrefix(row[columns[0]], `{"`)) {
 			return false
 		}
 	}

@@ -30,7 +30,7 @@ type Input struct {
 	Options eventfile.Options
 	// Table names the table of a query that they feed. If it is empty, the config tells each message's.
 	Table string
-	// ColumnsIfNoHeader are the names for a CSV whose first row has none of them, since Flink writes no header.
+	// ColumnsIfNoHeader are the names for a CSV whose first rows do not have them, since Flink writes no header.
 	ColumnsIfNoHeader []string
 	// Metadata maps a name of metadata to the field that holds it.
 	Metadata map[string]string

@@ -30,7 +30,7 @@ func sale(second int, amount string) string {
 }
 
 func total(minute int, amount string) string {
-	return fmt.Sprintf(`{"window_start":"2025-01-01T00:%02d:00","shop":"a","total":%s}`+"\n", minute, amount)
+	return fmt.Sprintf(`{"window_start":"2025-01-01T00:%02d:00.000","shop":"a","total":%s}`+"\n", minute, amount)
 }
 
 func connectSQL(t *testing.T, stdin, arguments string) clitest.Outcome {
@@ -65,13 +65,13 @@ func TestARowThatFailsAfterItsWindow(t *testing.T) {
 func TestEveryWayToFeedATable(t *testing.T) {
 	const first, second = "a,1,2025-01-01 00:00:01\n", "a,2,2025-01-01 00:00:02\n"
 	clitest.InFolder(t, "q.sql", "\ufeff"+perMinute, "sales1", first, "sales2", "shop,amount,ts\n"+second,
-		"both", sale(1, "1")+sale(2, "2"), "array", "[\n"+sale(1, "1")+","+sale(2, "2")+"]", "bare", "1|a|2025-01-01 00:00:01\n2|a|2025-01-01 00:00:02\n")
+		"both", sale(1, "1")+sale(2, "2"), "array", "[\n"+sale(1, "1")+","+sale(2, "2")+"]", "titled", "Sales,,\n,,\nshop,amount,ts\n"+first+second, "bare", "1|a|2025-01-01 00:00:01\n2|a|2025-01-01 00:00:02\n")
 	require.NoError(t, os.Mkdir("folder", 0o700))
 	require.NoError(t, os.Link("both", filepath.Join("folder", "part-0")))
 	require.NoError(t, os.Link("both", filepath.Join("folder", ".part-1.inprogress")))
 	for _, flags := range []string{
 		"", "--table sales=both", "--table sales=array", "--table sales=-", "--table sales=sales1 --table sales=sales2",
-		"--table sales=folder", "--table sales=bare --columns amount,shop,ts",
+		"--table sales=folder", "--table sales=titled", "--table sales=bare --columns amount,shop,ts",
 	} {
 		got := connectSQL(t, first+second, "q.sql "+flags)
 		assert.Equal(t, total(0, "3.00"), got.Stdout, flags)
@@ -88,7 +88,7 @@ func TestMetadataColumnsComeFromFields(t *testing.T) {
 		`{"m":{"p":3},"sent":1750000000000}`:                       "--meta partition=m.p",
 	} {
 		got := connectSQL(t, row, "q.sql --table t=- "+flags)
-		assert.JSONEq(t, `{"p":3,"sent":"2025-06-15T15:06:40Z"}`, got.Stdout, got.Stderr)
+		assert.JSONEq(t, `{"p":3,"sent":"2025-06-15T15:06:40.000Z"}`, got.Stdout, got.Stderr)
 	}
 	assert.Contains(t, connectSQL(t, `{"p":3}`, "q.sql --table t=-").Stderr, "column t.sent needs the metadata @timestamp")
 }

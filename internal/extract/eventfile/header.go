@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// headerSearchLines is how many lines that are not blank may hold the header.
-	headerSearchLines = 50
+	// HeaderSearchLines is how many lines that are not blank may hold the header.
+	HeaderSearchLines = 50
 	// rowsToFit is how many rows below a line decide whether it is the header.
 	rowsToFit = 20
 )
@@ -64,7 +64,7 @@ func findTable(head []byte, options *Options) table {
 				if row.line == best.headerLine {
 					consider(table{delimiter, row.line}, rank)
 				}
-			case i >= headerSearchLines:
+			case i >= HeaderSearchLines:
 			case row.mayBeHeader(below, i == 0, sawData):
 				consider(table{delimiter, row.line}, rank)
 			case len(row.cells) > 1 && mostFit(row.cells, below):

@@ -21,7 +21,7 @@ func sniff(text *bufio.Reader, options *Options) (Format, table) {
 	case options.Format == CSV && options.Delimiter != "" && (options.HeaderLine > 0 || len(options.Columns) > 0):
 		return CSV, table{delimiter: options.delimiter(), headerLine: int64(options.HeaderLine)}
 	}
-	head := firstLines(text, options.HeaderLine+headerSearchLines+rowsToFit)
+	head := firstLines(text, options.HeaderLine+HeaderSearchLines+rowsToFit)
 	if format, isJSON := jsonFormat(head); isJSON && options.Format != CSV {
 		return format, table{}
 	}
