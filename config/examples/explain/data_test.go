@@ -27,17 +27,32 @@ func dataFolder(t *testing.T) string {
 	return folder
 }
 
+// realJob is a data set's description of one window.
+type realJob struct {
+	Field      string `json:"timestamp_field"`
+	Format     string `json:"timestamp_format"`
+	Zone       string `json:"timestamp_timezone"`
+	Key        string `json:"key_field"`
+	Delay      string `json:"max_out_of_orderness"`
+	Window     map[string]string
+	Aggregates []map[string]string
+}
+
+func eachRealJob(t *testing.T, test func(t *testing.T, path, events, expected string)) {
+	jobs, err := filepath.Glob(filepath.Join(dataFolder(t), "*", "*.job.json"))
+	require.NoError(t, err)
+	require.NotEmpty(t, jobs)
+	for _, job := range jobs {
+		t.Run(filepath.Base(job), func(t *testing.T) {
+			t.Parallel()
+			test(t, job, read(t, filepath.Join(filepath.Dir(job), "events.jsonl")), read(t, strings.TrimSuffix(job, "job.json")+"expected.jsonl"))
+		})
+	}
+}
+
 // configOf turns a data set's job into a config whose late events are printed with the results.
 func configOf(t *testing.T, jobFile string, watermark map[string]any) string {
-	job := decode[struct {
-		Field      string `json:"timestamp_field"`
-		Format     string `json:"timestamp_format"`
-		Zone       string `json:"timestamp_timezone"`
-		Key        string `json:"key_field"`
-		Delay      string `json:"max_out_of_orderness"`
-		Window     map[string]any
-		Aggregates []map[string]string
-	}](t, read(t, jobFile))
+	job := decode[realJob](t, read(t, jobFile))
 	for _, aggregate := range job.Aggregates {
 		if field := aggregate["field"]; field != "" {
 			aggregate["mapping"] = "root = this." + field
@@ -77,43 +92,42 @@ func TestTuneEqualsRealRunsOnRealArrivals(t *testing.T) {
 	assert.Greater(t, lateAt(0.9*found.Recommended), budget)
 }
 
-// rowsOf spells each result in one way, with only what a batch query gives.
-func rowsOf(t *testing.T, results string) map[string]bool {
-	rows := map[string]bool{}
+// rowsOf counts the results, each spelt in one way and with only what a batch query gives.
+// A bound with no zone, as SQL gives it, is on the clock of the given one.
+func rowsOf(t *testing.T, results string, zone *time.Location) map[string]int {
+	rows := map[string]int{}
 	for line := range strings.Lines(results) {
 		row := map[string]string{"key": "null"}
 		for name, value := range decode[map[string]json.RawMessage](t, line) {
 			switch number, isNumber := new(big.Rat).SetString(string(value)); {
 			case name == "window_id" || name == "timing" || name == "revision":
 			case name == "window_start" || name == "window_end":
-				row[name] = decode[time.Time](t, string(value)).UTC().String()
+				bound, err := time.ParseInLocation(`"2006-01-02T15:04:05"`, string(value), zone)
+				if err != nil {
+					bound = decode[time.Time](t, string(value))
+				}
+				row[name] = bound.UTC().String()
 			case isNumber:
 				row[name] = number.String()
 			default:
 				row[name] = string(value)
 			}
 		}
-		rows[fmt.Sprint(row)] = true
+		rows[fmt.Sprint(row)]++
 	}
 	return rows
 }
 
 func TestReconcileOnEveryRealJob(t *testing.T) {
-	jobs, err := filepath.Glob(filepath.Join(dataFolder(t), "*", "*.job.json"))
-	require.NoError(t, err)
-	require.NotEmpty(t, jobs)
-	for _, job := range jobs {
-		t.Run(filepath.Base(job), func(t *testing.T) {
-			t.Parallel()
-			config, events, batch := configOf(t, job, map[string]any{}), read(t, filepath.Join(filepath.Dir(job), "events.jsonl")), write(t, "")
-			connect(t, "", events, "reconcile", config, "--events", "-").output(t, 0)
+	eachRealJob(t, func(t *testing.T, path, events, expected string) {
+		config, batch := configOf(t, path, map[string]any{}), write(t, "")
+		connect(t, "", events, "reconcile", config, "--events", "-").output(t, 0)
 
-			replayed := decode[reconciled](t, connect(t, "0s", events, "reconcile", config, "--events", "-", "--batch", batch, "--json").stdout)
-			assert.Equal(t, rowsOf(t, read(t, strings.TrimSuffix(job, "job.json")+"expected.jsonl")), rowsOf(t, read(t, batch)))
-			assert.Equal(t, replayed, assertBackfill(t, config, "0s", events))
-			t.Logf("with no delay: %+v", replayed)
-		})
-	}
+		replayed := decode[reconciled](t, connect(t, "0s", events, "reconcile", config, "--events", "-", "--batch", batch, "--json").stdout)
+		assert.Equal(t, rowsOf(t, expected, time.UTC), rowsOf(t, read(t, batch), time.UTC))
+		assert.Equal(t, replayed, assertBackfill(t, config, "0s", events))
+		t.Logf("with no delay: %+v", replayed)
+	})
 }
 
 func TestWrongReportsOfRealTripsAreDiagnosed(t *testing.T) {
