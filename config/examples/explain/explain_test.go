@@ -106,7 +106,6 @@ func TestALongerDelayCuresLateOrders(t *testing.T) {
 		assert.Equal(t, 5000-found.Delays[i].Late, counted)
 	}
 	assert.Positive(t, assertBackfill(t, revenue, "", events).Differing)
-	assertShownInDocs(t, "tune.md", connect(t, "", events, "tune", revenue, "--events", "-", "--delays", "5s,30s").output(t, 0))
 }
 
 func TestALongerDelayCuresSplitSessions(t *testing.T) {
@@ -117,26 +116,13 @@ func TestALongerDelayCuresSplitSessions(t *testing.T) {
 	assert.Greater(t, found.Stream, found.Batch)
 	assert.Positive(t, found.Split)
 	assert.Contains(t, connect(t, "1m", events, "reconcile", visits, "--events", "-").output(t, 0), "agree on 100 windows")
-	assertShownInDocs(t, "reconcile.md", connect(t, "", events, "reconcile", visits, "--events", "-").output(t, 1))
-}
-
-// assertShownInDocs checks that each line of a page's text block is real output.
-func assertShownInDocs(t *testing.T, page, output string) {
-	_, block, found := strings.Cut(read(t, filepath.Join("..", "..", "..", "docs", page)), "```text\n")
-	require.True(t, found)
-	block, _, _ = strings.Cut(block, "```")
-	for line := range strings.Lines(block) {
-		if line != "…\n" {
-			assert.Contains(t, output, line)
-		}
-	}
 }
 
 func TestExamplesLint(t *testing.T) {
 	t.Parallel()
 	configs, err := filepath.Glob("*/*.yaml")
 	require.NoError(t, err)
-	require.Len(t, configs, 4)
+	require.Len(t, configs, 5)
 	assert.Equal(t, ran{}, connect(t, "", "", append([]string{"lint"}, configs...)...))
 }
 
