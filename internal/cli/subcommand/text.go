@@ -6,21 +6,26 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"example.com/tidemark/internal/observe/printable"
 	"github.com/dustin/go-humanize"
+
+	"example.com/tidemark/internal/observe/printable"
 )
 
 // Table prints rows in columns, indented.
 func Table(out io.Writer, rows [][]string) {
-	columns := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	var aligned strings.Builder
+	columns := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
 	for _, row := range rows {
 		cells := make([]string, len(row))
 		for i, cell := range row {
 			cells[i] = printable.Escape(cell)
 		}
-		_, _ = io.WriteString(columns, strings.TrimRight("  "+strings.Join(cells, "\t"), "\t")+"\n")
+		_, _ = io.WriteString(columns, "  "+strings.Join(cells, "\t")+"\n")
 	}
-	_ = columns.Flush() // The caller's writer keeps the error.
+	_ = columns.Flush() // A strings.Builder cannot fail.
+	for line := range strings.Lines(aligned.String()) {
+		_, _ = io.WriteString(out, strings.TrimRight(line, " \n")+"\n") // The caller's writer keeps the error.
+	}
 }
 
 // Line prints one line, in which users' text stays text.
