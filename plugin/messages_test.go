@@ -23,7 +23,7 @@ func TestMetadata(t *testing.T) {
 
 		main := p.sink("main")
 		assert.Equal(t, map[string]string{
-			"event_window_kind": "result", "event_window_watermark": stampOf(12),
+			"event_window_kind": "result", "event_window_watermark": stampOf(12), "event_window_complete_until": stampOf(10),
 			"event_window_id": stampOf(0) + "/" + stampOf(10) + `/"a\"b"`, "event_window_key": `a"b`,
 		}, metadataOf(main.ofKind("result")[0]))
 		assert.Equal(t, map[string]string{
@@ -131,7 +131,7 @@ func TestArchivedResultsAreTheSameInFewerMessages(t *testing.T) {
 		assert.Len(t, plain.results(), 2000)
 		assert.Equal(t, plain.results(), archived.results())
 		messages := archived.sink("main").ofKind("result")
-		require.Len(t, messages, 3)
+		require.Len(t, messages, 4, "the last result has a message of its own, since it raises the bound")
 		assert.InDelta(t, 163<<10, len(bodyOf(messages[0])), 1000, "256 KB if each result were as long as one can be")
 		assert.False(t, strings.HasSuffix(bodyOf(messages[0]), "\n"), "outputs add the last newline")
 	})

@@ -172,7 +172,7 @@ SELECT at, place, tenant, shout FROM events`
 			p.send(message)
 		}
 		p.end()
-		const want = `{"at":"1970-01-01T00:00:01.5Z","place":7,"tenant":"north","shout":"OSLO"}`
+		const want = `{"at":"1970-01-01T00:00:01.500Z","place":7,"tenant":"north","shout":"OSLO"}`
 		assert.Equal(t, []string{want, want}, p.rows())
 	})
 }

@@ -56,7 +56,7 @@ func TestLintRefusesEveryValueThatParseDoes(t *testing.T) {
 	for _, path := range fieldPaths() {
 		changes := strings.ReplaceAll(path, ".", ": {") + `: "?"` + strings.Repeat("}", strings.Count(path, "."))
 		for _, problem := range problemsAlone(path, "?") {
-			if path != "window" {
+			if path != "window" && !strings.HasPrefix(path, "query") { // Those are event_sql's, and have a test of their own.
 				assert.Contains(t, hostLints(t, Buffer, changed(t, changes)), problem)
 			}
 		}

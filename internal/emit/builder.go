@@ -126,10 +126,15 @@ func (b *Builder) labelBound(message *Message) {
 
 // addToArchive ends a full archive only now, since EndFiring may yet concern its last result.
 func (b *Builder) addToArchive(result *engine.Result) {
-	if b.archive.bytes >= archiveBytes || result.Origin != b.archive.last.origin {
+	a := b.archive
+	switch {
+	case result.Origin != a.last.origin:
+		b.endArchive()
+	case a.bytes >= archiveBytes:
+		a.last.until = a.first.floor // The next archive raises the bound, so this one can stay whole.
 		b.endArchive()
 	}
-	b.archive.add(result)
+	a.add(result)
 }
 
 func (b *Builder) isArchiving() bool { return b.archive != nil && b.archive.count > 0 }
