@@ -79,8 +79,8 @@ func (s *shard) emitRow(row *operator.Row) {
 		order: row.Order, flushes: out.flushes, keyPartition: s.engine.config.KeyPartition,
 	}
 	s.result.CompleteUntil, s.hasEmitted = s.completeUntil(), true
-	s.engine.ledger.Results[out.timing.Timing]++
 	s.sendRow()
+	s.engine.ledger.Results[out.timing.Timing]++
 }
 
 func (s *shard) emitFailedRow(text []byte, err error) {
@@ -90,15 +90,18 @@ func (s *shard) emitFailedRow(text []byte, err error) {
 }
 
 func (s *shard) sendRow() {
+	// A flush that was cut short may go on in Advance, so the call that emits a row does not tell its timing.
+	s.output.timing.Timing = windowing.OnTime
+	if s.pending.flush {
+		s.output.timing.Timing = windowing.Flush
+	}
 	s.result.Result, s.result.Row, s.result.Watermark = &s.output.timing, &s.output.row, s.lowestWatermark()
 	s.engine.emit(&s.result)
 }
 
 // flushGraph reports whether it came to the end.
 func (s *shard) flushGraph() bool {
-	s.output.timing.Timing = windowing.Flush
 	s.graph.Flush()
-	s.output.timing.Timing = windowing.OnTime
 	if s.graph.Yielded() {
 		return false
 	}

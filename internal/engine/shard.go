@@ -55,7 +55,7 @@ func (e *Engine) newShard(name string) *shard {
 		s.tables = append(s.tables, table{tablePolicy: policy, tracker: watermark.NewTracker(&policy.watermark), ids: seenIDs{durable: e.durable}})
 		s.advanced = append(s.advanced, watermark.None)
 	}
-	s.result.Source, s.result.Origin, s.output.timing.Timing = name, s.origin(), windowing.OnTime
+	s.result.Source, s.result.Origin = name, s.origin()
 	s.graph = operator.NewGraph(e.plan, len(s.tables), operator.Owner{
 		Result: s.emit, Failed: s.emitFailedRow, Durable: e.durable, Room: s.room, ShouldYield: e.shouldYield,
 	})
