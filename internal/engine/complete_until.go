@@ -17,6 +17,17 @@ import (
 // CompleteUntil to replace that of the latest result.
 func (e *Engine) OnFired(fired func(completeUntil int64)) { e.fired = fired }
 
+// CompleteUntil is the lowest of all origins that have one, or watermark.None.
+func (e *Engine) CompleteUntil() int64 {
+	lowest := int64(watermark.None)
+	for _, s := range e.shards {
+		if until := s.completeUntil(); lowest == watermark.None || until != watermark.None && until < lowest {
+			lowest = until
+		}
+	}
+	return lowest
+}
+
 // origin names the results that one CompleteUntil speaks for.
 func (s *shard) origin() string {
 	if s.engine.config.isReceiver() {

@@ -20,6 +20,7 @@ func Command() *cli.Command {
 			ArgsUsage:   "DIRECTORY",
 			Flags: []cli.Flag{
 				&cli.BoolFlag{Name: "json", Usage: "print everything as JSON", DisableDefaultText: true},
+				&cli.BoolFlag{Name: "values", Usage: "add each open window's aggregates so far", DisableDefaultText: true},
 				&cli.BoolFlag{Name: "all", Usage: "do not shorten the tables", DisableDefaultText: true},
 			},
 			HideHelpCommand: true,
@@ -39,13 +40,13 @@ func showState(c *cli.Context) error {
 			return fmt.Errorf("state show takes one DIRECTORY, and %q is a second", arg)
 		case name == "help" || name == "h":
 			return cli.ShowSubcommandHelp(c)
-		case name != "json" && name != "all":
-			return fmt.Errorf("state show has the flags --json and --all, and not %q", arg)
+		case name != "json" && name != "values" && name != "all":
+			return fmt.Errorf("state show has the flags --json, --values and --all, and not %q", arg)
 		default:
 			if err := c.Set(name, "true"); err != nil {
 				return err
 			}
 		}
 	}
-	return showDirectory(c.Context, c.App.Writer, c.Args().First(), showOptions{JSON: c.Bool("json"), All: c.Bool("all")})
+	return showDirectory(c.Context, c.App.Writer, c.Args().First(), showOptions{JSON: c.Bool("json"), Values: c.Bool("values"), All: c.Bool("all")})
 }

@@ -76,8 +76,8 @@ type shown struct {
 	Windows []windowJSON
 }
 
-func showJSON(t *testing.T, directory string) (s shown) {
-	require.NoError(t, json.Unmarshal([]byte(show(t, directory, "--json")), &s))
+func showJSON(t *testing.T, directory string, flags ...string) (s shown) {
+	require.NoError(t, json.Unmarshal([]byte(show(t, append(flags, directory, "--json")...)), &s))
 	return s
 }
 

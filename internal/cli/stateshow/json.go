@@ -17,6 +17,7 @@ type summaryJSON struct {
 	Format      int               `json:"format"`
 	Settings    map[string]string `json:"settings"`
 	Watermark   *string           `json:"watermark"`
+	ReplayFrom  *string           `json:"replay_from"`
 	Undelivered undeliveredJSON   `json:"undelivered"`
 	queryJSON
 }
@@ -41,6 +42,8 @@ type windowJSON struct {
 	Source json.RawMessage `json:"source,omitempty"`
 	Events int64           `json:"events"`
 	Fired  bool            `json:"fired"`
+	// Values is there with --values.
+	Values map[string]json.RawMessage `json:"values,omitempty"`
 }
 
 // writeJSON writes one object, with a line for each source and window, so that it is never in memory whole.
@@ -48,7 +51,7 @@ func (c *contents) writeJSON(out *bufio.Writer) error {
 	summary := summaryJSON{
 		Format: c.header.Format, Settings: map[string]string{}, Watermark: c.timeOrNull(c.engine.Gauges().Watermark),
 		Undelivered: undeliveredJSON{c.undelivered[emit.Result], c.undelivered[emit.Late], c.undelivered[emit.Rejected]},
-		queryJSON:   c.query(),
+		ReplayFrom:  c.timeOrNull(c.replayFrom()), queryJSON: c.query(),
 	}
 	for _, setting := range c.header.Settings() {
 		if setting.Value != "" {
@@ -71,7 +74,11 @@ func (c *contents) writeJSON(out *bufio.Writer) error {
 	encoder := emit.NewEncoder(&c.config)
 	err = writeList(out, "windows", windows, func(w window) windowJSON {
 		id := encoder.AppendID(nil, &engine.Result{Result: &windowing.Result{Window: w.Window, Key: w.Key}, Source: w.source})
-		return windowJSON{string(id), c.formatTime(w.Start), c.formatTime(w.End), json.RawMessage(w.Key), json.RawMessage(w.source), w.Events, w.Fired}
+		values := map[string]json.RawMessage{}
+		for i, value := range c.valuesOf(w) {
+			values[c.valueNames[i]] = value
+		}
+		return windowJSON{string(id), c.formatTime(w.Start), c.formatTime(w.End), json.RawMessage(w.Key), json.RawMessage(w.source), w.Events, w.Fired, values}
 	})
 	_, _ = out.WriteString("}\n")
 	return err

@@ -37,4 +37,8 @@ func TestTheStateOfAQuery(t *testing.T) {
 	assert.Regexp(t, `orders +2025-06-27T09:09:00Z`, text)
 	assert.Regexp(t, `(?i)sort.* 4 +\d+ B`, text)
 	assert.NotContains(t, text, "Open windows")
+
+	_, stderr, err = tryShow(t, directory, "--values")
+	require.Error(t, err)
+	assert.Contains(t, stderr, "only an event_window has named aggregates")
 }

@@ -21,7 +21,7 @@ import (
 
 // showOptions choose the form of the output.
 type showOptions struct {
-	JSON bool
+	JSON, Values bool
 	// All lifts the caps on the tables. JSON has none.
 	All bool
 }
@@ -31,6 +31,11 @@ func showDirectory(ctx context.Context, to io.Writer, directory string, options 
 	stored, err := load(ctx, directory)
 	if err != nil {
 		return err
+	}
+	if options.Values {
+		if err := stored.showValues(); err != nil {
+			return fmt.Errorf("state directory %q: --values: %w", directory, err)
+		}
 	}
 	out := bufio.NewWriter(to)
 	if options.JSON {
@@ -47,6 +52,8 @@ type contents struct {
 	config      engine.Config
 	engine      *engine.Engine
 	undelivered emit.Counts
+	// valueNames are the aggregates to print, which are none without --values.
+	valueNames []string
 }
 
 func load(ctx context.Context, directory string) (*contents, error) {
@@ -127,6 +134,24 @@ func (c *contents) oldestWindows(limit int) (windows []window, total int) {
 	}
 	trim()
 	return windows, total
+}
+
+// replayFrom is the start of the oldest window that is open, or that an event could still open.
+// The windows that start before it have had their last result. It is watermark.None for a query.
+func (c *contents) replayFrom() int64 {
+	if c.header.Query != "" {
+		return watermark.None
+	}
+	from := c.engine.CompleteUntil()
+	if from != watermark.None {
+		from -= int64(c.header.Window.Gap) // For sessions it bounds the end.
+	}
+	for _, open := range c.engine.Open() {
+		if from == watermark.None || open.Start < from {
+			from = open.Start
+		}
+	}
+	return from
 }
 
 // formatTime writes a time in the windows' zone, as results do, and None as nothing.

@@ -16,6 +16,7 @@ import (
 	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/format"
 	"example.com/tidemark/internal/store/pebblestore"
+	"example.com/tidemark/internal/testkit/connecttest"
 )
 
 func TestShowsAStateAndLeavesItUntouched(t *testing.T) {
@@ -24,6 +25,7 @@ func TestShowsAStateAndLeavesItUntouched(t *testing.T) {
 
 	assert.Equal(t, `Format       2
 Watermark    2025-06-27T10:06:00Z
+Replay from  2025-06-27T09:05:00Z: earlier windows are closed for good
 Undelivered  results: 0, late events: 0, rejected events: 0
 
 Settings
@@ -54,7 +56,7 @@ Open windows: 3
 	assert.False(t, strings.ContainsAny(text, "\x1b\u009b"))
 	for _, want := range []string{
 		`{"format":2,"settings":{"aggregates":"count: count",`,
-		`"watermark":"2025-06-27T10:06:00Z","undelivered":{"results":0,"late":0,"rejected":0}`,
+		`"watermark":"2025-06-27T10:06:00Z","replay_from":"2025-06-27T09:05:00Z","undelivered":{"results":0,"late":0,"rejected":0}`,
 		`{"source":2,"newest":"2025-06-27T10:08:00Z","watermark":"2025-06-27T10:06:00Z"}`,
 		`{"window_id":"2025-06-27T10:00:00Z/2025-06-27T10:05:00Z/\"eu\"","window_start":"2025-06-27T10:00:00Z","window_end":"2025-06-27T10:05:00Z","key":"eu","events":2,"fired":true}`,
 	} {
@@ -78,7 +80,7 @@ func TestOpenWindowsAreThoseThatAFlushEmits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			settings := "\n    " + settings + aggregates
 			directory := stateAfter(t, settings, orders)
-			open := showJSON(t, directory).Windows
+			open := showJSON(t, directory, "--values").Windows
 			require.NotEmpty(t, open)
 
 			stdout, stderr, err := execute(pipeline(t, directory, settings+"\n    emit: { on_shutdown: flush }"), "")
@@ -86,12 +88,27 @@ func TestOpenWindowsAreThoseThatAFlushEmits(t *testing.T) {
 			var flushed []windowJSON
 			for line := range strings.Lines(stdout) {
 				var result windowJSON
-				require.NoError(t, json.Unmarshal([]byte(strings.ReplaceAll(line, "\u009b", `\u009b`)), &result))
+				line := []byte(strings.ReplaceAll(line, "\u009b", `\u009b`))
+				require.NoError(t, json.Unmarshal(line, &result))
+				require.NoError(t, json.Unmarshal(line, &result.Values))
+				for _, field := range []string{"window_id", "window_start", "window_end", "key", "source", "timing", "revision"} {
+					delete(result.Values, field)
+				}
 				flushed = append(flushed, result)
 			}
 			assert.ElementsMatch(t, flushed, open)
 		})
 	}
+}
+
+func TestValuesAreShownOnlyWhenAskedForAndKnown(t *testing.T) {
+	directory := stateAfter(t, byRegion+"\n    aggregates: [ { name: shops, type: collect, mapping: root = this.shop } ]", orders)
+	assert.Regexp(t, `KEY +shops\n.* 2 +fired +"eu" +\["a",2\]\n`, show(t, directory, "--values"))
+	assert.NotContains(t, show(t, directory)+show(t, directory, "--json"), `"a",2`)
+
+	_, stderr, err := tryShow(t, "--values", filepath.Join(connecttest.Root(t), "internal/driver/testdata/format-1/tumbling/state"))
+	require.Error(t, err)
+	assert.Contains(t, stderr, "format 1 does not record the k or the quantile of p90")
 }
 
 func TestTablesAreCappedAndSaySo(t *testing.T) {

@@ -33,6 +33,9 @@ func (c *contents) writeTables(out io.Writer, all bool) error {
 	}
 	t.row("Format", strconv.Itoa(c.header.Format))
 	t.row("Watermark", cmp.Or(c.formatTime(c.engine.Gauges().Watermark), "none yet"))
+	if from := c.formatTime(c.replayFrom()); from != "" {
+		t.row("Replay from", from+": earlier windows are closed for good")
+	}
 	t.row("Undelivered", fmt.Sprintf("results: %d, late events: %d, rejected events: %d",
 		c.undelivered[emit.Result], c.undelivered[emit.Late], c.undelivered[emit.Rejected]))
 
@@ -72,13 +75,17 @@ func (c *contents) writeWindows(t tables) {
 		return cells
 	}
 	windows, total := c.oldestWindows(t.mostRows)
-	t.list("Open windows", total, "oldest", owned("SOURCE", "KEY", "START", "END", "EVENTS", "STATE")...)
+	t.list("Open windows", total, "oldest", append(owned("SOURCE", "KEY", "START", "END", "EVENTS", "STATE"), c.valueNames...)...)
 	for _, w := range windows {
 		progress := "waiting"
 		if w.Fired {
 			progress = "fired"
 		}
-		t.row(owned(w.source, w.Key, "", c.formatTime(w.Start), c.formatTime(w.End), strconv.FormatInt(w.Events, 10), progress)...)
+		cells := owned(w.source, w.Key, "", c.formatTime(w.Start), c.formatTime(w.End), strconv.FormatInt(w.Events, 10), progress)
+		for _, value := range c.valuesOf(w) {
+			cells = append(cells, string(value))
+		}
+		t.row(cells...)
 	}
 }
 
