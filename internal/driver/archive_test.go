@@ -70,7 +70,7 @@ func TestAnArchiveHasTheLinesThatItsResultsWouldHaveAlone(t *testing.T) {
 func TestAnArchiveIsTheSameWhenItIsRetriedOrRestored(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		cfg := configOf(t, tenByTime+", key_mapping: root = this.k, emit: {archive: lines}")
-		events := []string{at(1, `"k":"a"`), at(2, `"k":"b"`), at(11, `"k":"a"`)}
+		events := []string{at(1, `"k":"a"`), at(2, `"k":"b"`), at(2, `"k":"c"`), at(11, `"k":"a"`)}
 		want := bodies(unbroken(t, cfg, events).of(emit.Result))
 		require.Contains(t, want[0], `"key":"b"`)
 
@@ -105,13 +105,8 @@ func TestArchivesEndAlikeWhetherOrNotTheOutputIsBehind(t *testing.T) {
 		behind.setRefusal(nil)
 		r.stop()
 
-		stored := &world{}
-		r = stored.start(t, cfg, newMapStore())
-		r.send(events...)
-		r.flush()
-
 		got := behind.of(emit.Result)
 		require.Greater(t, len(strings.Join(got, "")), 6<<20, "enough to fill the outbox")
-		require.True(t, slices.Equal(stored.of(emit.Result), got))
+		require.True(t, slices.Equal(unbroken(t, cfg, events).of(emit.Result), got))
 	})
 }

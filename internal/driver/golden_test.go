@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -38,7 +39,12 @@ func TestResumesFromEveryStoredFormat(t *testing.T) {
 	if *writeGolden {
 		for name, fields := range goldenFields {
 			synctest.Test(t, func(t *testing.T) {
-				makeGolden(t, fmt.Sprintf("testdata/format-%d/%s", format.Format, name), name, fields)
+				makeGolden(t, fmt.Sprintf("testdata/format-%d/%s", format.Format, name), name, byTime+"key_mapping: root = this.k,\n"+fields+",\n"+everyAggregate)
+			})
+		}
+		for name, query := range queries {
+			synctest.Test(t, func(t *testing.T) {
+				makeGolden(t, fmt.Sprintf("testdata/format-%d/sql-%s", format.Format, strings.ReplaceAll(name, " ", "-")), name, queryFields(query, byOffset))
 			})
 		}
 	}
@@ -49,7 +55,11 @@ func TestResumesFromEveryStoredFormat(t *testing.T) {
 		for _, folder := range folders {
 			t.Run(strings.TrimPrefix(filepath.ToSlash(folder), "testdata/"), func(t *testing.T) {
 				synctest.Test(t, func(t *testing.T) {
-					require.Equal(t, withoutAdvice(readLines(t, folder, "expected.txt")), withoutAdvice(resume(t, folder, &world{})))
+					got := resume(t, folder, &world{})
+					if version == 1 {
+						got = withoutNewMetadata(got)
+					}
+					require.Equal(t, withoutAdvice(readLines(t, folder, "expected.txt")), withoutAdvice(got))
 				})
 			})
 		}
@@ -67,7 +77,6 @@ func resume(t *testing.T, folder string, w *world) []string {
 
 // makeGolden stops a run half way, with its outputs down, and requires that the rest agrees with an unbroken run.
 func makeGolden(t *testing.T, folder, name, fields string) {
-	fields = byTime + "key_mapping: root = this.k,\n" + fields + ",\n" + everyAggregate
 	cfg, w := configOf(t, fields), &world{}
 	delivered, undelivered, after := goldenEvents(name)
 	require.NoError(t, os.RemoveAll(folder))
@@ -102,7 +111,7 @@ func makeGolden(t *testing.T, folder, name, fields string) {
 	r.flush()
 	w.setRefusal(nil)
 	resume(t, folder, w)
-	require.Equal(t, reference.distinct(), w.distinct(), name)
+	require.Equal(t, withoutBounds(reference.distinct()), withoutBounds(w.distinct()), name)
 }
 
 func goldenEvents(name string) (delivered, undelivered, after []string) {
@@ -113,7 +122,7 @@ func goldenEvents(name string) (delivered, undelivered, after []string) {
 		return at(second, fmt.Sprintf(`"id":%d,"o":%[1]d,"k":%q,"s":0`, id, key)+fields)
 	}
 	undelivered = append(slices.Clone(events[cut-40:cut]),
-		extra(-90*86400, 1000, "late", ""), extra(stopSecond, 1001, "rejected", `,"v":"x"`),
+		extra(-90*86400, 1000, "late", ""), extra(stopSecond, 1001, "rejected", `,"v":"x"`), "not JSON",
 		extra(stopSecond-70, 1002, "then silent", `,"v":1`),
 		extra(stopSecond, 1003, "wide", `,"v":"123456789012345678901234567890123456789012.5","c":{"a":[null]}`))
 	if name == "tumbling" || name == "session" { // Enough for a sketch to take over.
@@ -139,6 +148,16 @@ func readLines(t *testing.T, folder, name string) []string {
 
 func writeLines(t *testing.T, folder, name string, lines []string) {
 	require.NoError(t, os.WriteFile(filepath.Join(folder, name), []byte(strings.Join(lines, "\n")+"\n"), 0o600))
+}
+
+var newMetadata = regexp.MustCompile(`\b(complete_until|source):\S+ `)
+
+// withoutNewMetadata drops what the release that wrote format 1 did not set.
+func withoutNewMetadata(lines []string) []string {
+	for i, line := range lines {
+		lines[i] = newMetadata.ReplaceAllString(line, "")
+	}
+	return lines
 }
 
 // withoutAdvice lets the wording after a rejection's cause improve, which is no part of the format.

@@ -82,6 +82,8 @@ func TestRestartFinishesAFiringAndItsBatch(t *testing.T) {
 		r.flush()
 		require.Contains(t, reference.of(emit.Result)[10*1440], `"key":"next","count":3`)
 
+		want := withoutBounds(reference.distinct())
+
 		type crash struct {
 			store *mapStore
 			world *world
@@ -101,7 +103,7 @@ func TestRestartFinishesAFiringAndItsBatch(t *testing.T) {
 			crashes = append(crashes, crash{s.clone(), w.clone()})
 		}
 		r.flush()
-		require.True(t, slices.Equal(reference.distinct(), w.distinct()))
+		require.True(t, slices.Equal(want, withoutBounds(w.distinct())))
 		require.NotContains(t, s.entries, format.PausedBatchKey)
 		require.Contains(t, crashes[1].store.entries, format.PausedBatchKey)
 
@@ -113,7 +115,7 @@ func TestRestartFinishesAFiringAndItsBatch(t *testing.T) {
 				assert.EqualValues(t, len(events), r.Report().Ledger.Events[engine.Duplicate])
 			}
 			r.flush()
-			require.True(t, slices.Equal(reference.distinct(), c.world.distinct()), "crash %d", i)
+			require.True(t, slices.Equal(want, withoutBounds(c.world.distinct())), "crash %d", i)
 		}
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -41,9 +42,13 @@ var errDown = errors.New("it is down")
 
 func configOf(t testing.TB, fields string) *config.Config {
 	t.Helper()
-	parsed, err := config.EventWindow.Spec(config.Buffer).ParseYAML("{"+fields+"}", nil)
+	component := config.EventWindow
+	if strings.HasPrefix(fields, "query:") {
+		component = config.EventSQL
+	}
+	parsed, err := component.Spec(config.Buffer).ParseYAML("{"+fields+"}", nil)
 	require.NoError(t, err)
-	cfg, err := config.Parse(parsed, config.Buffer)
+	cfg, err := component.Parse(parsed, config.Buffer)
 	require.NoError(t, err)
 	return cfg
 }
@@ -124,8 +129,22 @@ func (w *world) of(kind emit.Kind) []string {
 
 // distinct lists the results, then the late and the rejected events, without exact repeats.
 func (w *world) distinct() []string {
+	return withoutRepeats(slices.Concat(w.of(emit.Result), w.of(emit.Late), w.of(emit.Rejected)))
+}
+
+var boundEntry = regexp.MustCompile(`complete_until:\S+ `)
+
+// withoutBounds drops event_window_complete_until, which is lowered while an output is behind, and then the repeats.
+func withoutBounds(messages []string) []string {
+	for i, message := range messages {
+		messages[i] = boundEntry.ReplaceAllString(message, "")
+	}
+	return withoutRepeats(messages)
+}
+
+func withoutRepeats(messages []string) []string {
 	seen := map[string]bool{}
-	return slices.DeleteFunc(slices.Concat(w.of(emit.Result), w.of(emit.Late), w.of(emit.Rejected)), func(message string) bool {
+	return slices.DeleteFunc(messages, func(message string) bool {
 		repeated := seen[message]
 		seen[message] = true
 		return repeated

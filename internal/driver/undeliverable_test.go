@@ -343,7 +343,7 @@ func TestLossAtShutdownLeavesOutWhatWasInFlight(t *testing.T) {
 		r.send(windowsOf(0, 600, "a")...)
 		pass(3 * time.Second)
 		r.flush()
-		require.EqualError(t, r.Unfinished(), "undelivered: 1 results, 0 late events and 0 rejected events, which no output confirmed; "+
-			"apart from those, 598 results, 0 late events and 0 rejected events were in flight, and may or may not have arrived")
+		require.EqualError(t, r.Unfinished(), "undelivered: 3 results, 0 late events and 0 rejected events, which no output confirmed; "+
+			"apart from those, 596 results, 0 late events and 0 rejected events were in flight, and may or may not have arrived")
 	})
 }

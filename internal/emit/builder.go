@@ -34,8 +34,8 @@ type Builder struct {
 	routes  Routes
 	encoder *Encoder
 	delta   bool
-	// sorted is set if a query's rows must be delivered in order.
-	sorted bool
+	// sharedKey is the Key of every row of a sorted query, which keeps them all in order. It is otherwise empty.
+	sharedKey string
 
 	messages []Message
 	// bytes is the size of messages.
@@ -67,9 +67,9 @@ func (t *timeText) of(time int64) any {
 
 // Open starts afresh with new routes, and keeps only the unrouted messages.
 func (b *Builder) Open(cfg *config.Config, routes Routes) {
-	*b = Builder{
-		routes: routes, encoder: NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta,
-		sorted: cfg.Query != nil && cfg.Query.Sorted, unrouted: b.unrouted,
+	*b = Builder{routes: routes, encoder: NewEncoder(&cfg.Engine), delta: cfg.Engine.Windows.Delta, unrouted: b.unrouted}
+	if cfg.Query != nil && cfg.Query.Sorted {
+		b.sharedKey = "sorted"
 	}
 	if cfg.ArchiveLines {
 		b.archive = newArchive(&cfg.Engine)
@@ -148,7 +148,7 @@ func (b *Builder) endArchive() {
 	a := *b.archive
 	text, later := b.archive.take(b.OutputIsBehind || b.routes[Result] == nil)
 	add := func(part func([]byte) []byte, count, size int, bound bound) {
-		message := Message{Kind: Result, Size: size + messageOverhead, Count: count, bound: bound}
+		message := Message{Kind: Result, Key: b.sharedKey, Size: size + messageOverhead, Count: count, bound: bound}
 		if later == nil {
 			message.Payload = b.newResult(part(text), a.watermark)
 		} else {

@@ -2,6 +2,7 @@ package emit
 
 import (
 	"bytes"
+	"cmp"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
@@ -32,11 +33,8 @@ func (b *Builder) addRow(result *engine.Result) {
 		b.scratch = row.AppendID(b.scratch[:0])
 		id := string(b.scratch)
 		payload.MetaSetMut(metaID, id)
-		message := Message{Kind: Result, Payload: payload, Size: SizeOf(payload), Count: 1, bound: boundOf(result)}
-		if !b.sorted { // No row replaces another, so none has to wait for another.
-			message.Key = id
-		}
-		b.add(message)
+		// No row replaces another, so unless they are sorted, none has to wait for another.
+		b.add(Message{Kind: Result, Payload: payload, Key: cmp.Or(b.sharedKey, id), Size: SizeOf(payload), Count: 1, bound: boundOf(result)})
 	}
 }
 
