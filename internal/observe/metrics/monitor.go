@@ -1,4 +1,4 @@
-// Package metrics turns a running event_window's reports into metrics and warnings.
+// Package metrics turns a running component's reports into metrics and warnings.
 package metrics
 
 import (

@@ -38,6 +38,27 @@ buffer:
     status: { address: "%s", show_values: true }
 output: { drop: {} }
 `
+
+	// queryConfig reads the same orders, as two tables.
+	queryConfig = `
+http: { enabled: false }
+logger: { level: error }
+input: { stdin: {} }
+buffer:
+  event_sql:
+    query: |
+      CREATE TABLE rates (region STRING, amount DECIMAL(10, 2), ` + "`at`" + ` TIMESTAMP_LTZ(3),
+        WATERMARK FOR ` + "`at` AS `at`" + ` - INTERVAL '1' MINUTE, PRIMARY KEY (region) NOT ENFORCED);
+      CREATE TABLE orders (region STRING, amount DECIMAL(10, 2), ` + "`at`" + ` TIMESTAMP_LTZ(3),
+        WATERMARK FOR ` + "`at` AS `at`" + ` - INTERVAL '2' MINUTE);
+      CREATE VIEW converted (region, amount, ts) AS SELECT o.region, o.amount * r.amount, o.` + "`at`" + `
+        FROM orders o JOIN rates FOR SYSTEM_TIME AS OF o.` + "`at`" + ` r ON o.region = r.region;
+      SELECT region, window_start, 1 / SUM(amount) AS share
+        FROM TUMBLE(TABLE converted, DESCRIPTOR(ts), INTERVAL '5' MINUTE) GROUP BY region, window_start, window_end;
+    table_mapping: root = this.partition
+    status: { address: "%s" }
+output: { drop: {} }
+`
 )
 
 // process is the real binary, reading orders from a pipe.
@@ -55,9 +76,11 @@ func freeAddress(t *testing.T) string {
 	return listener.Addr().String()
 }
 
-func start(t *testing.T, address string) *process {
+func start(t *testing.T, address string) *process { return startConfig(t, ordersConfig, address) }
+
+func startConfig(t *testing.T, format, address string) *process {
 	config := filepath.Join(t.TempDir(), "orders.yaml")
-	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, ordersConfig, address), 0o600))
+	require.NoError(t, os.WriteFile(config, fmt.Appendf(nil, format, address), 0o600))
 	p := &process{t: t, url: "http://" + address + "/", command: exec.Command(connecttest.Binary(t), "run", config)}
 	p.command.Stderr = t.Output()
 	var err error
@@ -119,6 +142,40 @@ func TestStatusJSONOfTheBinary(t *testing.T) {
 	for name := range fields {
 		assert.Contains(t, string(docs), "`"+name+"`")
 	}
+}
+
+// startQuery leaves a window open, and an order that waits for its rate. One row has failed.
+func startQuery(t *testing.T) *process {
+	p := startConfig(t, queryConfig, freeAddress(t))
+	p.order("rates", "eu", 0, "2")
+	p.order("orders", "eu", time.Minute, "0")
+	p.order("orders", "eu", 6*time.Minute, "5")
+	p.order("orders", "eu", 12*time.Minute, "5")
+	p.order("orders", "eu", 2*time.Minute, "5")
+	p.order("rates", "eu", 8*time.Minute, "3")
+	return p
+}
+
+func TestStatusJSONOfAQuery(t *testing.T) {
+	var status struct {
+		Reason    string
+		Ledger    json.RawMessage
+		Operators []struct {
+			Name, Watermark string
+			Held, Bytes     int
+		}
+	}
+	require.NoError(t, json.Unmarshal([]byte(startQuery(t).await(`"received":6,`)), &status))
+	assert.Equal(t, "10:05–10:10 waits for an event stamped 10:11 or later from rates, now at 10:08.", status.Reason)
+	assert.JSONEq(t, `{"received":6,"counted":5,"late":1,"rejected":0,"duplicate":0,"partly_late":0,"results":0,"filtered":0,"failed_rows":1}`, string(status.Ledger))
+	var holding []string
+	for _, operator := range status.Operators {
+		assert.NotEmpty(t, operator.Watermark, operator.Name)
+		if operator.Bytes > 0 {
+			holding = append(holding, fmt.Sprint(operator.Name, " ", operator.Held, " ", operator.Watermark))
+		}
+	}
+	assert.Regexp(t, `(?i)^temporal join.* 3 2025-06-27T10:07:00Z\nwindow aggregate.* 1 2025-06-27T10:07:00Z$`, strings.Join(holding, "\n"))
 }
 
 func (p *process) get(path, key string) (code int, body string) {

@@ -144,3 +144,13 @@ func TestSearchBoxShowsAKeysValuesAndKeepsThemLive(t *testing.T) {
 	assert.Contains(t, page.Text("#values"), "fired")
 	lookAt(t, page, "status-values")
 }
+
+func TestPageOfAQuery(t *testing.T) {
+	page := browsertest.Open(t, startQuery(t).url, browsertest.Wide)
+	page.WaitForText("#received", "6")
+	assert.Contains(t, page.Text("#header"), "event_sql")
+	assert.Equal(t, "rates\norders", page.Text(".source .label"))
+	assert.Regexp(t, `(?i)temporal join.*\t2025-06-27 10:07:00 UTC\t3\t`, page.Text("#operators"))
+	assert.Equal(t, "1", page.Text("#failed-rows"))
+	lookAt(t, page, "status-query")
+}

@@ -24,8 +24,8 @@ var pageTemplate = sync.OnceValue(func() *template.Template {
 // page is a snapshot laid out for the template.
 type page struct {
 	*snapshot
-	Zone           *time.Location
-	ProcessingTime bool
+	Zone                    *time.Location
+	ProcessingTime, IsQuery bool
 	// Timeline and Histogram are nil when there is nothing to draw.
 	Timeline  *timeline
 	Histogram *histogram
@@ -44,7 +44,7 @@ type tick struct {
 }
 
 func renderPage(s *snapshot, config *engine.Config, search *search) ([]byte, error) {
-	p := &page{snapshot: s, Zone: cmp.Or(config.Windows.Zone, time.UTC), ProcessingTime: config.ProcessingTime, Search: search}
+	p := &page{snapshot: s, Zone: cmp.Or(config.Windows.Zone, time.UTC), ProcessingTime: config.ProcessingTime, IsQuery: len(config.Tables) > 0, Search: search}
 	p.Timeline = newTimeline(s, p.Zone, config.PerSource)
 	if s.Lateness != nil {
 		p.Histogram = newHistogram(s.Lateness.Histogram, &config.Watermark)

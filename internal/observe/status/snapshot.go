@@ -89,6 +89,8 @@ type ledger struct {
 	PartlyLate int64 `json:"partly_late"`
 	Results    int64 `json:"results"`
 	Filtered   int64 `json:"filtered"`
+	// FailedRows are a query's, and are no events.
+	FailedRows int64 `json:"failed_rows,omitempty"`
 }
 
 type undelivered struct {
@@ -150,6 +152,7 @@ func newLedger(l *engine.Ledger) ledger {
 	entries := ledger{
 		Received: l.Received(), Counted: l.Events[engine.Counted], Late: l.Events[engine.Late],
 		Rejected: l.Events[engine.Rejected], Duplicate: l.Events[engine.Duplicate], PartlyLate: l.PartlyLate, Filtered: l.Events[engine.Filtered],
+		FailedRows: l.FailedRows,
 	}
 	for _, count := range l.Results {
 		entries.Results += count

@@ -1,4 +1,4 @@
-// Package status serves a read-only page about one running event_window, and the same facts as JSON.
+// Package status serves a read-only page about one running event_window or event_sql, and the same facts as JSON.
 //
 // Both are rendered from one snapshot that all requests share, so the pipeline
 // pays the same whether one person watches or a thousand. With nobody watching
