@@ -121,6 +121,33 @@ func TestCrashDrill(t *testing.T) {
 	}
 }
 
+// drillQuery joins two tables, sums the pairs by window, and ranks the sums. It names its rows as byIdentity expects.
+const drillQuery = `query: "
+  CREATE TABLE a (k STRING, v DECIMAL(10, 2), t TIMESTAMP(3), WATERMARK FOR t AS t - INTERVAL '2' SECOND);
+  CREATE TABLE b (o INT, k STRING, t TIMESTAMP(3), WATERMARK FOR t AS t - INTERVAL '2' SECOND);
+  CREATE VIEW pairs AS SELECT a.v, a.t, COALESCE(MOD(b.o, 3), -1) AS kind
+    FROM a LEFT JOIN b ON a.k = b.k AND b.t BETWEEN a.t - INTERVAL '3' SECOND AND a.t + INTERVAL '1' SECOND;
+  CREATE VIEW sums AS SELECT window_start, window_end, kind, SUM(v) AS total, COUNT(DISTINCT v) AS amounts
+    FROM HOP(TABLE pairs, DESCRIPTOR(t), INTERVAL '5' SECOND, INTERVAL '10' SECOND) GROUP BY window_start, window_end, kind;
+  SELECT CAST(window_start AS STRING) AS window_id, place AS revision, kind, total, amounts
+    FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY total DESC, kind) AS place FROM sums) WHERE place <= 2",
+  table_mapping: 'root = ["a", "b"].index(this.s)', unarchive: lines`
+
+// The two clients race, since a query's rows do not depend on how its tables interleave.
+func TestCrashDrillOfAQuery(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]drillConfig{
+		"buffer":    {mount: asBuffer, refusals: 0.2, fields: "dedupe: {offset_mapping: root = this.o, partition_mapping: root = this.s}"},
+		"processor": {mount: asProcessor, fields: "dedupe: {id_mapping: root = this.o, keep_for: 1d}"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c.fields, c.emit, c.clients = drillQuery+", "+c.fields, "archive: none", 2
+			drill(t, c, rand.New(rand.NewPCG(*seed, uint64(len(name)))))
+		})
+	}
+}
+
 func drill(t *testing.T, config drillConfig, random *rand.Rand) {
 	directory := t.TempDir()
 	out := newReceiver(t, func(*http.Request) bool { return rand.Float64() >= config.refusals })
@@ -165,7 +192,8 @@ func drill(t *testing.T, config drillConfig, random *rand.Rand) {
 
 	var unacknowledged, events []string
 	for _, c := range clients {
-		unacknowledged, events = append(unacknowledged, c.pending), append(events, c.events...)
+		// The repeat keeps the last run from failing if a limit rejects all else that it reads.
+		unacknowledged, events = append(unacknowledged, c.events[0], c.pending), append(events, c.events...)
 	}
 	p := run(t, directory, fromStdin+config.yaml(withState, "flush", out))
 	p.requireSuccess(p.read(unacknowledged...))
@@ -175,6 +203,7 @@ func drill(t *testing.T, config drillConfig, random *rand.Rand) {
 	p.requireSuccess(p.read(events...))
 	want := byIdentity(t, reference.taken())
 	require.Len(t, reference.taken(), len(want))
+	require.Regexp(t, `results=[1-9]`, ledgerLine.FindString(p.log()))
 	require.Equal(t, want, byIdentity(t, out.taken()))
 	t.Logf("%d kills, %d repeats. %s", *kills, len(out.taken())-len(want), ledgerLine.FindString(p.log()))
 }

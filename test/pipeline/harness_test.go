@@ -53,8 +53,15 @@ func at(second int, fields ...string) string {
 // mounting makes a config, less its input, that sends results, late and rejected events to one output.
 type mounting func(fields, output string) string
 
+func componentOf(fields string) string {
+	if strings.HasPrefix(fields, "query:") {
+		return "event_sql"
+	}
+	return "event_window"
+}
+
 func asBuffer(fields, output string) string {
-	return fmt.Sprintf("buffer: {event_window: {%s}}\noutput: %s\n", fields, output)
+	return fmt.Sprintf("buffer: {%s: {%s}}\noutput: %s\n", componentOf(fields), fields, output)
 }
 
 func asBufferWithOutput(fields, output string) string {
@@ -62,7 +69,7 @@ func asBufferWithOutput(fields, output string) string {
 }
 
 func asProcessor(fields, output string) string {
-	return fmt.Sprintf("pipeline: {threads: 1, processors: [{event_window: {%s}}]}\noutput: {drop: {}}\n", withOutputs(fields, output))
+	return fmt.Sprintf("pipeline: {threads: 1, processors: [{%s: {%s}}]}\noutput: {drop: {}}\n", componentOf(fields), withOutputs(fields, output))
 }
 
 func withOutputs(fields, output string) string {
@@ -98,6 +105,13 @@ type process struct {
 func writeFile(t *testing.T, directory, name, content string) {
 	t.Helper()
 	require.NoError(t, os.WriteFile(filepath.Join(directory, name), []byte(content), 0o600))
+}
+
+func manual(t *testing.T, page string) string {
+	t.Helper()
+	text, err := os.ReadFile(filepath.Join(connecttest.Root(t), "docs", page))
+	require.NoError(t, err)
+	return string(text)
 }
 
 func writeConfig(t *testing.T, directory, config string) {
@@ -157,11 +171,16 @@ func (p *process) wait() int {
 	return p.command.ProcessState.ExitCode()
 }
 
-// read gives it events on stdin, and the end of input, and returns the exit code.
-func (p *process) read(events ...string) int {
-	p.t.Helper()
+// write gives it events on stdin, and the end of input.
+func (p *process) write(events ...string) {
 	_, _ = io.WriteString(p.stdin, strings.Join(events, "\n")) // It may have refused to start.
 	_ = p.stdin.Close()
+}
+
+// read is write, and returns the exit code.
+func (p *process) read(events ...string) int {
+	p.t.Helper()
+	p.write(events...)
 	return p.wait()
 }
 

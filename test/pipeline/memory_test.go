@@ -190,6 +190,8 @@ func (d memoryDrill) rejectsAlikeAcrossRestarts() {
 	}
 }
 
+func TestLongKeysUnderASmallCap(t *testing.T) { drillMemory(t, longKeys, 256) }
+
 func drillMemory(t *testing.T, input memoryInput, capMiB int) {
 	for name, story := range map[string]func(memoryDrill){
 		"with state":    memoryDrill.stopsAndLosesNothingStored,

@@ -21,7 +21,8 @@ pipeline:
     - event_window:
         timestamp_mapping: root = this.window_start
         window: { size: 1h }
-        watermark: { max_out_of_orderness: 0s } # minutes close in order
+        # The first stage says how far it has come, so an hour closes with its last minute.
+        watermark: { mapping: root = @event_window_complete_until }
         aggregates:
           - { name: requests, type: sum, mapping: root = this.count }
           - { name: peak_per_minute, type: max, mapping: root = this.count }
