@@ -19,6 +19,7 @@ var runnablePages = []string{
 	"docs/input.md",
 	"docs/reconcile.md",
 	"docs/sql-command.md",
+	"docs/state.md",
 	"docs/tune.md",
 	"config/examples/explain/README.md",
 }
