@@ -19,7 +19,7 @@ func (t *readTask) packLines(s *span) (taken int, rest []byte) {
 		if !isJSON || len(line) > t.plan.maxBytes || !t.packLine() {
 			break
 		}
-		t.noteFields()
+		t.noteFields(0)
 		t.packed.starts = append(t.packed.starts, len(s.text)-len(rest))
 		t.arena, rest = t.arena[:borrowed], after // A packed event borrows nothing.
 	}

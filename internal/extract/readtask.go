@@ -112,7 +112,7 @@ func (t *readTask) addEvent(text []byte) {
 		t.survey()
 	}
 	if err := t.fill(e); err == nil {
-		t.noteFields()
+		t.noteFields(t.plan.ignoredIn(e))
 		if t.plan.query != nil && !e.Unread && !e.Filtered {
 			t.prepare(e)
 		}

@@ -44,6 +44,8 @@ const unread = -1
 type tablePlan struct {
 	*sql.Table
 	columns []columnPlan
+	// fields has a bit, as in fieldUse, for each field that its columns read.
+	fields uint64
 }
 
 type columnPlan struct {
@@ -76,6 +78,7 @@ func (p *plan) planQuery(cfg *config.Config, recognise func(string) lookup) *que
 			name := "column " + table.Name + "." + field.Name
 			if field.Metadata == "" {
 				column.mapping = p.add(&config.Mapping{Field: name, Text: field.Name}, lookup{way: byPath, path: []string{field.Name}})
+				table.fields |= 1 << slices.Index(p.fields, column.fields[0])
 			} else {
 				column.mapping = metadata(name, field.Metadata)
 			}

@@ -1,9 +1,11 @@
 package extract
 
 import (
+	"math"
 	"strings"
 	"sync"
 
+	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract/jsonscan"
 )
 
@@ -52,19 +54,30 @@ func (t *readTask) has(f *field) bool {
 	return walk(t.doc.tree, f.path...) != nil
 }
 
+// ignoredIn has a bit for each field that an event need not have, since its table has no such column.
+func (p *plan) ignoredIn(e *engine.Event) uint64 {
+	switch {
+	case p.query == nil:
+		return 0
+	case e.Unread:
+		return math.MaxUint64
+	}
+	return ^p.query.tables[e.Table].fields
+}
+
 // noteFields looks at a document that became an event.
-func (t *readTask) noteFields() {
+func (t *readTask) noteFields(ignored uint64) {
 	if !t.doc.scanned && !t.doc.structured {
 		return
 	}
 	var lacked uint64
 	for i, f := range t.plan.fields {
-		if !t.has(f) {
+		if ignored>>min(i, 63)&1 == 0 && !t.has(f) {
 			lacked |= 1 << i
 			t.examine(f)
 		}
 	}
-	t.message.use.add(fieldUse{had: ^lacked, lacked: lacked})
+	t.message.use.add(fieldUse{had: ^lacked &^ ignored, lacked: lacked})
 }
 
 // examine looks for a cause in the first event that lacks a field. A check on a missing field gives no null, so watch would not tell.
