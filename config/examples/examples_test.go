@@ -1,6 +1,6 @@
 // Package examples_test lints and runs the example pipelines with the real binary.
 //
-// Beside NAME.yaml, expected/NAME.stdout.jsonl is what it prints, and
+// Beside NAME.yaml or NAME.sql, expected/NAME.stdout.jsonl is what it prints, and
 // expected/NAME.FILE is each FILE that it writes to $TIDEMARK_OUT.
 package examples_test
 
@@ -23,10 +23,11 @@ import (
 	"example.com/tidemark/internal/testkit/connecttest"
 )
 
-// These two have tests of their own.
+// These have tests of their own.
 const (
 	dailyJob = "daily_job/daily_job.yaml"
 	live     = "live/live.yaml"
+	onKafka  = "attribution/on_kafka.yaml"
 )
 
 func TestExamplesLint(t *testing.T) {
@@ -46,7 +47,7 @@ func TestExamplesAreListed(t *testing.T) {
 
 func TestExamplesGiveTheirExpectedOutput(t *testing.T) {
 	for _, example := range examples(t) {
-		if slices.Contains([]string{dailyJob, live}, example) {
+		if slices.Contains([]string{dailyJob, live, onKafka}, example) {
 			continue
 		}
 		t.Run(example, func(t *testing.T) {
@@ -58,6 +59,23 @@ func TestExamplesGiveTheirExpectedOutput(t *testing.T) {
 
 			folder, name := filepath.Split(strings.TrimSuffix(example, "yaml"))
 			assert.Equal(t, filesWithPrefix(t, filepath.Join(folder, "expected"), name), got)
+		})
+	}
+}
+
+func TestScriptsGiveTheirExpectedOutputAsStreamAndAsBatch(t *testing.T) {
+	scripts, err := filepath.Glob("*/*.sql")
+	require.NoError(t, err)
+	require.NotEmpty(t, scripts)
+	for _, script := range scripts {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			script := filepath.ToSlash(script)
+			assert.Contains(t, read(t, "README.md"), "("+script+")")
+			folder, name := filepath.Split(strings.TrimSuffix(script, "sql"))
+			want := read(t, folder+"expected/"+name+"stdout.jsonl")
+			assert.Equal(t, want, run(t, connect(t, t.TempDir(), "sql", fromRoot(script))))
+			assert.Equal(t, want, run(t, connect(t, t.TempDir(), "sql", "--batch", fromRoot(script))))
 		})
 	}
 }
