@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/windowing"
 )
 
 var infixOperators = strings.Fields("+ - * / % || = <> < <= > >= AND OR LIKE")
@@ -14,14 +15,22 @@ func isInfix(e *expr.Expr) bool { return len(e.Args) >= 2 && slices.Contains(inf
 
 // Describe writes an expression for people, with its columns' names.
 func (q *Query) Describe(e *expr.Expr) string {
-	args := q.DescribeAll(e.Args)
+	return q.DescribeWith(e, func(column ColumnID) string { return q.Columns[column].Name })
+}
+
+// DescribeWith is Describe with other names for the columns.
+func (q *Query) DescribeWith(e *expr.Expr, name func(ColumnID) string) string {
+	var args []string
+	for _, arg := range e.Args {
+		args = append(args, q.DescribeWith(arg, name))
+	}
 	switch {
 	case e.IsColumn():
-		return q.Columns[e.Index].Name
+		return name(e.Index)
 	case e.IsConstant() && e.Value.IsNull():
 		return "NULL"
 	case e.IsConstant() && e.Type.Kind == expr.Interval:
-		return time.Duration(e.Value.Int()).String()
+		return Spell(time.Duration(e.Value.Int()))
 	case e.IsConstant() && e.Type.Kind == expr.String:
 		return "'" + strings.ReplaceAll(e.Value.Text(), "'", "''") + "'"
 	case e.IsConstant():
@@ -51,4 +60,9 @@ func (q *Query) DescribeAll(values []*expr.Expr) (texts []string) {
 		texts = append(texts, q.Describe(value))
 	}
 	return texts
+}
+
+// Spell writes a length of time as a config does, as 2h and not 2h0m0s.
+func Spell(length time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(windowing.Period{Duration: length}.String())
 }

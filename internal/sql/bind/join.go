@@ -169,6 +169,10 @@ func (b *binder) temporalJoin(s *source, join *Join, inputs [2]*relation, on []*
 	join.Kind = TemporalJoin
 	b.setTimes(s, join, leftTime, right.times[0])
 	join.Lower = b.boundsBetween(leftTime, right.times[0], on).lower
+	on = slices.DeleteFunc(on, func(condition *expr.Expr) bool {
+		bounds := b.boundsBetween(leftTime, right.times[0], []*expr.Expr{condition})
+		return bounds.rest == nil && bounds.upper == math.MaxInt64 // Lower says all that it does.
+	})
 
 	covered := make([]bool, len(right.key))
 	b.takeKeys(s, join, on, func(value *expr.Expr) bool {

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
-	"time"
 
 	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/sql/bind"
@@ -54,7 +53,7 @@ func (p *planner) tableNotes(table Table) []string {
 	} else if p.stateful > 0 {
 		late = "a row whose windows have all fired"
 	}
-	return []string{reads, fmt.Sprintf("watermark: the latest %s less %s", row[table.TimeColumn], spell(table.Delay)), "late: " + late}
+	return []string{reads, fmt.Sprintf("watermark: the latest %s less %s", row[table.TimeColumn], bind.Spell(table.Delay)), "late: " + late}
 }
 
 func (p *planner) keyNote(keys []*expr.Expr) string {
@@ -73,16 +72,16 @@ func (p *planner) windowNote(window *bind.Window) string {
 	text := fmt.Sprintf("window: %s on %s, ", shape.Kind, p.query.Columns[window.EventTime].Name)
 	switch shape.Kind {
 	case windowing.Session:
-		return text + "with a gap of " + spell(shape.Gap)
+		return text + "with a gap of " + bind.Spell(shape.Gap)
 	case windowing.Sliding:
-		text += fmt.Sprintf("%s long, every %s", shape.Size, shape.Slide)
+		text += fmt.Sprintf("%s long, every %s", spellPeriod(shape.Size), spellPeriod(shape.Slide))
 	case windowing.Cumulative:
-		text += fmt.Sprintf("up to %s long, in steps of %s", shape.Size, shape.Step)
+		text += fmt.Sprintf("up to %s long, in steps of %s", spellPeriod(shape.Size), spellPeriod(shape.Step))
 	default:
-		text += fmt.Sprintf("%s long", shape.Size)
+		text += spellPeriod(shape.Size) + " long"
 	}
 	if shape.Offset != 0 {
-		text += ", offset by " + spell(shape.Offset)
+		text += ", offset by " + bind.Spell(shape.Offset)
 	}
 	if shape.Zone != nil {
 		text += ", in " + shape.Zone.String()
@@ -94,7 +93,7 @@ func (p *planner) windowNote(window *bind.Window) string {
 func (p *planner) untilTTL(what string, keys []*expr.Expr) string {
 	switch {
 	case p.query.TTL != 0:
-		return "until " + spell(p.query.TTL) + " after its last write"
+		return "until " + bind.Spell(p.query.TTL) + " after its last write"
 	case len(keys) == 0:
 		return "for ever"
 	}
@@ -102,9 +101,9 @@ func (p *planner) untilTTL(what string, keys []*expr.Expr) string {
 	return "for ever, so the state grows with the keys"
 }
 
-func spell(length time.Duration) string {
-	if length == 0 {
-		return "0s"
+func spellPeriod(period windowing.Period) string {
+	if period.Months != 0 {
+		return period.String()
 	}
-	return windowing.Period{Duration: length}.String()
+	return bind.Spell(period.Duration)
 }

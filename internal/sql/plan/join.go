@@ -33,7 +33,12 @@ func (p *planner) join(n *bind.Join, wanted demand) *stream {
 	notes := []string{p.keyNote(n.Sides[0].Keys)}
 	if n.Condition != nil {
 		spec.Condition = pairs.resolve(n.Condition)
-		notes = append(notes, "passes: "+p.query.Describe(n.Condition))
+		notes = append(notes, "passes: "+p.query.DescribeWith(n.Condition, func(column bind.ColumnID) string {
+			if pairs.values[column].Index < len(fields[0]) {
+				return "left." + p.query.Columns[column].Name
+			}
+			return "right." + p.query.Columns[column].Name
+		}))
 	}
 
 	plan := join.Interval
@@ -78,7 +83,7 @@ func intervalNotes(n *bind.Join, fields [2][]expr.Field) []string {
 		if reach <= 0 {
 			return "until the watermark is past its time"
 		}
-		return "until the watermark is " + spell(time.Duration(reach)) + " past its time"
+		return "until the watermark is " + bind.Spell(time.Duration(reach)) + " past its time"
 	}
 	emits := "emits: a pair as soon as both rows have come"
 	if outerName(n) != "" {
@@ -89,7 +94,7 @@ func intervalNotes(n *bind.Join, fields [2][]expr.Field) []string {
 
 func (p *planner) versionLife(n *bind.Join, lower int64) string {
 	if lower == n.Lower && lower != math.MinInt64 {
-		return "for at most " + spell(time.Duration(max(-lower, 0))) + ", the time bound in ON"
+		return "for at most " + bind.Spell(time.Duration(max(-lower, 0))) + ", the time bound in ON"
 	}
 	return p.untilTTL("the temporal join", n.Sides[1].Keys)
 }

@@ -76,7 +76,7 @@ func (p *planner) over(n *bind.Over, wanted demand) *stream {
 	case n.Frame.Rows:
 		notes = append(notes, fmt.Sprintf("%seach key's last %d rows, %s", keeps, n.Frame.Preceding+1, p.untilTTL("OVER", n.Partition)))
 	default:
-		notes = append(notes, keeps+"each row, for "+spell(time.Duration(n.Frame.Preceding)))
+		notes = append(notes, keeps+"each row, for "+bind.Spell(time.Duration(n.Frame.Preceding)))
 	}
 	if lagged != nil {
 		notes = append(notes, "keeps: what "+listed(lagged)+" needs of each key's last rows, "+p.untilTTL("OVER", n.Partition))

@@ -43,7 +43,7 @@ func (p *planner) resume(stored *bind.Query) (err error) {
 	case earlier != nil && stored.Zone.String() != p.query.Zone.String():
 		return fmt.Errorf("'%s' is %s, and was %s", bind.ZoneKey, p.query.Zone, stored.Zone)
 	case earlier != nil && stored.TTL != p.query.TTL:
-		return fmt.Errorf("'%s' is %s, and was %s", bind.TTLKey, spell(p.query.TTL), spell(stored.TTL))
+		return fmt.Errorf("'%s' is %s, and was %s", bind.TTLKey, bind.Spell(p.query.TTL), bind.Spell(stored.TTL))
 	}
 
 	p.onLastState = func(node bind.Node, wanted demand) *stream {
