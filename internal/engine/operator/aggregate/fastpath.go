@@ -40,3 +40,22 @@ func PackedNumber(v expr.Value, t *expr.Type) (windowing.Decimal, bool) {
 	}
 	return exactOf(v, t).decimal(), true
 }
+
+// maxSmall keeps the sum of two numbers within an int64.
+const maxSmall = 1 << 62
+
+func isSmall(v expr.Value) bool { return !v.IsWide() && v.Int() < maxSmall && v.Int() > -maxSmall }
+
+// changeSmall is a quicker sums.change for a plain sum of exact numbers. It reports false if it did nothing.
+func (s *sums) changeSmall(v expr.Value, sign int64) bool {
+	if s.family == spreading || s.input.Kind > expr.Decimal || s.sum.scale != s.input.Scale || !isSmall(v) || !isSmall(s.sum.units) {
+		return false
+	}
+	s.sum.units = expr.IntValue(s.sum.units.Int() + sign*v.Int())
+	return true
+}
+
+// isSmallDecimalSum reports a SUM that is its own result, with nothing to round or to check.
+func (s *sums) isSmallDecimalSum() bool {
+	return s.family == summing && s.output.Kind == expr.Decimal && s.sum.scale == s.output.Scale && !s.sum.units.IsWide()
+}

@@ -47,19 +47,22 @@ func (x exact) over(divisor exact) float64 {
 
 // sums is the state of SUM, AVG, and the variances.
 type sums struct {
-	family family
-	name   string
-	input  expr.Type
-	output expr.Type
-
+	*sumsCall
 	count        int64
 	sum, squares exact
 	// above counts Infinity, and below −Infinity. A NaN is in both.
 	above, below int64
 }
 
+// sumsCall is what the sums of all partitions share.
+type sumsCall struct {
+	family        family
+	name          string
+	input, output expr.Type
+}
+
 func newSums(c *Call) *sums {
-	return &sums{family: c.family(), name: c.Name, input: c.Args[0].Type, output: c.Type}
+	return &sums{sumsCall: &sumsCall{family: c.family(), name: c.Name, input: c.Args[0].Type, output: c.Type}}
 }
 
 // beyond says which of the two counts a value belongs in. It is finite if in neither.
@@ -79,6 +82,9 @@ func (s *sums) Remove(v expr.Value) { s.change(v, -1) }
 
 func (s *sums) change(v expr.Value, sign int64) {
 	s.count += sign
+	if s.changeSmall(v, sign) {
+		return
+	}
 	above, below := beyond(v, &s.input)
 	if above {
 		s.above += sign
@@ -124,6 +130,8 @@ func (s *sums) Result() (expr.Value, error) {
 		return expr.FloatValue(math.NaN()), nil
 	case s.above > 0 || s.below > 0:
 		return expr.FloatValue(math.Inf(int(s.above - s.below))), nil
+	case s.isSmallDecimalSum():
+		return s.sum.units, nil
 	case s.family == summing:
 		return s.quotient(s.sum, whole(1))
 	case s.family == averaging:

@@ -172,7 +172,7 @@ func (j *interval) expire(watermark int64) {
 	for side, e := j.next(); e != nil && e.Due() <= watermark; side, e = j.next() {
 		searches := j.byWindow && side == left
 		if !searches && (!j.Sides[side].Outer || e.Mark() == matched) {
-			j.stores[side].Delete(e)
+			j.stores[side].Discard(e)
 			continue
 		}
 		if j.context.ShouldYield() {

@@ -56,7 +56,7 @@ type over struct {
 }
 
 func (s Spec) newOperator(context operator.Context) operator.Operator {
-	o := &over{Spec: s, context: context, waiting: rowstore.New('r', context.Durable()), partitions: newPartitions(s, context.Durable())}
+	o := &over{Spec: s, context: context, waiting: rowstore.New(waitingPrefix, context.Durable()), partitions: newPartitions(s, context.Durable())}
 	for i := range s.Calls {
 		o.inputs = append(o.inputs, s.Calls[i].Input().Compile())
 	}
@@ -91,6 +91,7 @@ func (o *over) Advance(watermark int64) int64 {
 		}
 		o.partitions.expire(e.Time)
 		o.release(e)
+		o.waiting.Discard(e)
 	}
 	o.partitions.expire(watermark)
 	return watermark
@@ -100,7 +101,7 @@ func (o *over) Advance(watermark int64) int64 {
 func (o *over) read(e *rowstore.Entry) (p *partition, inputs []expr.Value) {
 	o.out.Columns = e.Columns(o.out.Columns[:0])
 	o.key = expr.AppendKeys(o.key[:0], o.Input, o.out.Columns, o.Partition)
-	return o.partitions.find(o.key), o.out.Columns[len(o.Input):]
+	return o.partitions.find(o.key, e.Time), o.out.Columns[len(o.Input):]
 }
 
 func (o *over) release(e *rowstore.Entry) {
@@ -109,11 +110,12 @@ func (o *over) release(e *rowstore.Entry) {
 	if e.Mark() != inFrame {
 		o.partitions.extendFrame(p, e.Time, inputs)
 		if next := o.waiting.First(nil); !o.Frame.Rows && next != nil && next.Time == e.Time {
+			o.out.Columns, o.columns = o.columns, o.out.Columns // The peers are read into the other slice.
 			o.framePeers(e.Time)
-			p, inputs = o.read(e)
+			o.out.Columns, o.columns = o.columns, o.out.Columns
 		}
 	}
-	o.partitions.step(p, e.Time, inputs)
+	o.partitions.step(p, inputs)
 
 	var failure error
 	for i, accumulator := range p.accumulators {
@@ -151,18 +153,17 @@ func (o *over) Flush() {
 
 func (o *over) Changes(visit func(key, value []byte)) {
 	o.waiting.Changes(visit)
-	o.partitions.frames.Changes(visit)
-	o.partitions.summaries.Changes(visit)
+	o.partitions.changes(visit)
 }
 
 func (o *over) Restore(key, value []byte) error {
-	if len(key) > 0 && key[0] == summaryPrefix {
+	if len(key) > 0 && key[0] != waitingPrefix {
 		return o.partitions.restore(key, value)
 	}
-	return rowstore.RestoreOneOf(key, value, o.partitions.frames, o.waiting)
+	return o.waiting.Restore(key, value)
 }
 
-func (o *over) Bytes() int64 { return o.waiting.Bytes() + o.partitions.bytes() }
+func (o *over) Bytes() int64 { return o.waiting.Bytes() + o.partitions.bytes }
 
 func (o *over) Status() operator.Status {
 	held := o.waiting.Len() + o.partitions.held()

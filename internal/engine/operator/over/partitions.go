@@ -1,28 +1,29 @@
 package over
 
 import (
+	"container/heap"
 	"math"
-	"slices"
 
 	"example.com/tidemark/internal/engine/operator/aggregate"
 	"example.com/tidemark/internal/engine/operator/rowstore"
 	"example.com/tidemark/internal/expr"
-	"example.com/tidemark/internal/store/wire"
-)
-
-// Frames are restored before summaries, since their prefix sorts first.
-const (
-	framePrefix   = 'f'
-	summaryPrefix = 's'
 )
 
 // partition has an accumulator for each call. They are not stored as they are: a
 // restore resumes some from the summary, and gives the others the frame's rows again.
 type partition struct {
-	key          []byte
-	accumulators []aggregate.Accumulator
-	// summary is due when the partition is forgotten. Its mark numbers the frame's rows.
-	summary *rowstore.Entry
+	key string
+	// A short key and one accumulator lie in the partition itself, which spares cache misses.
+	shortKey         [16]byte
+	accumulators     []aggregate.Accumulator
+	firstAccumulator [1]aggregate.Accumulator
+	// newest is the time of its latest row.
+	newest int64
+	// frame is whole if it is bounded. Otherwise it has only the rows that a restore needs.
+	frame frame
+	// summary has the state of the summarized accumulators, as expr.AppendStored writes it.
+	summary []byte
+	storage
 }
 
 // role says when a call's accumulator takes a row, and how it is restored.
@@ -37,29 +38,32 @@ type partitions struct {
 	Frame
 	roles []role
 	// lifetime is how long after its last row a partition is forgotten.
-	lifetime     int64
-	hasSummaries bool
-	byKey        map[string]*partition
-	// frames has the calls' inputs for the rows of each frame. Of an unbounded one, it has only those that a restore needs.
-	frames, summaries *rowstore.Store
-	order             []byte
-	values            []expr.Value
+	lifetime                  int64
+	hasSummaries, hasStepwise bool
+	durable                   bool
+
+	byKey    map[string]*partition
+	expiries expiries
+	changed  []*partition
+	// rows and bytes count those of all partitions.
+	rows, bytes int64
+	values      []expr.Value
 }
 
-// accumulatorBytes is about what one takes in memory, beside the values of its frame.
-const accumulatorBytes = 96
+// About what a partition and an accumulator take in memory, beside their keys and values.
+const (
+	partitionBytes   = 256
+	accumulatorBytes = 112
+)
 
 func newPartitions(spec Spec, durable bool) *partitions {
-	ps := &partitions{
-		Frame: spec.Frame, lifetime: rowstore.Never, byKey: map[string]*partition{},
-		frames: rowstore.New(framePrefix, durable), summaries: rowstore.New(summaryPrefix, durable),
-	}
+	ps := &partitions{Frame: spec.Frame, lifetime: rowstore.Never, durable: durable, byKey: map[string]*partition{}}
 	for i := range spec.Calls {
 		r := role{newAccumulator: spec.Calls[i].Accumulators(!ps.Unbounded), stepwise: spec.Calls[i].OnlyOver()}
 		_, canSummarize := r.newAccumulator().(aggregate.Summarizer)
 		r.summarized = r.stepwise || ps.Unbounded && canSummarize
 		ps.roles = append(ps.roles, r)
-		ps.hasSummaries = ps.hasSummaries || r.summarized
+		ps.hasSummaries, ps.hasStepwise = ps.hasSummaries || r.summarized, ps.hasStepwise || r.stepwise
 	}
 	if spec.TTL != 0 {
 		ps.lifetime = int64(spec.TTL)
@@ -74,24 +78,35 @@ func newPartitions(spec Spec, durable bool) *partitions {
 	return ps
 }
 
-func (ps *partitions) find(key []byte) *partition {
+// find starts the partition if there is none. time is that of the row that it is for.
+func (ps *partitions) find(key []byte, time int64) *partition {
 	if p, ok := ps.byKey[string(key)]; ok {
 		return p
 	}
-	return ps.start(ps.summaries.Insert(key, 0, nil, nil, rowstore.Never))
+	p := &partition{newest: time}
+	p.key, p.accumulators = expr.BorrowText(append(p.shortKey[:0], key...)).Text(), p.firstAccumulator[:0]
+	for _, r := range ps.roles {
+		p.accumulators = append(p.accumulators, r.newAccumulator())
+	}
+	ps.byKey[p.key] = p
+	ps.bytes += ps.bytesOf(p)
+	if ps.lifetime != rowstore.Never {
+		ps.expiries = append(ps.expiries, expiry{rowstore.After(time, ps.lifetime), p})
+		heap.Fix(&ps.expiries, len(ps.expiries)-1)
+	}
+	return p
 }
 
-func (ps *partitions) start(summary *rowstore.Entry) *partition {
-	p := &partition{key: []byte(summary.Key()), summary: summary, accumulators: make([]aggregate.Accumulator, len(ps.roles))}
-	for i, r := range ps.roles {
-		p.accumulators[i] = r.newAccumulator()
-	}
-	ps.byKey[summary.Key()] = p
-	return p
+// bytesOf counts a frame twice, for the room that its slice has to grow in.
+func (ps *partitions) bytesOf(p *partition) int64 {
+	return int64(partitionBytes + len(ps.roles)*accumulatorBytes + len(p.key) + len(p.summary) + 2*len(p.frame.rows))
 }
 
 // extendFrame adds a row to its partition's frame, and removes those that this pushes out.
 func (ps *partitions) extendFrame(p *partition, time int64, inputs []expr.Value) {
+	ps.bytes, ps.rows = ps.bytes-ps.bytesOf(p), ps.rows-p.frame.count()
+	// A row can be earlier than the frame's last only if a flush was cut short. It must still leave after that one.
+	p.newest = max(p.newest, time)
 	keepRow := !ps.Unbounded
 	for i, r := range ps.roles {
 		if !r.stepwise && !inputs[i].IsNull() && p.accumulators[i].Add(inputs[i]) {
@@ -99,36 +114,30 @@ func (ps *partitions) extendFrame(p *partition, time int64, inputs []expr.Value)
 		}
 	}
 	if keepRow {
-		// A row can be earlier than the frame's last only if a flush was cut short. It must still leave after that one.
-		if newest := ps.frames.Floor(p.key, rowstore.Never); newest != nil {
-			time = max(time, newest.Time)
-		}
-		ps.order = expr.AppendIntKey(ps.order[:0], p.summary.Mark())
-		ps.frames.Insert(p.key, time, ps.order, inputs, rowstore.Never)
-		ps.summaries.SetMark(p.summary, p.summary.Mark()+1)
+		p.unstoredBytes += p.frame.push(p.newest, inputs)
 	}
-	for oldest := ps.frames.First(p.key); !ps.Unbounded && ps.hasLeft(p, oldest, time); oldest = ps.frames.First(p.key) {
-		ps.frames.Delete(oldest)
-		ps.values = oldest.Columns(ps.values[:0])
+	for !ps.Unbounded && ps.oldestHasLeft(p) {
+		ps.values, _ = readValues(ps.values, p.frame.pop().stored())
 		for i, r := range ps.roles {
 			if !r.stepwise && !ps.values[i].IsNull() {
 				p.accumulators[i].Remove(ps.values[i])
 			}
 		}
 	}
-	ps.summarize(p, time)
+	ps.bytes, ps.rows = ps.bytes+ps.bytesOf(p), ps.rows+p.frame.count()
+	ps.summarize(p)
 }
 
-func (ps *partitions) hasLeft(p *partition, oldest *rowstore.Entry, now int64) bool {
+func (ps *partitions) oldestHasLeft(p *partition) bool {
 	if ps.Rows {
-		return int64(ps.frames.Count(p.key))-1 > ps.Preceding
+		return p.frame.count()-1 > ps.Preceding
 	}
-	return rowstore.After(oldest.Time, ps.Preceding) < now
+	return rowstore.After(p.frame.oldest, ps.Preceding) < p.newest
 }
 
 // step gives a row to the calls that go row by row.
-func (ps *partitions) step(p *partition, time int64, inputs []expr.Value) {
-	if !slices.ContainsFunc(ps.roles, func(r role) bool { return r.stepwise }) {
+func (ps *partitions) step(p *partition, inputs []expr.Value) {
+	if !ps.hasStepwise {
 		return
 	}
 	for i, r := range ps.roles {
@@ -136,13 +145,12 @@ func (ps *partitions) step(p *partition, time int64, inputs []expr.Value) {
 			p.accumulators[i].Add(inputs[i])
 		}
 	}
-	ps.summarize(p, time)
+	ps.summarize(p)
 }
 
-func (ps *partitions) summarize(p *partition, time int64) {
-	if ps.lifetime != rowstore.Never {
-		ps.summaries.Schedule(p.summary, rowstore.After(time, ps.lifetime))
-	}
+// summarize follows any change to a partition.
+func (ps *partitions) summarize(p *partition) {
+	ps.noteChange(p)
 	if !ps.hasSummaries {
 		return
 	}
@@ -152,65 +160,64 @@ func (ps *partitions) summarize(p *partition, time int64) {
 			ps.values = append(ps.values, p.accumulators[i].(aggregate.Summarizer).Summary())
 		}
 	}
-	ps.summaries.SetColumns(p.summary, ps.values)
+	ps.bytes -= int64(len(p.summary))
+	p.summary = expr.AppendStored(p.summary[:0], ps.values)
+	ps.bytes += int64(len(p.summary))
 }
 
 // expire forgets the partitions that are absent for rows from a time on.
 func (ps *partitions) expire(now int64) {
-	for summary := ps.summaries.NextDue(now); summary != nil; summary = ps.summaries.NextDue(now) {
-		key := ps.byKey[summary.Key()].key
-		for e := ps.frames.First(key); e != nil; e = ps.frames.First(key) {
-			ps.frames.Delete(e)
+	now = min(now, math.MaxInt64-1) // A partition that is due Never stays.
+	for len(ps.expiries) > 0 && ps.expiries[0].due <= now {
+		first := &ps.expiries[0]
+		first.due = rowstore.After(first.partition.newest, ps.lifetime)
+		if first.due <= now {
+			ps.forget(first.partition)
+			heap.Pop(&ps.expiries)
+		} else {
+			heap.Fix(&ps.expiries, 0)
 		}
-		ps.summaries.Delete(summary)
-		delete(ps.byKey, summary.Key())
 	}
+}
+
+func (ps *partitions) forget(p *partition) {
+	delete(ps.byKey, p.key)
+	ps.bytes, ps.rows = ps.bytes-ps.bytesOf(p), ps.rows-p.frame.count()
+	p.isForgotten = true
+	ps.noteChange(p)
 }
 
 func (ps *partitions) clear() {
-	ps.frames.Clear()
-	ps.summaries.Clear()
-	ps.byKey = map[string]*partition{}
-}
-
-// restore takes back a summary, and with it rebuilds its partition.
-func (ps *partitions) restore(key, value []byte) error {
-	summary, err := ps.summaries.RestoreEntry(key, value)
-	if err != nil {
-		return err
+	for _, p := range ps.byKey {
+		ps.forget(p)
 	}
-	p, states := ps.start(summary), summary.Columns(nil)
-	for i, r := range ps.roles {
-		if !r.summarized {
-			continue
-		}
-		if len(states) == 0 || !p.accumulators[i].(aggregate.Summarizer).Resume(states[0]) {
-			return wire.ErrDamaged
-		}
-		states = states[1:]
-	}
-	for e := range ps.frames.Range(p.key, math.MinInt64, math.MaxInt64) {
-		ps.values = e.Columns(ps.values[:0])
-		if len(ps.values) != len(ps.roles) {
-			return wire.ErrDamaged
-		}
-		for i, r := range ps.roles {
-			if !r.summarized && !ps.values[i].IsNull() {
-				p.accumulators[i].Add(ps.values[i])
-			}
-		}
-	}
-	return nil
-}
-
-func (ps *partitions) bytes() int64 {
-	return ps.frames.Bytes() + ps.summaries.Bytes() + int64(len(ps.byKey)*(1+len(ps.roles)))*accumulatorBytes
+	ps.byKey, ps.expiries = map[string]*partition{}, nil
 }
 
 // held counts the rows of the frames, and a summary as one more if it has anything in it.
 func (ps *partitions) held() int {
 	if ps.hasSummaries {
-		return ps.frames.Len() + ps.summaries.Len()
+		return int(ps.rows) + len(ps.byKey)
 	}
-	return ps.frames.Len()
+	return int(ps.rows)
+}
+
+// expiry is when to look at a partition. A new row does not move it, so the partition may be due later.
+type expiry struct {
+	due       int64
+	partition *partition
+}
+
+// expiries is a heap. Pop gives nothing, since boxing an item would allocate.
+type expiries []expiry
+
+func (h expiries) Len() int           { return len(h) }
+func (h expiries) Less(i, j int) bool { return h[i].due < h[j].due }
+func (h expiries) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *expiries) Push(item any)     { *h = append(*h, item.(expiry)) }
+
+func (h *expiries) Pop() any {
+	end := len(*h) - 1
+	(*h)[end], *h = expiry{}, (*h)[:end]
+	return nil
 }

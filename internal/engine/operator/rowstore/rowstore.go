@@ -24,8 +24,8 @@ func After(time, length int64) int64 {
 
 // What an entry and a key take in memory, beside their own bytes.
 const (
-	entryOverhead = 104
-	keyOverhead   = 136
+	entryOverhead = 128
+	keyOverhead   = 208
 )
 
 // Entry is a row in a Store. It can still be read after it has been deleted.
@@ -37,10 +37,18 @@ type Entry struct {
 	// data is the order, and then the columns as expr.AppendStored writes them.
 	data      string
 	orderSize int32
-	// timer is its place in Store.timers, unless it is due Never.
-	timer int32
 
-	isStored, isChanged, isDeleted bool
+	isStored, isChanged, isDeleted, isDiscarded bool
+	// shortData holds data, if that fits.
+	shortData [56]byte
+}
+
+// keep copies a text into some room, if it fits there.
+func keep(room, text []byte) string {
+	if len(text) > len(room) {
+		return string(text)
+	}
+	return expr.BorrowText(room[:copy(room, text)]).Text()
 }
 
 // Key is the one that it was inserted under.
@@ -58,7 +66,7 @@ func (e *Entry) Mark() int64 { return e.mark }
 // Bytes is what the entry adds to Store.Bytes, apart from its key.
 func (e *Entry) Bytes() int64 { return entryOverhead + int64(len(e.data)) }
 
-// Columns appends its values, which stay valid for as long as they are kept.
+// Columns appends its values, which stay valid until the entry is discarded.
 func (e *Entry) Columns(into []expr.Value) []expr.Value {
 	columns, _ := expr.ReadStored(into, e.data[e.orderSize:])
 	return columns
@@ -75,9 +83,11 @@ type Store struct {
 	recent  *list
 	timers  timers
 	changed []*Entry
-	count   int
-	bytes   int64
-	buffer  []byte
+	// discarded entries are used again.
+	discarded []*Entry
+	count     int
+	bytes     int64
+	buffer    []byte
 }
 
 // New starts each stored key with a prefix, so that an operator can have several stores.
@@ -115,28 +125,40 @@ func AdmitInstead(context operator.Context, old *Entry, order []byte, columns []
 // Insert adds an entry, in place of any with the same key, time and order.
 func (s *Store) Insert(key []byte, time int64, order []byte, columns []expr.Value, due int64) *Entry {
 	s.buffer = expr.AppendStored(append(s.buffer[:0], order...), columns)
-	e := &Entry{Time: time, data: string(s.buffer), orderSize: int32(len(order)), due: due}
+	e := s.newEntry()
+	e.Time, e.due, e.data, e.orderSize = time, due, keep(e.shortData[:], s.buffer), int32(len(order))
 	s.link(key, e)
 	s.noteChange(e)
+	return e
+}
+
+func (s *Store) newEntry() *Entry {
+	if len(s.discarded) == 0 {
+		return &Entry{}
+	}
+	end := len(s.discarded) - 1
+	e := s.discarded[end]
+	s.discarded[end], s.discarded = nil, s.discarded[:end]
 	return e
 }
 
 func (s *Store) link(key []byte, e *Entry) {
 	l := s.listOf(key)
 	if l == nil {
-		l = &list{key: string(key)}
+		l = newList(key)
 		s.lists[l.key], s.recent = l, l
 		s.mostLists = max(s.mostLists, len(s.lists))
 		s.bytes += keyOverhead + int64(len(key))
 	}
 	at := l.seek(e.Time, e.Order())
-	if old := l.at(at); old != nil && old.Time == e.Time && old.Order() == e.Order() {
-		s.Delete(old)
+	if at.block < len(l.blocks) && l.blocks[at.block][at.index].time == e.Time && l.at(at).Order() == e.Order() {
+		s.Delete(l.at(at))
 		s.link(key, e)
 		return
 	}
 	e.list = l
-	l.insert(at, e)
+	l.insert(at, timed{e.Time, e})
+	l.count++
 	s.timers.add(e)
 	s.count++
 	s.bytes += e.Bytes()
@@ -162,6 +184,26 @@ func (s *Store) Delete(e *Entry) {
 	s.bytes -= e.Bytes()
 	if e.list.count == 0 {
 		s.dropList(e.list)
+	}
+}
+
+// maxDiscarded covers the entries that one step of a watermark usually frees.
+const maxDiscarded = 1024
+
+// Discard is Delete for an entry that will not be used again, nor its order or its values.
+// A later Insert then allocates nothing. It must not be called within Range, After or All.
+func (s *Store) Discard(e *Entry) {
+	s.Delete(e)
+	e.isDiscarded = true
+	if !e.isChanged {
+		s.reuse(e)
+	}
+}
+
+func (s *Store) reuse(e *Entry) {
+	if len(s.discarded) < maxDiscarded {
+		*e = Entry{}
+		s.discarded = append(s.discarded, e)
 	}
 }
 
@@ -211,18 +253,15 @@ func (s *Store) SetColumns(e *Entry, columns []expr.Value) {
 
 // Next is the entry whose timer is first, by due time, time and order. It is nil if there are no timers.
 func (s *Store) Next() *Entry {
-	if len(s.timers) == 0 {
-		return nil
-	}
-	return s.timers[0].entry
+	return s.timers.first()
 }
 
 // NextDue is Next if a watermark has reached its timer, and otherwise nil.
 func (s *Store) NextDue(watermark int64) *Entry {
-	if len(s.timers) == 0 || s.timers[0].time > watermark {
-		return nil
+	if e := s.Next(); e != nil && e.due <= watermark {
+		return e
 	}
-	return s.timers[0].entry
+	return nil
 }
 
 // Count is how many entries a key has.
@@ -236,7 +275,7 @@ func (s *Store) Count(key []byte) int {
 // First is a key's earliest entry, or nil.
 func (s *Store) First(key []byte) *Entry {
 	if l := s.listOf(key); l != nil {
-		return l.at(position{})
+		return l.first()
 	}
 	return nil
 }

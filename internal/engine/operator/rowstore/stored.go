@@ -38,6 +38,11 @@ func (s *Store) Changes(visit func(key, value []byte)) {
 		s.buffer = append(wire.AppendInts(s.buffer, e.due-e.Time, e.mark), e.data[e.orderSize:]...)
 		visit(s.buffer[:keySize:keySize], s.buffer[keySize:])
 	}
+	for _, e := range s.changed {
+		if e.isDiscarded {
+			s.reuse(e)
+		}
+	}
 	clear(s.changed)
 	s.changed = s.changed[:0]
 }

@@ -54,6 +54,7 @@ func (s *sorter) Advance(watermark int64) int64 {
 		s.Delete(e)
 		s.out.Columns, s.out.Order = e.Columns(s.out.Columns[:0]), append(s.out.Order[:0], e.Order()...)
 		s.context.Emit(&s.out)
+		s.Discard(e)
 	}
 	return watermark
 }

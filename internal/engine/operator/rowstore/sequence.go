@@ -1,0 +1,123 @@
+package rowstore
+
+import "slices"
+
+const (
+	// maxBlock bounds what an insertion moves, so that one hot key costs no more than many.
+	maxBlock = 128
+	// shortBlock is the longest that keeps its memory when its first item goes, by moving the others.
+	shortBlock = 16
+)
+
+// timed is an entry beside the time that it is sorted by, so that a search seldom has to read the entry.
+type timed struct {
+	time  int64
+	entry *Entry
+}
+
+// sequence is entries in order: a B-tree of two levels. No block is empty.
+type sequence struct {
+	blocks [][]timed
+	// spare is an empty block that the next new one can use.
+	spare []timed
+}
+
+// position is a place in a sequence. The end is the start of the block after the last.
+type position struct{ block, index int }
+
+func (s *sequence) at(p position) *Entry {
+	if p.block >= len(s.blocks) || p.index >= len(s.blocks[p.block]) {
+		return nil
+	}
+	return s.blocks[p.block][p.index].entry
+}
+
+func (s *sequence) first() *Entry { return s.at(position{}) }
+
+func (s *sequence) before(p position) *Entry {
+	switch {
+	case p.index > 0:
+		return s.blocks[p.block][p.index-1].entry
+	case p.block > 0:
+		return last(s.blocks[p.block-1]).entry
+	}
+	return nil
+}
+
+func last(block []timed) *timed { return &block[len(block)-1] }
+
+// search finds the first entry that is not before a place. isBefore is asked only of those with the same time.
+func (s *sequence) search(time int64, isBefore func(*Entry) bool) position {
+	end := len(s.blocks)
+	if end == 0 {
+		return position{}
+	}
+	if item := last(s.blocks[end-1]); item.time < time || item.time == time && isBefore(item.entry) {
+		return position{block: end}
+	}
+	var p position
+	for end--; p.block < end; {
+		middle := (p.block + end) >> 1
+		if item := last(s.blocks[middle]); item.time < time || item.time == time && isBefore(item.entry) {
+			p.block = middle + 1
+		} else {
+			end = middle
+		}
+	}
+	block := s.blocks[p.block]
+	for end = len(block) - 1; p.index < end; {
+		middle := (p.index + end) >> 1
+		if item := &block[middle]; item.time < time || item.time == time && isBefore(item.entry) {
+			p.index = middle + 1
+		} else {
+			end = middle
+		}
+	}
+	return p
+}
+
+func (s *sequence) insert(p position, item timed) {
+	if p.block == len(s.blocks) {
+		if p.block == 0 || len(s.blocks[p.block-1]) == maxBlock {
+			s.blocks, s.spare = append(s.blocks, append(s.spare, item)), nil
+			return
+		}
+		p = position{p.block - 1, len(s.blocks[p.block-1])}
+	}
+	if full := s.blocks[p.block]; len(full) == maxBlock {
+		const half = maxBlock / 2
+		s.blocks = slices.Insert(s.blocks, p.block+1, append(make([]timed, 0, maxBlock), full[half:]...))
+		s.blocks[p.block] = slices.Delete(full, half, maxBlock)
+		if p.index > half {
+			p = position{p.block + 1, p.index - half}
+		}
+	}
+	block := append(s.blocks[p.block], item)
+	if p.index < len(block)-1 {
+		copy(block[p.index+1:], block[p.index:])
+		block[p.index] = item
+	}
+	s.blocks[p.block] = block
+}
+
+func (s *sequence) removeAt(p position) {
+	block := without(s.blocks[p.block], p.index)
+	switch {
+	case len(block) == 0:
+		s.blocks, s.spare = without(s.blocks, p.block), block
+	case p.index > 0 && cap(block) > 2*shortBlock && len(block) < cap(block)/8:
+		s.blocks[p.block] = slices.Clone(block) // A few entries that stay must not hold on to a whole block.
+	default:
+		s.blocks[p.block] = block
+	}
+}
+
+// without moves nothing to remove the first of many items, which is the one that time frees.
+func without[T any](items []T, index int) []T {
+	if index > 0 || len(items) <= shortBlock {
+		return slices.Delete(items, index, index+1)
+	}
+	var none T
+	items[0] = none
+	return items[1:]
+}
