@@ -21,6 +21,9 @@ var comparisons = []comparison{
 	{"speed/top", scriptSpeed("top", "10", "20")},
 	{"speed/over", scriptSpeed("over", "5", "12")},
 	{"speed/join", scriptSpeed("join", "5", "12")},
+	{"release/tumbling", againstRelease("tumbling")},
+	{"release/session", againstRelease("session")},
+	{"release/sliding", againstRelease("sliding")},
 	{"duckdb", (*bench).againstDuckDB},
 	{"variants", (*bench).variants},
 	{"latency", (*bench).latency},
@@ -37,13 +40,32 @@ var comparisons = []comparison{
 	{"scale/tenfold", (*bench).tenfold},
 }
 
+// inputOf has fewer events for sliding windows, which give a result for each.
+func (b *bench) inputOf(config string) (input, error) {
+	if config == "sliding" {
+		return b.input(b.slowEvents)
+	}
+	return b.input(b.events)
+}
+
+func againstRelease(config string) func(*bench) ([]row, error) {
+	return func(b *bench) ([]row, error) {
+		in, err := b.inputOf(config)
+		if err := errors.Join(err, b.buildRelease()); err != nil {
+			return nil, err
+		}
+		ours, release := b.pipeline(config, config, in), b.pipelineOf(b.release, config+" of the release", config, in)
+		if err := inTurn(b.rounds, ours, release); err != nil {
+			return nil, err
+		}
+		return []row{ratio("This build ÷ the last release, "+config, ours.speed(), release.speed(), in.events, "0.95", "")},
+			sameResults(ours.results, release.results)
+	}
+}
+
 func windowSpeed(config, title, atLeast, aim string) func(*bench) ([]row, error) {
 	return func(b *bench) ([]row, error) {
-		events := b.events
-		if config == "sliding" {
-			events = b.slowEvents
-		}
-		in, err := b.input(events)
+		in, err := b.inputOf(config)
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +74,7 @@ func windowSpeed(config, title, atLeast, aim string) func(*bench) ([]row, error)
 		if err != nil {
 			return nil, err
 		}
-		return []row{ratio(title+" ÷ tuned Flink", ours.speed(), flink.speed(), events, atLeast, aim)}, nil
+		return []row{ratio(title+" ÷ tuned Flink", ours.speed(), flink.speed(), in.events, atLeast, aim)}, nil
 	}
 }
 

@@ -92,7 +92,7 @@ func cutIntoPieces(text []byte) (pieces []piece) {
 
 func (b *bench) timeResults(pieces []piece, room []byte, settings []string) ([]time.Duration, error) {
 	var logs bytes.Buffer
-	command := b.runCommand("tumbling", "/dev/stdin", "/dev/stdout", settings...)
+	command := b.runCommand(b.connect, "tumbling", "/dev/stdin", "/dev/stdout", settings...)
 	command.Stderr = &logs
 	stdin, inErr := command.StdinPipe()
 	stdout, outErr := command.StdoutPipe()

@@ -28,7 +28,7 @@ type bench struct {
 	events, slowEvents, kafkaEvents int
 	keys, rounds, leanRounds        int
 	latencyFor, leanTimeout         time.Duration
-	duckDB                          string
+	duckDB, connect, release        string
 
 	folder string
 	// state is in the user's cache, since a folder in memory would make every sync free.
@@ -46,6 +46,8 @@ func main() {
 	flag.IntVar(&b.leanRounds, "lean-rounds", 1, "times that Flink's memory is measured, once its smallest heap is found")
 	flag.DurationVar(&b.leanTimeout, "lean-timeout", time.Minute, "a heap with which Flink takes longer than this is too small")
 	flag.StringVar(&b.duckDB, "duckdb", "duckdb", "DuckDB's command-line program")
+	flag.StringVar(&b.connect, "connect", "", "the connect program to measure (default: built from this checkout)")
+	flag.StringVar(&b.release, "release", "", "the connect program of the last release (default: built from the repository's history)")
 	chosen := flag.String("rows", "", "a regular expression that chooses among "+strings.Join(names(comparisons), ", "))
 	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 10 GB there")
 	eventFile := flag.String("write-events", "", "only write the events, to this file")
@@ -97,14 +99,20 @@ func (b *bench) run(pattern, parent string) error {
 	if b.folder, err = os.MkdirTemp(parent, "tidemark-bench"); err != nil {
 		return err
 	}
+	if b.folder, err = filepath.Abs(b.folder); err != nil {
+		return err
+	}
 	b.state = filepath.Join(cache, filepath.Base(b.folder))
 	defer func() { _, _ = os.RemoveAll(b.folder), os.RemoveAll(b.state) }()
 	var stop context.CancelFunc
 	b.ctx, stop = signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 
-	if _, err := b.output("go", "build", "-o", b.path("connect"), "./cmd/connect"); err != nil {
-		return err
+	if b.connect == "" {
+		b.connect = b.path("connect")
+		if _, err := b.output("go", "build", "-o", b.connect, "./cmd/connect"); err != nil {
+			return err
+		}
 	}
 	rows, err := b.compare(chosen)
 	fmt.Printf("\nMedians of %d rounds on %d cores, with %s and %d users.\n\n%s", b.rounds, runtime.NumCPU(), runtime.Version(), b.keys, table(rows))
