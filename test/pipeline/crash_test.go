@@ -54,7 +54,7 @@ func drawConfig(random *rand.Rand, window string) drillConfig {
 	dedupe := "dedupe: {id_mapping: 'root = [this.s, this.o]', keep_for: 1d}"
 	if random.IntN(3) > 0 {
 		// At a limit, only offsets give an event one fate.
-		limit := oneOf(random, "", "max_open_windows: 3", "max_values: 3", "max_state_bytes: 2KiB")
+		limit := oneOf(random, "", "max_open_windows: 3", "max_values: 3", "max_state_bytes: 5KiB")
 		dedupe = fmt.Sprintf("dedupe: {offset_mapping: root = this.o, partition_mapping: root = this.s}, limits: {%s}", limit)
 		if limit != "" { // Clients that race for a shared limit would have no one right answer.
 			c.clients = 1
