@@ -39,7 +39,7 @@ func prose(text string) string {
 const overview = `
 It is a buffer and a processor, with the same fields and the same results.
 
-| Mounting | Results go to | Notes |
+| Form | Results go to | Notes |
 |---|---|---|
 | buffer | ´output´ if set, else down the pipeline | Keeps order, has timers, confirms delivery, and shares one disk sync among many batches. Best for long-running pipelines. |
 | processor with ´output´ | ´output´ | Makes the same promises under ´input.processors´ or with ´threads: 1´. |

@@ -31,8 +31,8 @@ With ´delta´, a result covers only the events not yet reported, also when sess
 		c.windowOnly(textField("empty_for", "0s", `A key that falls silent gets empty windows for this long, in event time. Not for sessions.`).Examples("1h")),
 		choiceField("archive", []string{"none", "lines"}, `With ´lines´, a message holds many results, one on each line, for outputs that take JSON lines.`),
 		choiceField("on_shutdown", []string{"auto", "flush", "keep"}, `
-What becomes of open windows at the end of input or a stop, which the host cannot tell apart. ´auto´ keeps them with ´state´, and flushes them without.`),
-		textField("drain_timeout", defaultDrainTimeout, `⏱ At shutdown, how long an output may confirm nothing before delivery is given up. After a signal, the host's ´shutdown_timeout´ applies too.`),
+What becomes of open windows at the end of input or a stop, which Benthos cannot tell apart. ´auto´ keeps them with ´state´, and flushes them without.`),
+		textField("drain_timeout", defaultDrainTimeout, `⏱ At shutdown, how long an output may confirm nothing before delivery is given up. After a signal, Benthos's ´shutdown_timeout´ applies too.`),
 	).Description("When results are emitted, and what they hold.").Advanced()
 }
 
@@ -77,9 +77,9 @@ func (c Component) statusField() *service.ConfigField {
 
 func (c Component) limitsField() *service.ConfigField {
 	return section("limits",
-		intField("max_open_windows", 10_000_000, `The most sessions, or slices of time for one key, held at once. Windows that overlap share their slices.`),
+		intField("max_open_windows", 10_000_000, `The most windows held at once, over all keys. Windows that overlap count by the slices of time that they share: an hour that slides by the minute is kept as a slice for each minute.`),
 		intField("max_sources", 1_000_000, `The most sources, and the most partitions for ´dedupe.offset_mapping´.`),
-		intField("max_values", 1_000_000, `The most values that one ´distinct_count´, ´top´ or ´collect´ holds in one slice or session.`),
+		intField("max_values", 1_000_000, `The most values that one ´distinct_count´, ´top´ or ´collect´ holds in one window, or in one slice of windows that overlap.`),
 		textField("max_state_bytes", off, `The most memory for windows, their values, ids and sources together. It is counted from the contents alone, so the same events are rejected across restarts. Stored state is restored whatever its size. With ´state.kafka´, each partition has this much.`).Examples("512MiB"),
 		intField("max_event_bytes", 16<<20, `The size of the largest event: 16 MiB by default, and at most 64 MiB.`),
 	).Description("Bounds on memory. An event that would pass one is rejected.").Advanced()

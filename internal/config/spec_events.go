@@ -26,7 +26,7 @@ Which time places an event in a window: its own stamp, or with ´processing´ �
 The zone of stamps that name none. A local time that happens twice is its first occurrence. When this is unset such stamps are UTC, unless ´window.timezone´ names another zone: then they are rejected as ambiguous.`).
 			Examples("America/New_York", "UTC").Advanced(),
 		mappingField("filter", `
-Keeps only the events for which this is true. One that fails it still moves the watermark, as under SQL's ´WHERE´, but joins no window and needs no key, value or id. The ledger counts it as ´filtered´.`).
+Keeps only the events for which this is true. One that fails it still moves the watermark, as under SQL's ´WHERE´, but joins no window and needs no key, value or id. It is counted as ´filtered´.`).
 			Examples(`this.status == "paid"`),
 		mappingField("key_mapping", `
 Gives each key its own windows. A key is any JSON value and keeps its type: ´1´ is ´1.0´ but not ´"1"´. Null is a key too.`).
@@ -37,7 +37,7 @@ Gives each key its own windows. A key is any JSON value and keeps its type: ´1�
 
 func unarchiveField() *service.ConfigField {
 	return choiceField("unarchive", []string{"none", "lines"}, `
-With ´lines´, each line of a message is an event, with its own ´@line_number´. Pair it with the ´event_file´ or ´line_chunks´ scanner, which spare the host's cost for each message.`)
+With ´lines´, each line of a message is an event, with its own ´@line_number´. Pair it with the ´event_file´ or ´line_chunks´ scanner, which put many events in a message and are much faster for it.`)
 }
 
 func windowField() *service.ConfigField {

@@ -80,7 +80,7 @@ func TestEveryLinkLeadsSomewhere(t *testing.T) {
 	assert.Greater(t, links, 20)
 }
 
-func TestTheReadmeShowsWhatItsCommandAndItsConfigPrint(t *testing.T) {
+func TestTheReadmeShowsWhatItsCommandConfigAndQueryPrint(t *testing.T) {
 	root := connecttest.Root(t)
 	readme := read(t, filepath.Join(root, "README.md"))
 	command := regexp.MustCompile(`(?m)^go run ./cmd/connect (run \S+)`).FindStringSubmatch(readme)
@@ -88,14 +88,22 @@ func TestTheReadmeShowsWhatItsCommandAndItsConfigPrint(t *testing.T) {
 	config := filepath.Join(t.TempDir(), "readme.yaml")
 	require.NoError(t, os.WriteFile(config, []byte(blocks(readme, "yaml")[0]), 0o600))
 
-	// The config names its files from the root, and must write nothing there.
-	folder := t.TempDir()
-	require.NoError(t, os.CopyFS(filepath.Join(folder, "config"), os.DirFS(filepath.Join(root, "config"))))
-	for _, args := range [][]string{strings.Fields(command[1]), {"run", "--set", "http.enabled=false", config}} {
-		run := exec.Command(connecttest.Binary(t), args...)
+	script := filepath.Join(t.TempDir(), "readme.sql")
+	require.NoError(t, os.WriteFile(script, []byte(blocks(readme, "sql")[0]), 0o600))
+
+	folder, shown := besideExamples(t), blocks(readme, "json")
+	for _, c := range []struct {
+		args  []string
+		first string
+	}{
+		{strings.Fields(command[1]), shown[0]},
+		{[]string{"run", "--set", "http.enabled=false", config}, shown[0]},
+		{[]string{"sql", script, "--table", "orders=config/examples/revenue/orders.jsonl"}, shown[1]},
+	} {
+		run := exec.Command(connecttest.Binary(t), c.args...)
 		run.Dir = folder
 		printed, err := run.Output()
 		require.NoError(t, err)
-		assert.True(t, strings.HasPrefix(string(printed), blocks(readme, "json")[0]), "%v printed:\n%s", args, printed)
+		assert.True(t, strings.HasPrefix(string(printed), c.first), "%v printed:\n%s", c.args, printed)
 	}
 }

@@ -1,4 +1,4 @@
-# As late_file.yaml, but order 7 is dropped. The log and the metrics still count it as late.
+# As late_file.yaml, but as a processor, and order 7 is dropped. The log and the metrics still count it as late.
 http: { enabled: false }
 
 input:

@@ -8,26 +8,23 @@ http: { enabled: false }
 input:
   file:
     paths: [ config/examples/revenue/orders.jsonl ]
-    scanner: { line_chunks: {} }
+    scanner: { event_file: {} }
 
-pipeline:
-  threads: 1
-  processors:
-    - event_window:
-        unarchive: lines
-        timestamp_mapping: root = this.ordered_at
-        key_mapping: root = this.region
-        window: { size: 5m }
-        watermark: { max_out_of_orderness: 2m }
-        aggregates:
-          - { name: orders, type: count }
-          - { name: revenue, type: sum, mapping: root = this.amount }
-        output: { stdout: {} }
-        late:
-          output:
-            file:
-              path: ${TIDEMARK_OUT:out}/late.jsonl
+buffer:
+  event_window:
+    unarchive: lines
+    timestamp_mapping: root = this.ordered_at
+    key_mapping: root = this.region
+    window: { size: 5m }
+    watermark: { max_out_of_orderness: 2m }
+    aggregates:
+      - { name: orders, type: count }
+      - { name: revenue, type: sum, mapping: root = this.amount }
+    late:
+      output:
+        file:
+          path: ${TIDEMARK_OUT:out}/late.jsonl
 
-# Unreadable events come this far. With stdout as the output here, logs go to stderr.
+# Results and unreadable events come this far. With stdout as the output here, logs go to stderr.
 output:
   stdout: {}
