@@ -159,3 +159,9 @@ func TestWhatHasNoEffectIsSaid(t *testing.T) {
 	assert.Contains(t, query.Warnings[0], "Did you mean 'table.exec.state.ttl'?")
 	assert.Contains(t, query.Warnings[1], "each message is one new row")
 }
+
+func TestAnInsertKeepsTheOrderOfItsQuery(t *testing.T) {
+	query, err := sql.Compile(shop + `CREATE TABLE sink (amount DOUBLE); INSERT INTO sink SELECT amount FROM orders ORDER BY ts`)
+	require.NoError(t, err)
+	assert.True(t, query.Sorted)
+}

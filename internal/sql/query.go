@@ -90,15 +90,23 @@ func compile(script *syntax.Script, stored *bind.Query, canonical string) (*Quer
 		Tables: planned.Tables, Columns: planned.Columns, TimeColumn: bound.Time, Zone: bound.Zone,
 		HasState: slices.ContainsFunc(planned.Nodes, func(n operator.Node) bool { return n.StateKey != "" }),
 		Explain:  planned.Explain, Warnings: slices.Concat(bound.Warnings, planned.Warnings),
-		Canonical: canonical, script: script, bound: bound, stored: stored,
+		Sorted: endsSorted(bound.Root), Canonical: canonical, script: script, bound: bound, stored: stored,
 	}
-	_, q.Sorted = bound.Root.(*bind.Sort)
 	for _, declared := range bound.Sources {
 		if !slices.ContainsFunc(q.Tables, func(t Table) bool { return t.Name == declared.Name }) {
 			q.Declared = append(q.Declared, declared.Name)
 		}
 	}
 	return q, nil
+}
+
+// endsSorted looks past the casts of an INSERT.
+func endsSorted(node bind.Node) bool {
+	if compute, isCompute := node.(*bind.Compute); isCompute {
+		return endsSorted(compute.Input)
+	}
+	_, isSort := node.(*bind.Sort)
+	return isSort
 }
 
 // Plan makes the operators' plan anew, since one plan is for one engine.
