@@ -138,6 +138,15 @@ func TestARowWithManyPartnersComesOutInPiecesAcrossRestarts(t *testing.T) {
 	}
 }
 
+func TestAPairThatFailsIsShownWithBothSidesColumns(t *testing.T) {
+	r := newRig(t, shop+`SELECT 1 / (o.id - p.id) AS inverse FROM orders o JOIN payments p ON o.ts = p.ts`)
+	r.send("orders", order(1, "a", "10:00"))
+	r.send("payments", payment(1, "a", "10:00"), payment(2, "a", "10:00"))
+	assert.Equal(t, []string{`{"inverse":-1}`}, r.results)
+	require.Len(t, r.failed, 1)
+	assert.Contains(t, r.failed[0], `{"id":1,"id0":1}: column inverse: division by zero`)
+}
+
 func TestAJoinGoesOnUnderAnotherProjection(t *testing.T) {
 	r := newRig(t, shop+recentClick)
 	r.send("clicks", click("a", "search", "15:00"))

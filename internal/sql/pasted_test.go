@@ -104,6 +104,15 @@ var pasted = []struct{ name, script, rows string }{
 	{"bounds from either side of a join", countsByHour + `
 		SELECT o.window_start, c.n + o.n + p.n FROM c JOIN o ON c.window_start = o.window_start AND c.window_end = o.window_end
 		JOIN p ON o.window_start = p.window_start AND c.window_end = p.window_end`, "10:00 5; 11:00 5"},
+	{"event-time order after a full join of windows", `
+		SELECT FIRST_VALUE(COALESCE(o.id, -p.id)), LAST_VALUE(COALESCE(o.id, -p.id))
+		FROM ` + hourly + ` o FULL JOIN TUMBLE(TABLE payments, DESCRIPTOR(ts), INTERVAL '1' HOUR) p USING (window_start, window_end, id)
+		GROUP BY window_start, window_end`, "1 3; -3 5; -2 -2"},
+	{"event-time order after a union of windows", `
+		SELECT LISTAGG(what, '') FROM (
+		  SELECT 'o' AS what, window_start, window_end FROM ` + hourly + ` UNION ALL
+		  SELECT 'p', window_start, window_end FROM TUMBLE(TABLE payments, DESCRIPTOR(ts), INTERVAL '1' HOUR))
+		GROUP BY window_start, window_end`, "opoo; poop; p"},
 	{"first rows of a union, joined", `
 		WITH firsts AS (SELECT * FROM (
 		  SELECT customer, ts FROM clicks UNION ALL SELECT customer, ts FROM payments)

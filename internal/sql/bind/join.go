@@ -130,25 +130,34 @@ func (b *binder) windowJoin(s *source, join *Join, inputs [2]*relation, windows 
 	b.setTimes(s, join, windows[0].Time, windows[1].Time)
 	b.takeKeys(s, join, on, anyKey)
 
-	// The result's window time comes from a side that no row lacks.
-	r, time := &relation{node: join}, windows[0].Time
-	switch left, right := join.Sides[0], join.Sides[1]; {
-	case left.Outer && right.Outer:
-		either, _ := b.build.Call("COALESCE", b.Read(left.Time), b.Read(right.Time)) // setTimes has checked the types.
-		time = b.newColumn("window_time", either.Type)
-		r.node = &Compute{Input: join, Columns: []ColumnID{time}, Values: []*expr.Expr{either}}
-	case right.Outer:
-		time = right.Time
-	}
+	r := &relation{node: join}
+	time := b.ofEitherSide(r, join, windows[0].Time, windows[1].Time)
+	eventTime := b.ofEitherSide(r, join, windows[0].EventTime, windows[1].EventTime)
 	r.times = slices.Concat([]ColumnID{time}, []ColumnID{windows[0].Time, windows[1].Time}, windows[0].sameTime, windows[1].sameTime)
 	for side, input := range inputs {
 		for _, w := range input.windows {
 			if w.Time == windows[side].Time {
-				r.windows = append(r.windows, &Window{Shape: w.Shape, Start: w.Start, End: w.End, Time: time, EventTime: NoColumn, sameTime: r.times})
+				r.windows = append(r.windows, &Window{Shape: w.Shape, Start: w.Start, End: w.End, Time: time, EventTime: eventTime, sameTime: r.times})
 			}
 		}
 	}
 	return r
+}
+
+// ofEitherSide gives a time that no joined row lacks, or NoColumn. For a full join it adds a step to r.
+func (b *binder) ofEitherSide(r *relation, join *Join, left, right ColumnID) ColumnID {
+	switch {
+	case left != NoColumn && !join.Sides[1].Outer:
+		return left
+	case right != NoColumn && !join.Sides[0].Outer:
+		return right
+	case left == NoColumn || right == NoColumn:
+		return NoColumn
+	}
+	either, _ := b.build.Call("COALESCE", b.Read(left), b.Read(right)) // setTimes has checked the types.
+	column := b.newColumn(b.Columns[left].Name, either.Type)
+	r.node = &Compute{Input: r.node, Columns: []ColumnID{column}, Values: []*expr.Expr{either}}
+	return column
 }
 
 func (b *binder) temporalJoin(s *source, join *Join, inputs [2]*relation, on []*expr.Expr) *relation {

@@ -129,15 +129,9 @@ func (b *binder) project(r *relation, fields []field) *relation {
 	compute := &Compute{Input: r.node}
 	next := r.then(r.node)
 	next.fields = nil
-	repeats := map[string]int{}
-	taken := map[string]bool{}
+	names := DistinctNames(fieldNames(fields))
 	for i, f := range fields {
-		f.value = values[i]
-		// Flink calls the second id of a join id0.
-		for name := f.name; taken[f.name]; repeats[name]++ {
-			f.name = name + strconv.Itoa(repeats[name])
-		}
-		taken[f.name] = true
+		f.name, f.value = names[i], values[i]
 		if !f.value.IsColumn() {
 			column := b.newColumn(f.name, f.value.Type)
 			compute.Columns, compute.Values = append(compute.Columns, column), append(compute.Values, f.value)
@@ -146,6 +140,18 @@ func (b *binder) project(r *relation, fields []field) *relation {
 		next.fields = append(next.fields, field{name: f.name, value: f.value, unusable: f.unusable})
 	}
 	return next
+}
+
+// DistinctNames numbers the names that repeat. Flink calls the second id of a join id0.
+func DistinctNames(names []string) (distinct []string) {
+	repeats, taken := map[string]int{}, map[string]bool{}
+	for _, name := range names {
+		for written := name; taken[name]; repeats[written]++ {
+			name = written + strconv.Itoa(repeats[written])
+		}
+		distinct, taken[name] = append(distinct, name), true
+	}
+	return distinct
 }
 
 // filter also tells a ROW_NUMBER() how many rows are wanted.

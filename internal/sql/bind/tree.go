@@ -64,7 +64,7 @@ type Window struct {
 	Start, End ColumnID
 	// Time is window_time. It is there even if the script does not select it.
 	Time ColumnID
-	// EventTime is the time that put the row in the window, or NoColumn.
+	// EventTime is the time that put the row in the window, or NoColumn. A joined row has its left parent's.
 	EventTime ColumnID
 	// sameTime lists the other columns that are equal to Time.
 	sameTime []ColumnID

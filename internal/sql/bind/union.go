@@ -103,9 +103,16 @@ func (b *binder) uniteWindows(r *relation, union *Union, inputs []*relation, fir
 			united.sameTime = append(united.sameTime, column)
 		}
 	}
-	union.Columns = append(union.Columns, united.Time)
-	for i, window := range windows {
-		union.Sources[i] = append(union.Sources[i], window.Time)
+	carry := func(column ColumnID, source func(*Window) ColumnID) {
+		union.Columns = append(union.Columns, column)
+		for i, window := range windows {
+			union.Sources[i] = append(union.Sources[i], source(window))
+		}
+	}
+	carry(united.Time, func(w *Window) ColumnID { return w.Time })
+	if !slices.ContainsFunc(windows, func(w *Window) bool { return w.EventTime == NoColumn }) {
+		united.EventTime = b.newColumn(b.Columns[first.EventTime].Name, b.Columns[first.EventTime].Type)
+		carry(united.EventTime, func(w *Window) ColumnID { return w.EventTime })
 	}
 	r.windows, r.times = append(r.windows, united), append(r.times, united.Time)
 }

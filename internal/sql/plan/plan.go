@@ -152,6 +152,10 @@ func (p *planner) add(node operator.Node, fields []expr.Field, inputs []*stream,
 }
 
 func jsonWriter(fields []expr.Field) func([]byte, *operator.Row) []byte {
+	fields = slices.Clone(fields)
+	for i, name := range bind.DistinctNames(namesOf(fields)) {
+		fields[i].Name = name
+	}
 	writer := expr.NewObjectWriter(fields)
 	return func(out []byte, row *operator.Row) []byte { return writer.Append(out, row.Columns) }
 }
@@ -162,13 +166,14 @@ func (p *planner) warn(format string, args ...any) {
 	}
 }
 
-func names(fields []expr.Field) string {
-	var all []string
+func namesOf(fields []expr.Field) (all []string) {
 	for _, field := range fields {
 		all = append(all, field.Name)
 	}
-	return listed(all)
+	return all
 }
+
+func names(fields []expr.Field) string { return listed(namesOf(fields)) }
 
 func listed(items []string) string {
 	if len(items) == 0 {
