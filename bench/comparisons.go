@@ -144,7 +144,6 @@ func (b *bench) variants() ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	const check = window + "aggregates.1.check=this.amount > 10"
 	tumbling := func(name string, settings ...string) *contender { return b.pipeline(name, "tumbling", in, settings...) }
 	plain, query := tumbling("plain"), b.pipeline("as a query", "tumbling_sql", in)
 	variants := []struct {
@@ -154,11 +153,11 @@ func (b *bench) variants() ([]row, error) {
 		{"Tumbling with a `filter` ÷ plain", "", "", tumbling("filter", window+"filter=this.amount > 10")},
 		{
 			"With a `check`, a two-field key and `.uppercase()` ÷ plain", "0.6", "0.85",
-			tumbling("two fields", check, window+"key_mapping=root = [this.user.uppercase(), this.region]"),
+			b.pipeline("two fields", "tumbling_expressions", in),
 		},
 		{
-			"The same, with a second field that adds no results", "", "",
-			tumbling("one field twice", check, window+"key_mapping=root = [this.user.uppercase(), this.user]"),
+			"The same with only the first field, so that it gives no more results than plain", "", "",
+			b.pipeline("one field", "tumbling_expressions", in, window+"key_mapping=root = [this.user.uppercase()]"),
 		},
 		{"With one mapping that is not compiled ÷ plain", "0.25", "0.4", tumbling("Bloblang", window+"key_mapping=root = this.user.reverse()")},
 		{"With `state.directory` ÷ without", "0.5", "0.8", tumbling("state", window+"state.directory="+b.state)},

@@ -17,6 +17,7 @@ import (
 	"example.com/tidemark/internal/cli/tune"
 	"example.com/tidemark/internal/host"
 	"example.com/tidemark/internal/memory"
+	_ "example.com/tidemark/internal/memory/headroom"
 	"example.com/tidemark/plugin"
 	_ "example.com/tidemark/plugin/kafka"
 	_ "example.com/tidemark/plugin/postgres"

@@ -1,6 +1,8 @@
 package extract
 
 import (
+	"slices"
+
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
@@ -12,18 +14,68 @@ func (t *readTask) packLines(s *span) (taken int, rest []byte) {
 		return 0, s.text
 	}
 	t.doc = document{scanned: true}
-	borrowed := len(t.arena)
+	borrowed, isPlain := len(t.arena), false
 	for rest = s.text; len(rest) > 0; {
 		line, after, isJSON := t.scanner.ScanLine(rest)
-		t.doc.text, t.doc.line, t.doc.inScratch = line, s.firstLine+int64(len(t.packed.starts)), false
-		if !isJSON || len(line) > t.plan.maxBytes || !t.packLine() {
+		if !isJSON || len(line) > t.plan.maxBytes {
 			break
 		}
-		t.noteFields(0)
+		// The fields of such a line have been looked at in the one before.
+		isRepeat := len(t.packed.starts) > 0 && t.scanner.RepeatsShape()
+		if !isRepeat || !isPlain || !t.packPlainLine(line) {
+			t.doc.text, t.doc.line, t.doc.inScratch = line, s.firstLine+int64(len(t.packed.starts)), false
+			if !t.packLine() {
+				break
+			}
+		}
+		if !isRepeat {
+			t.noteFields(0)
+			isPlain = t.hasPlainShape()
+		}
 		t.packed.starts = append(t.packed.starts, len(s.text)-len(rest))
 		t.arena, rest = t.arena[:borrowed], after // A packed event borrows nothing.
 	}
 	return len(t.packed.starts), rest
+}
+
+// hasPlainShape reports whether packPlainLine can take lines with the shape of the one just packed.
+func (t *readTask) hasPlainShape() bool {
+	plan := t.plan
+	if plan.query != nil {
+		return len(t.rows[0].computed) == 0
+	}
+	gives := func(m *mapping, kind jsonscan.Kind) bool {
+		return m.way == byPath && t.scanner.Tokens[m.slot].Kind == kind
+	}
+	isOther := func(m sharedMapping) bool { return !gives(m.mapping, jsonscan.Number) }
+	return plan.filter == nil && len(plan.packing.checks)+len(plan.packing.counted) == 0 && t.plainText(plan.timestamp) != nil &&
+		(plan.key == nil || gives(plan.key, jsonscan.PlainString)) && !slices.ContainsFunc(plan.packing.numbers, isOther)
+}
+
+// packPlainLine is packLine for a line whose every mapping is a path to a plain value.
+func (t *readTask) packPlainLine(line []byte) bool {
+	plan, tokens := t.plan, t.scanner.Tokens
+	if plan.query != nil {
+		return t.packPlainRow(line)
+	}
+	stamp := withoutQuotes(line[tokens[plan.timestamp.slot].Start:tokens[plan.timestamp.slot].End])
+	at, err := t.packed.stamps.Parse(stamp)
+	if err != nil || plan.format.Suspects(stamp, at) {
+		return false
+	}
+	var key []byte
+	if m := plan.key; m != nil {
+		key = line[tokens[m.slot].Start:tokens[m.slot].End]
+	}
+	numbers := t.packed.numbers
+	for i := range numbers {
+		token := &tokens[plan.packing.numbers[i].slot]
+		numbers[i], err = windowing.ParseDecimal(line[token.Start:token.End])
+		if err != nil {
+			return false
+		}
+	}
+	return len(key) <= maxNameBytes && t.packed.events.AppendSkipping(at, key, numbers, 0)
 }
 
 // packLine takes the commonest values straight from their tokens, and any other as fill does.

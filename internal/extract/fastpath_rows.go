@@ -9,13 +9,10 @@ import (
 
 // readPlainColumns is a quicker readColumn for every field of a row. It returns
 // how many it has read, and stops at the first that is not a plain value.
-func (t *readTask) readPlainColumns(r *rowReader, columns []expr.Value) int {
-	if !t.doc.scanned {
-		return 0
-	}
+func (t *readTask) readPlainColumns(r *rowReader, text []byte, columns []expr.Value) int {
 	for i, reader := range r.readers {
 		m := r.columns[i].mapping
-		if m.way != byPath || !m.found.Load() {
+		if m.way != byPath || !t.doc.scanned || !m.found.Load() {
 			return i
 		}
 		token := &t.scanner.Tokens[m.slot]
@@ -25,7 +22,7 @@ func (t *readTask) readPlainColumns(r *rowReader, columns []expr.Value) int {
 		} else if token.Kind != jsonscan.Number {
 			return i
 		}
-		v, ok := reader.Plain(t.doc.text[start:end])
+		v, ok := reader.Plain(text[start:end])
 		if !ok {
 			return i
 		}
@@ -71,13 +68,28 @@ func (t *readTask) noteReached(_ int, columns []expr.Value) { t.prepared.reached
 
 // packRow is packLine for a query.
 func (t *readTask) packRow() bool {
-	p, prefix := &t.prepared, t.rows[0].prefix
 	if t.scanner.Tokens[t.plan.revision].Kind != jsonscan.Missing {
 		return false
 	}
-	err := t.readRow(&p.row)
-	t.columns, p.reached = t.columns[:0], nil
-	if err != nil || !prefix.Run(p.row.Columns, p.pack) {
+	err := t.readRow(&t.prepared.row)
+	t.columns = t.columns[:0]
+	return err == nil && t.packColumns()
+}
+
+// packPlainRow is packRow for a line with the shape of the one before, whose columns it overwrites.
+func (t *readTask) packPlainRow(line []byte) bool {
+	r, row := &t.rows[0], &t.prepared.row
+	if t.readPlainColumns(r, line, row.Columns) < len(row.Columns) {
+		return false
+	}
+	row.Time = row.Columns[r.TimeColumn].Int()
+	return t.packColumns()
+}
+
+func (t *readTask) packColumns() bool {
+	p, prefix := &t.prepared, t.rows[0].prefix
+	p.reached = nil
+	if !prefix.Run(p.row.Columns, p.pack) {
 		return false
 	}
 	if p.reached == nil {

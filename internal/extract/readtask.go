@@ -20,6 +20,8 @@ type readTask struct {
 	values  []windowing.Value
 	columns []expr.Value
 	arena   arena
+	// lastUsed has the lengths of some slices before the last reset.
+	lastUsed struct{ events, columns, handoffs int }
 	// packed comes before events, and holds the first lines of the first span.
 	packed   packedLines
 	prepared prepared
@@ -46,10 +48,19 @@ func newReadTask(plan *plan, warnings *warnings) *readTask {
 
 func (t *readTask) reset() {
 	clear(t.spans)
+	clearBeyond(t.events, &t.lastUsed.events)
+	clearBeyond(t.columns, &t.lastUsed.columns)
+	clearBeyond(t.prepared.handoffs, &t.lastUsed.handoffs)
 	t.spans, t.events, t.values, t.arena = t.spans[:0], t.events[:0], t.values[:0], t.arena[:0]
 	t.columns, t.prepared.handoffs = t.columns[:0], t.prepared.handoffs[:0]
 	t.packed.reset()
 	t.message, t.doc = message{}, document{}
+}
+
+// clearBeyond clears what an earlier, longer use of a slice has left. That borrows from its message, and would keep it in memory.
+func clearBeyond[T any](items []T, lastUsed *int) {
+	clear(items[len(items):max(len(items), *lastUsed)])
+	*lastUsed = len(items)
 }
 
 func (t *readTask) read() {

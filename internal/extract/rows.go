@@ -147,7 +147,7 @@ func (t *readTask) readRow(e *engine.Event) (err error) {
 	first, end := len(t.columns), len(t.columns)+len(r.readers)+len(r.computed)
 	t.columns = slices.Grow(t.columns, end-first)[:end]
 	e.Columns = t.columns[first:end:end]
-	for i := t.readPlainColumns(r, e.Columns); i < len(r.readers); i++ {
+	for i := t.readPlainColumns(r, t.doc.text, e.Columns); i < len(r.readers); i++ {
 		e.Columns[i], err = t.readColumn(&r.columns[i], r.readers[i])
 		if err != nil {
 			return err

@@ -21,5 +21,7 @@ func (s *Scanner) ScanLine(text []byte) (line, rest []byte, isJSON bool) {
 		}
 	}
 	line, rest = CutLine(text)
-	return line, rest, s.Scan(line) == nil
+	isJSON = s.Scan(line) == nil
+	s.repeats = false // The shape may have matched twice for this one line.
+	return line, rest, isJSON
 }

@@ -27,6 +27,8 @@ type Scanner struct {
 	// matched says that the shape filled Tokens last, and misses counts the documents that did not have it.
 	matched bool
 	misses  uint
+	// repeats says that it also filled them the time before.
+	repeats bool
 }
 
 // NewScanner returns a scanner for paths, which must not be added to afterwards.
@@ -39,7 +41,7 @@ func (s *Scanner) Scan(doc []byte) error {
 	if end := s.matchShape(doc); end > 0 && end == len(doc) {
 		return nil
 	}
-	s.matched = false
+	s.matched, s.repeats = false, false
 	clear(s.Tokens)
 	end := s.value(doc, skipSpace(doc, 0), &s.paths.root, 0)
 	if end < 0 {
@@ -60,13 +62,17 @@ func (s *Scanner) Scan(doc []byte) error {
 	return nil
 }
 
+// RepeatsShape reports that each of Tokens has the Kind that it had for the document before.
+// It may be false when they do.
+func (s *Scanner) RepeatsShape() bool { return s.repeats }
+
 func (s *Scanner) matchShape(text []byte) (end int) {
 	if !s.matched { // Else the same tokens are filled again.
 		clear(s.Tokens)
 	}
 	end = s.shape.match(text, s.Tokens)
 	s.Tokens[s.paths.root.slot] = Token{Object, s.shape.leading, end - s.shape.trailing}
-	s.matched = end > 0
+	s.matched, s.repeats = end > 0, s.matched && end > 0
 	return end
 }
 

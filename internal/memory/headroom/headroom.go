@@ -1,0 +1,41 @@
+// Package headroom, once imported, makes garbage collections rarer while the heap is small.
+// Each one marks all of Benthos, and by default a quick input would cause one every 10 MB.
+//
+// It does nothing if GOGC is set, and leaves off if the program sets a percentage of its own.
+// A memory limit still holds. It imports only the standard library, so it starts before
+// the packages whose registrations make most of the garbage of start-up.
+package headroom
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+const (
+	// headroom is how much may be allocated between two collections, however little is live.
+	headroom = 20 << 20
+	// Go acts as if smallestHeap were live when less is.
+	smallestHeap   = 4 << 20
+	defaultPercent = 100
+)
+
+func init() {
+	if os.Getenv("GOGC") == "" {
+		adjust(defaultPercent)
+	}
+}
+
+// adjust runs again after each collection. It takes the percentage that it last set.
+func adjust(percent uint64) {
+	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/heap/live:bytes"}}
+	metrics.Read(samples)
+	if samples[0].Value.Uint64() != percent {
+		return
+	}
+	percent = max(100*headroom/max(samples[1].Value.Uint64(), smallestHeap), defaultPercent)
+	debug.SetGCPercent(int(percent))
+	// An object with a pointer is allocated alone, so the next collection frees it.
+	runtime.AddCleanup(new(*byte), adjust, percent)
+}
