@@ -73,7 +73,9 @@ func ReadScript(path string) (string, error) {
 
 // SetQuery makes the config run a query.
 func (c *Config) SetQuery(query *sql.Query) {
-	c.Query, c.Engine.Tables, c.Engine.BoundsRowTime = query, nil, query.TimeColumn >= 0
+	c.Query, c.Engine.Tables = query, nil
+	// A query with no state passes on rows that are behind the watermark, so it can promise nothing.
+	c.Engine.BoundsRowTime = query.TimeColumn >= 0 && query.HasState
 	limits := sql.Limits{MaxCells: c.Engine.Windows.MaxCells, MaxValues: c.Engine.Windows.MaxValues}
 	c.Engine.Operators = func() (operator.Plan, error) { return query.Plan(limits), nil }
 	shared := sync.OnceValue(func() operator.Plan { return query.Plan(limits) })

@@ -189,8 +189,10 @@ func bindDivide(c *call) (*Expr, error) {
 	})
 }
 
+// bindRemainder gives whole numbers the type of the divisor, as Flink does.
 func bindRemainder(c *call) (*Expr, error) {
-	return c.bindArithmetic(arithmetic{
+	divisor := c.args[1].Type
+	remainder, err := c.bindArithmetic(arithmetic{
 		onInts: func(a, b int64) (int64, bool) { return a % b, true }, onFloats: math.Mod,
 		onDecimals: func(a, b Type) (Type, func(a, b Value) Value) {
 			scale := max(a.Scale, b.Scale)
@@ -201,6 +203,10 @@ func bindRemainder(c *call) (*Expr, error) {
 		},
 		divides: true,
 	})
+	if err != nil || !divisor.IsInteger() || !remainder.Type.IsExact() || remainder.Type.Scale > 0 {
+		return remainder, err
+	}
+	return c.Cast(remainder, divisor)
 }
 
 // bindShift adds an interval, times a sign, to a time or to another interval.
@@ -226,9 +232,10 @@ func (c *call) bindShift(sign int64) (*Expr, error) {
 			return timestampValue(truncateTime(sum, t.Precision), ok)
 		}
 	case t.IsTimestamp():
-		shift = c.onWallClock(t, func(wall, months int64) (Value, error) {
-			return timestampOn(addMonths(floorDiv(wall, day), months), floorMod(wall, day))
-		})
+		// As in Flink, an instant moves by the months of UTC.
+		shift = func(from, months int64) (Value, error) {
+			return timestampOn(addMonths(floorDiv(from, day), months), floorMod(from, day))
+		}
 	default:
 		return c.mismatch()
 	}
@@ -241,18 +248,4 @@ func (c *call) fractionDigits() int {
 		return 0
 	}
 	return 9
-}
-
-// onWallClock makes a function of a TIMESTAMP serve a TIMESTAMP_LTZ too.
-func (b Builder) onWallClock(t Type, f func(wall, argument int64) (Value, error)) func(from, argument int64) (Value, error) {
-	if t.Kind != TimestampLTZ {
-		return f
-	}
-	return func(instant, argument int64) (Value, error) {
-		wall, err := f(WallClock(instant, b.Zone), argument)
-		if err != nil {
-			return Value{}, err
-		}
-		return IntValue(instantOf(wall.number, b.Zone)), nil
-	}
 }

@@ -27,12 +27,16 @@ func collectionFunctions() []function {
 		{"ARRAY_SLICE", "ai|i", "ARRAY_SLICE(array, first [, last])", "Some elements, counted from 1, or from the end if negative.", rearranges(sliceElements)},
 		{"ARRAY_CONCAT", "a*", "ARRAY_CONCAT(a, b, …)", "The arrays joined.", combines(func(a, b []Value) []Value { return append(a, b...) })},
 		{"ARRAY_UNION", "aa", "ARRAY_UNION(a, b)", "The elements of either, without repeats.", combines(func(a, b []Value) []Value { return withoutRepeats(append(a, b...)) })},
+		{"ARRAY_INTERSECT", "aa", "ARRAY_INTERSECT(a, b)", "The same, of both.", combines(func(a, b []Value) []Value { return keepIf(true, a, b) })},
+		{"ARRAY_EXCEPT", "aa", "ARRAY_EXCEPT(a, b)", "The same, of `a` and not of `b`.", combines(func(a, b []Value) []Value { return keepIf(false, a, b) })},
 		{"ARRAY_MIN", "a", "ARRAY_MIN(array)", "The least element that is not NULL.", reduces(extremeElement(slices.MinFunc[[]Value]))},
 		{"ARRAY_MAX", "a", "ARRAY_MAX(array)", "The greatest.", reduces(extremeElement(slices.MaxFunc[[]Value]))},
 		{"ARRAY_JOIN", "as|s", "ARRAY_JOIN(array, separator [, for_null])", "The elements as one string.", bindArrayJoin},
 		{"SPLIT", "ss", "SPLIT(s, separator)", "An array of the pieces between separators.", bindSplit},
 		{"MAP_KEYS", "m", "MAP_KEYS(map)", "An array of the keys.", mapSide(0)},
 		{"MAP_VALUES", "m", "MAP_VALUES(map)", "An array of the values.", mapSide(1)},
+		{"MAP_FROM_ARRAYS", "aa", "MAP_FROM_ARRAYS(keys, values)", "A map from two arrays of one length.", bindMapFromArrays},
+		{"MAP_UNION", "m*", "MAP_UNION(a, b, …)", "The entries of all. Of two with one key, the later stays.", combines(func(a, b []Value) []Value { return mapValue(append(a, b...)).Parts(nil) })},
 		{"STR_TO_MAP", "s|ss", "STR_TO_MAP(s [, between_pairs, within_pair])", "A map from text such as `'a=1,b=2'`. The separators are regular expressions.", bindTextToMap},
 	}
 }
@@ -222,13 +226,36 @@ func combines(f func(a, b []Value) []Value) func(*call) (*Expr, error) {
 			return nil, err
 		}
 		return c.gives(t, building(variadic, func(out []byte, v []Value) []byte {
-			var all []Value
-			for _, array := range v {
+			all := v[0].Parts(nil)
+			for _, array := range v[1:] {
 				all = f(all, array.Parts(nil))
 			}
 			return AppendStored(out, all)
 		}))
 	}
+}
+
+// keepIf keeps, once each, the elements that are among some others, or those that are not.
+func keepIf(isAmong bool, all, others []Value) []Value {
+	set := map[Value]bool{}
+	for _, v := range others {
+		set[v] = true
+	}
+	return slices.DeleteFunc(withoutRepeats(all), func(v Value) bool { return set[v] != isAmong })
+}
+
+func bindMapFromArrays(c *call) (*Expr, error) {
+	return c.gives(MapOf(c.args[0].Type.part(0), c.args[1].Type.part(0)), dyadic(func(a, b Value) (Value, error) {
+		keys, values := a.Parts(nil), b.Parts(nil)
+		if len(keys) != len(values) {
+			return Value{}, fmt.Errorf("MAP_FROM_ARRAYS has %d keys and %d values", len(keys), len(values))
+		}
+		var parts []Value
+		for i, key := range keys {
+			parts = append(parts, key, values[i])
+		}
+		return mapValue(parts), nil
+	}))
 }
 
 func bindArrayJoin(c *call) (*Expr, error) {

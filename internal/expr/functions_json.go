@@ -17,15 +17,15 @@ func jsonFunctions() []function {
 	return []function{
 		{
 			"JSON_VALUE", "sk", "JSON_VALUE(json, path [RETURNING type] [NULL|ERROR|DEFAULT x ON EMPTY] [… ON ERROR])",
-			"The scalar at a path such as `'$.items[0].id'`, or NULL. A missing one is an error, unless the path starts with `lax`.",
+			"The scalar at a path such as `'$.items[0].id'`, or NULL. A missing one is an error, unless the path starts with `lax`. A path has no wildcards, filters or negative indexes.",
 			func(c *call) (*Expr, error) { return c.JSONValue(c.args[0], c.args[1], Of(String), nil, nil) },
 		},
-		{"JSON_QUERY", "sk", "JSON_QUERY(json, path)", "The object or array at a path, as JSON, or NULL.", readsJSON(String, queryJSON)},
+		{"JSON_QUERY", "sk", "JSON_QUERY(json, path)", "The object or array at a path, as JSON, or NULL. Keys keep their order, where Flink sorts them.", readsJSON(String, queryJSON)},
 		{"JSON_EXISTS", "sk", "JSON_EXISTS(json, path)", "Whether a path leads to something.", readsJSON(Boolean, existsInJSON)},
 		{"IS JSON", "s", "s IS [NOT] JSON", "Whether it is valid JSON.", checksText(func(text string) bool { return json.Valid(borrowBytes(text)) })},
 		{"JSON_OBJECT", "|x*", "JSON_OBJECT(key VALUE x, …)", "The text of an object, with its keys sorted.", bindJSONObject},
 		{"JSON_ARRAY", "|x*", "JSON_ARRAY(x, …)", "The text of an array of those that are not NULL.", bindJSONArray},
-		{"JSON_STRING", "x", "JSON_STRING(x)", "Any value as JSON.", bindJSONString},
+		{"JSON_STRING", "x", "JSON_STRING(x)", "Any value as JSON. Here and above, times and floats are spelt as in results, which can differ from Flink's text by zeros or an exponent.", bindJSONString},
 		{"JSON_QUOTE", "s", "JSON_QUOTE(s)", "A string as JSON.", bindJSONString},
 		{"JSON_UNQUOTE", "s", "JSON_UNQUOTE(s)", "The value of a JSON string. Other text stays as it is.", picks(unquoteJSON)},
 	}
@@ -138,11 +138,11 @@ func (b Builder) JSONValue(document, pathText *Expr, returning Type, onEmpty, on
 		find, reader := path.finder(), NewReader(returning, b.Zone)
 		read := func(document string) (Value, error) {
 			found, err := find(document)
-			if err == nil && (len(found) == 0 || isContainer(found)) {
-				err = errNoScalar
-			}
-			if err != nil {
+			switch {
+			case err != nil && !path.isLax:
 				return Value{}, err
+			case len(found) == 0 || isContainer(found):
+				return Value{}, errNoScalar
 			}
 			return reader.JSON(found)
 		}

@@ -16,7 +16,7 @@ func patternFunctions() []function {
 		{"REGEXP_EXTRACT", "ss|i", "REGEXP_EXTRACT(s, regex [, group])", "The first match, or one of its groups, or NULL.", searches(Of(String), extractGroup)},
 		{"REGEXP_SUBSTR", "ss", "REGEXP_SUBSTR(s, regex)", "The first match, or NULL.", searches(Of(String), extractGroup)},
 		{"REGEXP_EXTRACT_ALL", "ss|i", "REGEXP_EXTRACT_ALL(s, regex [, group])", "An array of group 1, or another, of each match.", searches(ArrayOf(Of(String)), extractAll)},
-		{"REGEXP_COUNT", "ss", "REGEXP_COUNT(s, regex)", "The number of matches.", searches(Of(Int), countMatches)},
+		{"REGEXP_COUNT", "ss", "REGEXP_COUNT(s, regex)", "The number of matches. Unlike in Flink, an empty match right after another is not one, here and in `REGEXP_REPLACE`.", searches(Of(Int), countMatches)},
 		{"REGEXP_INSTR", "ss", "REGEXP_INSTR(s, regex)", "Where the first match starts, counted from 1, or 0.", searches(Of(Int), findMatch)},
 		{"REGEXP_REPLACE", "sss", "REGEXP_REPLACE(s, regex, new)", "With each match replaced. As in Flink, `$1` in `new` is only text.", searches(Of(String), replaceMatches)},
 	}

@@ -8,7 +8,7 @@ import (
 
 func timeFunctions() []function {
 	return []function{
-		{"EXTRACT", "kx", "EXTRACT(field FROM t)", "A `BIGINT`: the `YEAR`, `QUARTER`, `MONTH`, `WEEK`, `DAY`, `DOY`, `DOW`, `ISODOW`, `ISOYEAR`, `HOUR`, `MINUTE`, `SECOND`, `MILLISECOND`, `MICROSECOND`, `NANOSECOND`, `EPOCH`, `DECADE`, `CENTURY` or `MILLENNIUM`.", bindExtract},
+		{"EXTRACT", "kx", "EXTRACT(field FROM t)", "A `BIGINT`: the `YEAR`, `QUARTER`, `MONTH`, `WEEK`, `DAY`, `DOY`, `DOW`, `ISODOW`, `ISOYEAR`, `HOUR`, `MINUTE`, `SECOND`, `MILLISECOND`, `MICROSECOND`, `NANOSECOND`, `EPOCH`, `DECADE`, `CENTURY` or `MILLENNIUM`. The `EPOCH` of a `TIMESTAMP_LTZ` is its instant's, where Flink adds the zone's offset.", bindExtract},
 		{"YEAR", "x", "YEAR(t)", "The year.", extracts("YEAR")},
 		{"QUARTER", "x", "QUARTER(t)", "The quarter, from 1 to 4.", extracts("QUARTER")},
 		{"MONTH", "x", "MONTH(t)", "The month, from 1 to 12.", extracts("MONTH")},
@@ -26,7 +26,7 @@ func timeFunctions() []function {
 		{"TO_DATE", "s|s", "TO_DATE(s [, pattern])", "A `DATE`, by default from `yyyy-MM-dd`. It is NULL if the text does not fit.", parsesTime(Of(Date))},
 		{"DATE", "x", "DATE(x)", "`CAST(x AS DATE)`.", func(c *call) (*Expr, error) { return c.Cast(c.args[0], Of(Date)) }},
 		{"TO_TIMESTAMP", "s|s", "TO_TIMESTAMP(s [, pattern])", "A `TIMESTAMP(3)`, by default from `yyyy-MM-dd HH:mm:ss`. It is NULL if the text does not fit.", parsesTime(Of(Timestamp))},
-		{"TO_TIMESTAMP_LTZ", "x|xs", "TO_TIMESTAMP_LTZ(n [, digits]); TO_TIMESTAMP_LTZ(s [, pattern [, zone]])", "An instant from milliseconds since 1970, from seconds if `digits` is 0, or from text.", bindToInstant},
+		{"TO_TIMESTAMP_LTZ", "x|xs", "TO_TIMESTAMP_LTZ(n [, digits]); TO_TIMESTAMP_LTZ(s [, pattern [, zone]])", "An instant from milliseconds since 1970, from seconds if `digits` is 0, or from text. It keeps the fraction of a `DECIMAL`, which Flink drops.", bindToInstant},
 		{"UNIX_TIMESTAMP", "s|s", "UNIX_TIMESTAMP(s [, pattern])", "The seconds since 1970 of a time in the query's zone. It is the least `BIGINT` if the text does not fit.", bindUnixTimestamp},
 		{"FROM_UNIXTIME", "n|s", "FROM_UNIXTIME(seconds [, pattern])", "The text of a time in the query's zone.", bindFromUnixTime},
 		{"CONVERT_TZ", "sss", "CONVERT_TZ(s, from, to)", "The text of a time in one zone, as the clock of another shows it.", bindConvertZone},
@@ -134,24 +134,23 @@ func (c *call) bindTimeRounding(direction int64) (*Expr, error) {
 	if !t.hasDate() && (t.Kind != Time || unit.months != 0 || unit.nanos >= day) {
 		return c.mismatch()
 	}
-	round := c.onWallClock(t, func(wall, _ int64) (Value, error) {
-		return timestampOn(unit.round(floorDiv(wall, day), floorMod(wall, day), direction))
-	})
 	return c.gives(t, dyadic(func(v, _ Value) (Value, error) {
+		days, clock := c.splitTime(v, t.Kind)
+		days, rounded := unit.round(days, clock, direction)
 		switch {
 		case t.Kind == Date:
-			days, _ := unit.round(v.number, 0, direction)
 			return dateValue(days)
 		case t.Kind == Time:
-			_, clock := unit.round(0, v.number, direction)
-			return IntValue(clock % day), nil
-		case t.Kind == TimestampLTZ && unit.months == 0 && unit.nanos < day:
+			return IntValue(rounded % day), nil
+		case unit.months == 0 && unit.nanos < day:
 			// Going by the offset keeps apart the two hours that a clock shows alike when it is set back.
-			_, clock := c.splitTime(v, t.Kind)
-			_, rounded := unit.round(0, clock, direction)
 			return timestampValue(v.number+rounded-clock, true)
 		}
-		return round(v.number, 0)
+		wall, err := timestampOn(days, rounded)
+		if err == nil && t.Kind == TimestampLTZ {
+			wall.number = instantOf(wall.number, c.Zone)
+		}
+		return wall, err
 	}))
 }
 
@@ -195,7 +194,7 @@ func bindTimestampAdd(c *call) (*Expr, error) {
 	}
 	from := c.args[2]
 	if from.Type.Kind == Date && unit.nanos%day != 0 {
-		from = c.widened(from, Of(Timestamp))
+		from = c.widened(from, Type{Kind: Timestamp, Precision: 6})
 	}
 	return c.Call("+", from, interval)
 }

@@ -1,6 +1,7 @@
 package queries_test
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -72,7 +73,7 @@ func (j *job) requireRows(t *testing.T, want, lines []string) {
 	}
 }
 
-// arrival is a table's row, and its place in that table.
+// arrival is a table's row, named by its place in that table. One with no event is a flush.
 type arrival struct {
 	name  string
 	event *engine.Event
@@ -105,19 +106,26 @@ type outcome struct {
 	verdicts map[string]string
 }
 
-// play applies the events and flushes. A flush in the middle is an arrival with no event.
+// play ends with a flush.
 func play(r *rig, arrivals []arrival, afterEach func()) outcome {
 	verdicts := map[string]string{}
-	for _, a := range arrivals {
+	for _, a := range append(slices.Clone(arrivals), arrival{}) {
+		before := len(r.results)
 		if a.event == nil {
 			r.flush()
 		} else {
 			verdict := r.apply(a.event)
 			verdicts[a.name] = fmt.Sprint(verdict.Outcome, verdict.PartlyLate, verdict.Err)
 		}
+		// Only ORDER BY promises an order among the rows that one event causes.
+		slices.SortStableFunc(r.results[before:], func(a, b result) int {
+			if r.config.Query.Sorted && a.cause == "" && b.cause == "" {
+				return 0
+			}
+			return cmp.Or(cmp.Compare(a.cause, b.cause), cmp.Compare(a.json, b.json), cmp.Compare(a.id, b.id))
+		})
 		afterEach()
 	}
-	r.flush()
 	require.Zero(r.t, r.held(), "held after a flush")
 	ids := map[string]bool{}
 	for _, result := range r.results {

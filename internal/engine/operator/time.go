@@ -32,7 +32,7 @@ func SessionBound(watermark int64) int64 {
 	return max(watermark, math.MinInt64+Millisecond) - Millisecond
 }
 
-var errNullTime = errors.New("its event time is NULL")
+var errNullTime = errors.New("its event time is NULL: after an outer join, use the time of the side that is kept, or require IS NOT NULL")
 
 // Time is the event time that the row has in a column.
 func (r *Row) Time(column int) (int64, error) {

@@ -27,6 +27,22 @@ type Summarizer interface {
 	Resume(summary expr.Value) bool
 }
 
+// Sizer is an Accumulator that keeps some of its values.
+type Sizer interface {
+	// Bytes is about the memory that they take. It depends on the frame's rows alone.
+	Bytes() int
+}
+
+// valueBytes is about what a value takes in a slice that has room to grow.
+func valueBytes(v expr.Value) int { return 40 + len(v.Text()) }
+
+func bytesOfAll(values []expr.Value) (total int) {
+	for _, v := range values {
+		total += valueBytes(v)
+	}
+	return total
+}
+
 // Accumulators returns a function that makes empty ones. Unless the frame is bounded, Remove is never called.
 func (c *Call) Accumulators(bounded bool) func() Accumulator {
 	input, family := c.Input().Type, c.family()
@@ -93,7 +109,7 @@ type best struct {
 	outranks          func(later, earlier expr.Value) bool
 	bounded, isLatest bool
 	candidates        []expr.Value
-	size              int
+	size, bytes       int
 }
 
 func outranking(family family, t expr.Type) func(later, earlier expr.Value) bool {
@@ -114,6 +130,7 @@ func (b *best) Add(v expr.Value) bool {
 		kept--
 	}
 	if b.bounded || kept == 0 {
+		b.bytes += valueBytes(v) - bytesOfAll(b.candidates[kept:])
 		b.candidates = append(b.candidates[:kept], v.Clone())
 	}
 	return false
@@ -123,9 +140,12 @@ func (b *best) Remove(v expr.Value) {
 	b.size--
 	// The latest value may equal the oldest without being it.
 	if b.size == 0 || !b.isLatest && b.candidates[0] == v {
+		b.bytes -= valueBytes(b.candidates[0])
 		b.candidates = b.candidates[1:]
 	}
 }
+
+func (b *best) Bytes() int { return b.bytes }
 
 func (b *best) Result() (expr.Value, error) { return b.Summary(), nil }
 
@@ -161,6 +181,8 @@ func (l *list) Remove(v expr.Value) {
 	l.size--
 }
 
+func (l *list) Bytes() int { return len(l.text) * 3 / 2 }
+
 func (l *list) Result() (expr.Value, error) {
 	if l.size == 0 {
 		return expr.Value{}, nil
@@ -194,6 +216,8 @@ func (p *percentile) Remove(v expr.Value) {
 	p.sorted = slices.Delete(p.sorted, index, index+1)
 }
 
+func (p *percentile) Bytes() int { return len(p.sorted) * 12 }
+
 func (p *percentile) Result() (expr.Value, error) {
 	if len(p.sorted) == 0 {
 		return expr.Value{}, nil
@@ -217,6 +241,7 @@ func (l *lag) Add(v expr.Value) bool {
 }
 
 func (l *lag) Remove(expr.Value) {}
+func (l *lag) Bytes() int        { return bytesOfAll(l.recent) }
 
 func (l *lag) Result() (expr.Value, error) {
 	switch isFull := len(l.recent) > l.rows; {

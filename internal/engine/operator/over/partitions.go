@@ -37,6 +37,8 @@ type role struct {
 type partitions struct {
 	Frame
 	roles []role
+	// sizers has the places of the accumulators that keep values.
+	sizers []int
 	// lifetime is how long after its last row a partition is forgotten.
 	lifetime                  int64
 	hasSummaries, hasStepwise bool
@@ -62,6 +64,9 @@ func newPartitions(spec Spec, durable bool) *partitions {
 		r := role{newAccumulator: spec.Calls[i].Accumulators(!ps.Unbounded), stepwise: spec.Calls[i].OnlyOver()}
 		_, canSummarize := r.newAccumulator().(aggregate.Summarizer)
 		r.summarized = r.stepwise || ps.Unbounded && canSummarize
+		if _, keepsValues := r.newAccumulator().(aggregate.Sizer); keepsValues {
+			ps.sizers = append(ps.sizers, i)
+		}
 		ps.roles = append(ps.roles, r)
 		ps.hasSummaries, ps.hasStepwise = ps.hasSummaries || r.summarized, ps.hasStepwise || r.stepwise
 	}
@@ -99,7 +104,11 @@ func (ps *partitions) find(key []byte, time int64) *partition {
 
 // bytesOf counts a frame twice, for the room that its slice has to grow in.
 func (ps *partitions) bytesOf(p *partition) int64 {
-	return int64(partitionBytes + len(ps.roles)*accumulatorBytes + len(p.key) + len(p.summary) + 2*len(p.frame.rows))
+	total := partitionBytes + len(ps.roles)*accumulatorBytes + len(p.key) + len(p.summary) + 2*len(p.frame.rows)
+	for _, i := range ps.sizers {
+		total += p.accumulators[i].(aggregate.Sizer).Bytes()
+	}
+	return int64(total)
 }
 
 // extendFrame adds a row to its partition's frame, and removes those that this pushes out.
@@ -140,11 +149,13 @@ func (ps *partitions) step(p *partition, inputs []expr.Value) {
 	if !ps.hasStepwise {
 		return
 	}
+	ps.bytes -= ps.bytesOf(p)
 	for i, r := range ps.roles {
 		if r.stepwise {
 			p.accumulators[i].Add(inputs[i])
 		}
 	}
+	ps.bytes += ps.bytesOf(p)
 	ps.summarize(p)
 }
 

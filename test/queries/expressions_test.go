@@ -1,0 +1,86 @@
+package queries_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"example.com/tidemark/internal/cli/clitest"
+	"example.com/tidemark/internal/cli/replay"
+)
+
+// answer is what Flink 2.2 made of an expression: its type, and its value for each of the samples.
+type answer struct {
+	SQL, Type string
+	Values    []json.RawMessage
+}
+
+var stringType = regexp.MustCompile(`^(VAR)?CHAR\(\d+\)`)
+
+// spelling gives equal values of a type one text. Floats agree to the digits that Go's and Java's functions share.
+func spelling(t *testing.T, typeName string, value json.RawMessage) string {
+	text := string(value)
+	if text[0] == '"' {
+		require.NoError(t, json.Unmarshal(value, &text))
+	}
+	switch kind, _, _ := strings.Cut(typeName, "("); {
+	case string(value) == "null":
+		return "NULL"
+	case kind == "TIMESTAMP" || kind == "TIMESTAMP_LTZ":
+		at, err := time.Parse(time.RFC3339, text)
+		if err != nil {
+			at, err = time.Parse(time.RFC3339, text+"Z")
+		}
+		if err == nil {
+			return at.UTC().String()
+		}
+	case kind == "DOUBLE" || kind == "FLOAT":
+		number, err := strconv.ParseFloat(text, 64)
+		require.NoError(t, err)
+		if kind == "FLOAT" {
+			return fmt.Sprint(float32(number))
+		}
+		return fmt.Sprintf("%.14g", number)
+	case kind == "DECIMAL":
+		if number, ok := new(big.Rat).SetString(text); ok {
+			return number.FloatString(38)
+		}
+	}
+	return strconv.Quote(text)
+}
+
+func TestExpressionsGiveFlinksTypesAndValues(t *testing.T) {
+	table, samples := clitest.Read(t, "testdata/samples.sql"), lines(clitest.Read(t, "testdata/samples.jsonl"))
+	for _, line := range lines(clitest.Read(t, "testdata/expressions.jsonl")) {
+		var flink answer
+		require.NoError(t, json.Unmarshal([]byte(line), &flink))
+		compiled, err := replay.ParseScript(table + "SELECT " + flink.SQL + " AS v FROM samples")
+		if !assert.NoError(t, err, flink.SQL) {
+			continue
+		}
+		r := newRig(t, *compiled.Config, nil)
+		want := []string{stringType.ReplaceAllString(flink.Type, "STRING")}
+		got := []string{stringType.ReplaceAllString(r.config.Query.Columns[0].Type.String(), "STRING")}
+		for i, sample := range samples {
+			want = append(want, spelling(t, flink.Type, flink.Values[i]))
+			if verdict := r.apply(r.event("samples", sample)); verdict.Err != nil {
+				got = append(got, verdict.Err.Error())
+				continue
+			}
+			var object struct{ V json.RawMessage }
+			require.NoError(t, json.Unmarshal([]byte(r.results[len(r.results)-1].json), &object))
+			got = append(got, spelling(t, flink.Type, object.V))
+		}
+		if fmt.Sprint(want) != fmt.Sprint(got) {
+			t.Errorf("%s\nFlink: %v\nours:  %v", flink.SQL, want, got)
+		}
+	}
+}
