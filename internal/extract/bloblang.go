@@ -1,6 +1,8 @@
 package extract
 
 import (
+	"errors"
+	"reflect"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
@@ -16,16 +18,25 @@ func (t *readTask) runBloblang(m *mapping) (any, error) {
 		return m.program.run(t.wholeMessage())
 	}
 	members := t.decodeMembers(m)
-	if m.program.wrapped && !m.reads.NeedsMessage {
+	if !m.reads.NeedsMessage {
 		// A query needs no message, but words its errors in another way, so a failure runs again below.
-		if wrapper, err := m.program.executor.Query(members); err == nil {
-			return unwrap(wrapper), nil
+		switch result, err := m.program.asWritten.Query(members); {
+		case errors.Is(err, bloblang.ErrRootDeleted), err == nil && isSameObject(result, members):
+			return nil, nil
+		case err == nil:
+			return result, nil
 		}
 	}
 	scratch := t.scratchMessage()
 	scratch.SetStructured(members)
 	t.doc.inScratch = false
 	return m.program.run(scratch)
+}
+
+// isSameObject spots a query that assigned nothing, and so gave back its document.
+func isSameObject(result any, document map[string]any) bool {
+	object, isObject := result.(map[string]any)
+	return isObject && reflect.ValueOf(object).UnsafePointer() == reflect.ValueOf(document).UnsafePointer()
 }
 
 // decodeMembers uses its map again. No result holds it, since the mapping never reads this alone.
@@ -85,50 +96,46 @@ func (t *readTask) failed(m *mapping, err error) error {
 	return t.bloblangError(m, err)
 }
 
-func unwrap(wrapper any) any {
-	if list, _ := wrapper.([]any); len(list) > 0 {
-		return list[0]
-	}
-	return nil
-}
-
 // program runs a mapping in Bloblang.
 //
 // Bloblang hands a result over as a message, in which null and "null" are the
 // same bytes. So the mapping is compiled again, to put its result in an array.
 type program struct {
-	executor *bloblang.Executor
-	// wrapped is false for a mapping that only compiles as it is, such as from "file".
-	wrapped bool
+	asWritten *bloblang.Executor
+	// wrapped is nil for a mapping that only compiles as it is, such as from "file".
+	wrapped *bloblang.Executor
 }
 
 func newProgram(m *config.Mapping) program {
 	for _, text := range []string{m.Text + "\nroot = [root]", "root = [\n" + m.Text + "\n]"} {
-		if executor, err := bloblang.Parse(text); err == nil {
-			return program{executor: executor, wrapped: true}
+		if wrapped, err := bloblang.Parse(text); err == nil {
+			return program{m.Executor, wrapped}
 		}
 	}
-	return program{executor: m.Executor}
+	return program{asWritten: m.Executor}
 }
 
 // run gives nil if the mapping deletes its result or assigns none.
 func (p program) run(message *service.Message) (any, error) {
-	if !p.wrapped {
+	if p.wrapped == nil {
 		return p.runAsItIs(message)
 	}
-	result, err := message.BloblangQuery(p.executor)
+	result, err := message.BloblangQuery(p.wrapped)
 	if err != nil || result == nil {
 		return nil, err
 	}
 	wrapper, err := result.AsStructured()
-	return unwrap(wrapper), err
+	if list, _ := wrapper.([]any); len(list) > 0 {
+		return list[0], err
+	}
+	return nil, err
 }
 
 func (p program) runAsItIs(message *service.Message) (any, error) {
 	// Mapping onto an empty message shows when nothing was assigned.
 	onto := message.Copy()
 	onto.SetBytes(nil)
-	result, err := onto.BloblangMutateFrom(p.executor, message)
+	result, err := onto.BloblangMutateFrom(p.asWritten, message)
 	if err != nil || result == nil {
 		return nil, err
 	}

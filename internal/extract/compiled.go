@@ -19,17 +19,20 @@ const maxVariants = 64
 type compiledMapping struct {
 	// inputs, kinds and row each have the open document's inputs, in another form.
 	inputs []value
-	kinds  [blobl.MaxInputs]blobl.Kind
+	kinds  kinds
 	row    []expr.Value
-	// parts is a stack of the members of the trees being written.
-	parts []value
+	// trees is a stack of the texts of the trees being written.
+	trees []byte
 
 	variants []variant
 }
 
+// kinds has four bits for each of at most blobl.MaxInputs inputs, so that one comparison finds a variant.
+type kinds uint64
+
 // variant is a mapping compiled for some kinds of input.
 type variant struct {
-	kinds  [blobl.MaxInputs]blobl.Kind
+	kinds  kinds
 	result *blobl.Result
 }
 
@@ -39,12 +42,16 @@ func (t *readTask) compute(m *mapping, v *value) bool {
 	if c.row == nil {
 		c.inputs, c.row = make([]value, len(m.inputs)), make([]expr.Value, len(m.inputs))
 	}
+	c.kinds = 0
 	for i, input := range m.inputs {
 		if !t.lookUpInput(input, &c.inputs[i]) {
 			return false
 		}
-		c.kinds[i], c.row[i] = c.inputs[i].operand()
+		var kind blobl.Kind
+		kind, c.row[i] = c.inputs[i].operand()
+		c.kinds |= kinds(kind) << (4 * i)
 	}
+	c.trees = c.trees[:0]
 	result := c.variantFor(m.simple)
 	return result != nil && c.render(result, v, &t.arena)
 }
@@ -58,7 +65,11 @@ func (c *compiledMapping) variantFor(simple *blobl.Mapping) *blobl.Result {
 	if len(c.variants) == maxVariants {
 		return nil
 	}
-	result := simple.Compile(c.kinds[:len(c.row)])
+	each := make([]blobl.Kind, len(c.row))
+	for i := range each {
+		each[i], _ = c.inputs[i].operand()
+	}
+	result := simple.Compile(each)
 	c.variants = append(c.variants, variant{c.kinds, result})
 	return result
 }
@@ -105,7 +116,7 @@ var trueText, falseText = []byte("true"), []byte("false")
 func (a *arena) setComputed(v *value, kind blobl.Kind, computed expr.Value) bool {
 	switch kind {
 	case blobl.Bool:
-		*v = value{kind: isBool, text: falseText}
+		v.set(isBool, falseText)
 		if computed.Bool() {
 			v.text = trueText
 		}
@@ -115,10 +126,9 @@ func (a *arena) setComputed(v *value, kind blobl.Kind, computed expr.Value) bool
 		*v = value{kind: isNumber, text: a.keep(strconv.AppendFloat(*a, computed.Float(), 'f', -1, 64))}
 		return !math.IsInf(computed.Float(), 0) && !math.IsNaN(computed.Float())
 	case blobl.String:
-		quoted := a.keep(append(append(append(*a, '"'), computed.Text()...), '"'))
-		*v = value{kind: isQuoted, text: quoted}
+		v.set(isQuoted, a.keep(append(append(append(*a, '"'), computed.Text()...), '"')))
 		if !jsonscan.IsPlain(v.content()) {
-			*v = value{kind: isString, text: v.content()}
+			v.set(isString, v.content())
 		}
 	case blobl.Null, blobl.Other:
 		*v = value{}
@@ -126,38 +136,41 @@ func (a *arena) setComputed(v *value, kind blobl.Kind, computed expr.Value) bool
 	return true
 }
 
-// renderTree writes an array or an object as JSON. Its parts come first, since they use the arena too.
+// renderTree writes an array or an object as JSON. It reaches the arena only when it is whole, since its parts use that too.
 func (c *compiledMapping) renderTree(result *blobl.Result, v *value, a *arena) bool {
-	first := len(c.parts)
-	defer func() { c.parts = c.parts[:first] }()
-	for _, part := range result.Parts {
-		if !c.render(part, v, a) || v.native != nil || v.isForeign && v.kind != isNumber || v.kind == isString && !utf8.Valid(v.text) {
+	opening, closing := byte('['), byte(']')
+	if result.Shape == blobl.Object {
+		opening, closing = '{', '}'
+	}
+	start, isCanonical := len(c.trees), true
+	c.trees = append(c.trees, opening)
+	for i, source := range result.Parts {
+		part := v
+		if source.Shape == blobl.Copied {
+			part = &c.inputs[source.Input]
+		} else if !c.render(source, part, a) {
 			return false
 		}
-		c.parts = append(c.parts, *v)
-	}
-	brackets := "[]"
-	if result.Shape == blobl.Object {
-		brackets = "{}"
-	}
-	text, isCanonical := append(*a, brackets[0]), true
-	for i := range result.Parts {
+		if part.native != nil || part.isForeign && part.kind != isNumber || part.kind == isString && !utf8.Valid(part.text) {
+			return false
+		}
 		if i > 0 {
-			text = append(text, ',')
+			c.trees = append(c.trees, ',')
 		}
 		if result.Shape == blobl.Object {
-			text = append(jsonscan.AppendQuoted(text, []byte(result.Names[i])), ':')
+			c.trees = append(jsonscan.AppendQuoted(c.trees, []byte(result.Names[i])), ':')
 		}
-		switch part := &c.parts[first+i]; part.kind {
+		switch part.kind {
 		case isNull:
-			text = append(text, "null"...)
+			c.trees = append(c.trees, "null"...)
 		case isString:
-			text = jsonscan.AppendQuoted(text, part.text)
+			c.trees = jsonscan.AppendQuoted(c.trees, part.text)
 		default:
-			text, isCanonical = append(text, part.text...), isCanonical && (part.kind == isBool || part.isCanonical())
+			c.trees, isCanonical = append(c.trees, part.text...), isCanonical && (part.kind == isBool || part.isCanonical())
 		}
 	}
-	*v = value{kind: isTree, text: a.keep(append(text, brackets[1])), isCanonicalTree: isCanonical}
+	v.set(isTree, a.keep(append(append(*a, c.trees[start:]...), closing)))
+	v.isCanonicalTree, c.trees = isCanonical, c.trees[:start]
 	// A copied tree adds its own depth to the literal's, and a foreign number may be NaN.
 	return isCanonical || json.Valid(v.text) && bytes.Count(v.text, []byte("["))+bytes.Count(v.text, []byte("{")) <= jsonscan.MaxDepth
 }

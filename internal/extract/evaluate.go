@@ -68,9 +68,16 @@ func (t *readTask) lookUpInput(l *lookup, v *value) bool {
 func (t *readTask) find(slot int, path []string, v *value) {
 	if t.doc.structured {
 		*v = t.arena.valueOf(walk(t.doc.tree, path...))
-	} else if token := &t.scanner.Tokens[slot]; token.Kind == jsonscan.Missing {
-		*v = value{}
-	} else {
+		return
+	}
+	switch token := &t.scanner.Tokens[slot]; token.Kind {
+	case jsonscan.Missing:
+		v.set(isNull, nil)
+	case jsonscan.PlainString:
+		v.set(isQuoted, t.doc.text[token.Start:token.End:token.End])
+	case jsonscan.Number:
+		v.set(isNumber, t.doc.text[token.Start:token.End:token.End])
+	default:
 		*v = t.arena.valueOfJSON(t.doc.text[token.Start:token.End:token.End], token.Kind)
 	}
 }

@@ -5,11 +5,11 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
 
 	"example.com/tidemark/internal/extract/blobl"
+	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
 
@@ -123,7 +123,7 @@ func conversionFor(v *value) string {
 
 // checkKeyForm tells of a letter whose accent is a character of its own. It changes no key, since keys live in stored state.
 func (w *warnings) checkKeyForm(key []byte) {
-	if !w.keyForms.Load() || !slices.ContainsFunc(key, func(c byte) bool { return c >= utf8.RuneSelf }) || norm.NFC.IsNormal(key) || !w.keyForms.claim() {
+	if !w.keyForms.Load() || jsonscan.IsASCII(key) || norm.NFC.IsNormal(key) || !w.keyForms.claim() {
 		return
 	}
 	rest := key[norm.NFC.QuickSpan(key):]

@@ -30,6 +30,9 @@ func (k Kind) isNumber() bool { return k == Int || k == Float }
 
 // Number reads the text of a JSON number as Bloblang does: as an integer if it is written as one that fits.
 func Number(text string) (Kind, expr.Value) {
+	if kind, value := shortNumber(text); kind != Other {
+		return kind, value
+	}
 	if !strings.ContainsAny(text, ".eE") {
 		whole, err := strconv.ParseInt(text, 10, 64)
 		if err != nil || text == "-0" { // Bloblang's string() would keep that sign.

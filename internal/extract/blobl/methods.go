@@ -49,6 +49,9 @@ func toNumber(args []operand) operand {
 		return args[0].asFloat()
 	}
 	return apply("number", Float, func(values []expr.Value) (expr.Value, error) {
+		if kind, short := shortNumber(values[0].Text()); kind == Float {
+			return short, nil
+		}
 		float, err := strconv.ParseFloat(values[0].Text(), 64)
 		if err != nil {
 			return expr.Value{}, errSurprise

@@ -136,3 +136,15 @@ func AppendQuoted(out, text []byte) []byte {
 
 // IsPlain reports a text that is a PlainString once it is put in quotes.
 func IsPlain(text []byte) bool { return skipPlain(text, 0) == len(text) }
+
+// IsASCII reports a text with no high byte.
+func IsASCII(text []byte) bool {
+	var all uint64
+	for ; len(text) >= wordBytes; text = text[wordBytes:] {
+		all |= wordAt(text, 0)
+	}
+	for _, c := range text {
+		all |= uint64(c)
+	}
+	return all&highs == 0
+}
