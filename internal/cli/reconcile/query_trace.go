@@ -10,8 +10,9 @@ import (
 )
 
 const (
-	// maxTracedEvents bounds the events that all of a trace's replays may read, to some seconds of work.
-	maxTracedEvents = 30_000_000
+	// maxTraceWork bounds a trace to some seconds, and its report to some megabytes. It counts the events that are replayed.
+	// A row that they give costs rowWork of those, and a late row's place among the causes of a difference costs causeWork.
+	maxTraceWork, rowWork, causeWork = 20_000_000, 5, 100
 	// firstReach is where the search starts for how far, in event time, a row's effects go.
 	firstReach = time.Minute
 )
@@ -23,19 +24,20 @@ type tracer struct {
 	// reach is enough for the rows so far. isProven is set once it has shown an effect.
 	reach    time.Duration
 	isProven bool
-	read     int
+	work     int
 }
 
 // trace gives, for each row that a suspect changes, the indexes of those suspects; and how many it had time for.
 func (c *queryComparison) trace(progress func(string)) (behind map[string][]int, traced int, err error) {
 	t := &tracer{queryComparison: c, reach: firstReach}
 	behind = map[string][]int{}
-	for ; traced < len(c.suspects) && t.read < maxTracedEvents; traced++ {
+	for ; traced < len(c.suspects) && t.work < maxTraceWork; traced++ {
 		progress(fmt.Sprintf("tracing late row %d of %d", traced+1, len(c.suspects)))
 		rows, err := t.changedBy(&c.suspects[traced])
 		if err != nil {
 			return nil, 0, err
 		}
+		t.work += causeWork * len(rows)
 		for _, row := range rows {
 			behind[row] = append(behind[row], traced)
 		}
@@ -74,7 +76,7 @@ func (t *tracer) near(s *suspect, reach time.Duration, asBatch bool) (rowSet, er
 	rows, options := rowSet{}, t.batchOptions()
 	options.Emit, options.Around, options.Reach = rows.add, s.time, reach
 	options.Keep = func(event *replay.Event) bool {
-		t.read++
+		t.work++
 		return event.Err == nil && replay.Between(s.time, event.Time).Abs() <= reach && (asBatch || event.Index != s.index || s.isCountedOnlyByStream())
 	}
 	options.Before = func(event *replay.Event) {
@@ -83,6 +85,7 @@ func (t *tracer) near(s *suspect, reach time.Duration, asBatch bool) (rowSet, er
 		}
 	}
 	_, err := t.log.Replay(options)
+	t.work += rowWork * len(rows)
 	return rows, err
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/mattn/go-isatty"
 )
 
@@ -72,7 +73,7 @@ func (p *Progress) advance(bytes int) {
 	if !isDue {
 		return
 	}
-	text := fmt.Sprintf("%d MB read", read/1e6)
+	text := humanize.Bytes(uint64(read)) + " read"
 	if size > 0 && read <= size {
 		done := int(barWidth * read / size)
 		text = fmt.Sprintf("%s%s %d%%, %s", strings.Repeat("█", done), strings.Repeat("░", barWidth-done), 100*read/size, text)

@@ -125,7 +125,6 @@ func (batch *rowCounts) tryTable(log *replay.EventLog, table int, rows int64, t 
 
 var plainIdentifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
-// watermarkClause is valid in Flink too, where a field of over two digits needs its precision.
 func watermarkClause(query *sql.Query, table int, delay time.Duration) string {
 	t, name := &query.Tables[table], ""
 	if t.TimeColumn < len(t.Fields) {
@@ -136,13 +135,26 @@ func watermarkClause(query *sql.Query, table int, delay time.Duration) string {
 	if quoted := "`" + strings.ReplaceAll(name, "`", "``") + "`"; !plainIdentifier.MatchString(name) || strings.Contains(query.Canonical, quoted) {
 		name = quoted
 	}
-	// The engine's delays have two figures in milliseconds, and SQL's intervals whole milliseconds.
+	return fmt.Sprintf("WATERMARK FOR %s AS %[1]s - INTERVAL %s", name, interval(delay))
+}
+
+// interval rounds up to a millisecond. Its first field has two digits unless it says otherwise, as standard SQL demands.
+func interval(delay time.Duration) string {
+	const day = 24 * time.Hour
 	delay = (delay + time.Millisecond - 1).Truncate(time.Millisecond)
-	amount, unit := strconv.FormatFloat(delay.Seconds(), 'f', -1, 64), "SECOND"
-	if digits := len(strconv.FormatInt(int64(delay/time.Second), 10)); digits > 2 {
-		unit = fmt.Sprintf("SECOND(%d)", digits)
+	clock := time.Time{}.Add(delay).Format("15:04:05.999")
+	switch {
+	case delay < 100*time.Second:
+		return "'" + strconv.FormatFloat(delay.Seconds(), 'f', -1, 64) + "' SECOND"
+	case delay < 100*time.Minute && delay%time.Minute == 0:
+		return fmt.Sprintf("'%d' MINUTE", delay/time.Minute)
+	case delay < day:
+		return "'" + clock + "' HOUR TO SECOND"
+	case delay < 100*day:
+		return fmt.Sprintf("'%d %s' DAY TO SECOND", delay/day, clock)
 	}
-	return fmt.Sprintf("WATERMARK FOR %s AS %[1]s - INTERVAL '%s' %s", name, amount, unit)
+	days := strconv.Itoa(int(delay / day))
+	return fmt.Sprintf("'%s %s' DAY(%d) TO SECOND", days, clock, len(days))
 }
 
 func (q *queryReport) writeText(out io.Writer) {

@@ -87,7 +87,7 @@ func TestEveryWatermarkClauseCompilesToItsDelay(t *testing.T) {
 			return job
 		}
 		query := script("WATERMARK FOR " + column + " AS " + column).Query
-		for _, delay := range []time.Duration{0, 250 * time.Millisecond, 58 * time.Second, 130 * time.Second, 86_000 * time.Second} {
+		for _, delay := range []time.Duration{0, 250 * time.Millisecond, 58 * time.Second, 130 * time.Second, 50 * time.Minute, 86_000 * time.Second, 25 * time.Hour, 2401 * time.Hour} {
 			assert.Equal(t, delay, script(watermarkClause(query, 0, delay)).Query.Tables[0].Delay)
 		}
 	}
