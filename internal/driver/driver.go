@@ -173,6 +173,9 @@ func (d *Driver) applyPacked(events *windowing.PackedEvents, from int) (next int
 
 func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 	log := d.logOf(message)
+	if d.applying.BeforeEvents != nil {
+		d.applying.BeforeEvents(message)
+	}
 	for i := range events {
 		if i%engine.PrefetchEvents == 0 {
 			d.engine.Prefetch(events[i:min(i+engine.PrefetchEvents, len(events))])
@@ -186,9 +189,6 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 			event.Err = d.applying.Refusal
 		} else if d.applying.Source != nil {
 			event.Source = d.applying.Source
-		}
-		if d.applying.OffsetOf != nil {
-			event.Offset = d.applying.OffsetOf(message)
 		}
 		d.applyEvent(message, event)
 	}

@@ -21,8 +21,8 @@ type SourceBatch struct {
 	Note Note
 	// Relayed marks signals that another driver was given too. That one rejects any that is wrong.
 	Relayed bool
-	// OffsetOf, if set, gives each event the offset of its message, for a sender to pass on.
-	OffsetOf func(*service.Message) int64
+	// BeforeEvents, if set, is told of each message before its events are applied.
+	BeforeEvents func(*service.Message)
 
 	// Feed takes the place of Batch for a receiver, whose events come without messages. It gives
 	// them to apply, and returns the Note. StandIn makes a message for one that is late or rejected.

@@ -33,7 +33,7 @@ type fileHistory struct {
 // noteFiles looks at the first message of each file. The driver's lock is held.
 func (c *committer) noteFiles(batch service.MessageBatch) {
 	read, files := &c.driver.config.Read, &c.files
-	if read.ID != nil || read.Offset != nil {
+	if read.ID != nil || read.Offset != nil || c.driver.config.PartitionsFrom != "" {
 		return
 	}
 	for _, message := range batch {

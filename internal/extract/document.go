@@ -123,8 +123,11 @@ func (t *readTask) openText(text []byte, line int64) bool {
 
 // isChunk spots what line_chunks makes, which would otherwise count as one event.
 func (t *readTask) isChunk(text []byte) bool {
+	if bytes.IndexByte(bytes.TrimSpace(text), '\n') < 0 {
+		return false
+	}
 	_, numbered := t.message.MetaGetMut(MetaLineNumber)
-	return numbered && bytes.IndexByte(bytes.TrimSpace(text), '\n') >= 0 && t.scanner.Scan(text) != nil
+	return numbered && t.scanner.Scan(text) != nil
 }
 
 // openTree reports false for an empty row, which is no event.

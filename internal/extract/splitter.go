@@ -100,6 +100,8 @@ func firstLines(text []byte) (end, lines int) {
 // metaInteger also reads text, which is what metadata is after a trip through a broker.
 func metaInteger(message *service.Message, name string) (int64, bool) {
 	switch held, _ := message.MetaGetMut(name); number := held.(type) {
+	case nil:
+		return 0, false
 	case int64:
 		return number, true
 	case int:

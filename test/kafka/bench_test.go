@@ -3,6 +3,7 @@
 package kafka_test
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"example.com/tidemark/internal/testkit/kafkatest"
 )
@@ -47,6 +49,9 @@ buffer:
 	benchChangelog = `
     state: { kafka: { topic: RUN } }
 `
+	benchRepartition = `
+    state: { kafka: { topic: RUN, repartition_topic: RUN-keys } }
+`
 )
 
 var runs int
@@ -64,65 +69,188 @@ func median(values []float64) float64 {
 	return values[len(values)/2]
 }
 
-// BenchmarkThroughput reads a backlog with each config in turn, and gives medians over the rounds.
-func BenchmarkThroughput(b *testing.B) {
-	const partitions, keys, eventsASecond, chunk = 6, 1000, 10_000, 60_000
-	s, random := newSite(b, kafkatest.Start(b).Cluster, partitions), rand.New(rand.NewPCG(1, 2))
-	start, lines := time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC), [][]byte(nil)
-	for i := range *benchEvents {
+const benchPartitions = 6
+
+// sendBacklog writes so many events, of 1,000 keys and 10,000 for each second of event time.
+func (s *site) sendBacklog(b *testing.B, count int) {
+	const keys, eventsASecond, chunk = 1000, 10_000, 60_000
+	random, start, lines := rand.New(rand.NewPCG(1, 2)), time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC), [][]byte(nil)
+	for i := range count {
 		at := start.Add(time.Duration(i/eventsASecond-random.IntN(5)) * time.Second)
 		lines = append(lines, tripJSON(at, fmt.Sprint("color", random.IntN(keys)), totals{1, random.Int64N(10_000), random.Int64N(1000)}))
-		if len(lines) == chunk || i == *benchEvents-1 {
-			s.Produce(b, s.spread(lines, partitions)...)
+		if len(lines) == chunk || i == count-1 {
+			s.Produce(b, s.spread(lines, benchPartitions)...)
 			lines = nil
-		}
-	}
-	kinds := []struct {
-		name, scope string
-		parts       []string
-	}{
-		{"no-window", "", nil},
-		{"memory", "global", []string{benchWindow}},
-		{"directory", "global", []string{benchWindow, benchDirectory}},
-		{"kafka", "source", []string{benchWindow, benchChangelog}},
-	}
-	s.eventsPerSecond(b, benchConfig("source", benchWindow, benchChangelog)) // Warms the broker up.
-
-	rates, ratios := make([][]float64, len(kinds)), make([][]float64, len(kinds))
-	for b.Loop() {
-		for i, kind := range kinds {
-			rate := s.eventsPerSecond(b, benchConfig(kind.scope, kind.parts...))
-			rates[i] = append(rates[i], rate)
-			ratios[i] = append(ratios[i], rate/rates[0][len(rates[0])-1])
-		}
-	}
-	b.ReportMetric(0, "ns/op")
-	for i, kind := range kinds {
-		b.ReportMetric(median(rates[i]), kind.name+"-events/s")
-		if i > 0 {
-			b.ReportMetric(median(ratios[i]), kind.name+"-ratio")
 		}
 	}
 }
 
-// eventsPerSecond times from the assignment until the offset of the last event is committed.
-func (s *site) eventsPerSecond(b *testing.B, config string) float64 {
+// BenchmarkThroughput reads a backlog with each config in turn, and gives medians over the rounds.
+// Each ratio is given by the clock, and by the CPU time of the process, which other work disturbs less.
+func BenchmarkThroughput(b *testing.B) {
+	s := newSite(b, kafkatest.Start(b).Cluster, benchPartitions)
+	s.sendBacklog(b, *benchEvents)
+	kinds := []struct {
+		name, comparedTo, scope string
+		parts                   []string
+	}{
+		{"no-window", "", "", nil},
+		{"memory", "no-window", "global", []string{benchWindow}},
+		{"directory", "no-window", "global", []string{benchWindow, benchDirectory}},
+		{"kafka", "no-window", "source", []string{benchWindow, benchChangelog}},
+		{"repartition", "kafka", "global", []string{benchWindow, benchRepartition}},
+	}
+	s.readBacklog(b, benchConfig("source", benchWindow, benchChangelog)) // Warms the broker up.
+
+	samples := map[string][]float64{}
+	note := func(unit string, value float64) { samples[unit] = append(samples[unit], value) }
+	for b.Loop() {
+		costs := map[string]cost{}
+		for _, kind := range kinds {
+			own := s.readBacklog(b, benchConfig(kind.scope, kind.parts...))
+			costs[kind.name] = own
+			note(kind.name+"-events/s", float64(*benchEvents)/own.elapsed.Seconds())
+			note(kind.name+"-events/cpu-s", float64(*benchEvents)/own.cpu.Seconds())
+			if other, isCompared := costs[kind.comparedTo]; isCompared {
+				note(kind.name+"/"+kind.comparedTo, other.elapsed.Seconds()/own.elapsed.Seconds())
+				note(kind.name+"/"+kind.comparedTo+"-cpu", other.cpu.Seconds()/own.cpu.Seconds())
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for unit, values := range samples {
+		b.ReportMetric(median(values), unit)
+	}
+}
+
+type cost struct{ elapsed, cpu time.Duration }
+
+// readBacklog times from the assignment until the last event's offset is committed, and a window has counted it.
+func (s *site) readBacklog(b *testing.B, config string) cost {
 	admin := kadm.NewClient(s.Client(b))
 	defer admin.Close()
-	p := s.startYAML(b, config, fmt.Sprint(input, "commit_period=", glance))
+	hasWindow := strings.Contains(config, "event_window")
+	p := s.startYAML(b, config, fmt.Sprint(input, "commit_period=", glance), input+"heartbeat_interval=100ms")
 	p.awaitLog(b, "Assigned partitions")
 	started := time.Now()
 	require.Eventually(b, func() bool {
 		offsets, _ := admin.FetchOffsets(b.Context(), latestRun())
 		read := 0
-		offsets.Each(func(o kadm.OffsetResponse) { read += int(o.At) })
+		for _, offset := range offsets[s.topic] {
+			read += int(offset.At)
+		}
 		return read == *benchEvents
 	}, 2*patience, glance)
+	if strings.Contains(config, "repartition_topic") {
+		p.awaitMetric(b, events("counted"), *benchEvents)
+	}
 	elapsed := time.Since(started)
-	if log := p.stop(b); strings.Contains(config, "event_window") {
+	if log := p.stop(b); hasWindow {
 		require.Contains(b, log, fmt.Sprintf("received=%[1]d counted=%[1]d", *benchEvents))
 	}
-	return float64(*benchEvents) / elapsed.Seconds()
+	return cost{elapsed, p.command.ProcessState.UserTime() + p.command.ProcessState.SystemTime()}
+}
+
+// BenchmarkWaitForAResult times from the write of the events that close a window until its result is read from a topic.
+func BenchmarkWaitForAResult(b *testing.B) {
+	const closings = 20
+	cluster := kafkatest.Start(b).Cluster
+	const toTopic = `    output: { kafka_franz: { seed_brokers: [ "${KAFKA}" ], topic: "${TOPIC}-results" } }`
+	jobs, waits := map[string]func() time.Duration{}, map[string][]float64{}
+	for name, config := range map[string]string{
+		"kafka":       benchConfig("source", benchWindow, benchChangelog, toTopic),
+		"repartition": benchConfig("global", benchWindow, benchRepartition, toTopic),
+	} {
+		s := newSite(b, cluster, benchPartitions, "-results")
+		s.startYAML(b, config)
+		jobs[name] = s.windowCloser(b)
+		jobs[name]() // The first waits for the start.
+	}
+	for b.Loop() {
+		for range closings {
+			for name, closeWindow := range jobs {
+				time.Sleep(4 * glance) // Each closing finds the job at rest.
+				waits[name] = append(waits[name], float64(closeWindow().Microseconds())/1000)
+			}
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for name, values := range waits {
+		b.ReportMetric(median(values), name+"-ms")
+	}
+}
+
+// windowCloser gives a function that closes the next minute in every partition, and waits for a result of it.
+func (s *site) windowCloser(b *testing.B) func() time.Duration {
+	client := s.Client(b, kgo.ConsumeTopics(s.topic+"-results"), kgo.ProducerLinger(0))
+	minute := time.Date(2019, 1, 1, 0, 0, 0, 0, time.UTC)
+	send := func() {
+		trip := tripJSON(minute.Add(30*time.Second), "green", totals{})
+		require.NoError(b, client.ProduceSync(b.Context(), s.spread(slices.Repeat([][]byte{trip}, benchPartitions), benchPartitions)...).FirstErr())
+	}
+	send()
+	return func() time.Duration {
+		ctx, cancel := context.WithTimeout(b.Context(), patience)
+		defer cancel()
+		closed, started := minute, time.Now()
+		minute = minute.Add(time.Minute)
+		send()
+		for counted := int64(0); counted < benchPartitions; {
+			fetches := client.PollFetches(ctx)
+			require.NoError(b, fetches.Err())
+			for _, record := range fetches.Records() {
+				r := parseResult(b, record.Value)
+				require.Equal(b, closed, r.Start)
+				counted += r.Trips
+			}
+		}
+		return time.Since(started)
+	}
+}
+
+// BenchmarkRepartitionBytes weighs the values of the repartition topic's records, before compression.
+func BenchmarkRepartitionBytes(b *testing.B) {
+	const count = 120_000
+	cluster, _ := kafkatest.Fake(b)
+	for b.Loop() {
+		s := newSite(b, cluster, benchPartitions)
+		s.sendBacklog(b, count)
+		config := benchConfig("global", benchWindow, benchRepartition)
+		keys := latestRun() + "-keys"
+		s.CreateTopic(b, keys, benchPartitions, map[string]string{"retention.ms": "-1", "cleanup.policy": "delete"})
+		// An open transaction keeps the records from the receivers, so none is trimmed.
+		blocker := s.Client(b, kgo.TransactionalID(keys), kgo.TransactionTimeout(2*patience))
+		require.NoError(b, blocker.BeginTransaction())
+		for partition := range int32(benchPartitions) {
+			require.NoError(b, blocker.ProduceSync(b.Context(), kafkatest.Records(keys, partition, "-")...).FirstErr())
+		}
+		p := s.startYAML(b, config, fmt.Sprint(input, "commit_period=", glance))
+		require.Eventually(b, func() bool {
+			read := int64(0)
+			for _, offset := range s.Committed(b, latestRun(), s.topic) {
+				read += offset
+			}
+			return read == count
+		}, patience, glance)
+		p.stop(b)
+		require.NoError(b, blocker.EndTransaction(b.Context(), kgo.TryAbort))
+
+		inputBytes, eventBytes, watermarkBytes := 0, 0, 0
+		for _, record := range s.Consume(b, s.topic) {
+			inputBytes += len(record.Value)
+		}
+		for _, record := range s.Consume(b, keys) {
+			if record.Value[0] == 'e' {
+				eventBytes += len(record.Value)
+			} else {
+				watermarkBytes = max(watermarkBytes, len(record.Value))
+			}
+		}
+		b.ReportMetric(float64(inputBytes)/count, "input-B/event")
+		b.ReportMetric(float64(eventBytes)/count, "sent-B/event")
+		b.ReportMetric(float64(watermarkBytes)/benchPartitions, "B/watermark")
+	}
+	b.ReportMetric(0, "ns/op")
 }
 
 // BenchmarkTakeover stops the owner of a partition, and times until a standby has its windows.

@@ -28,7 +28,8 @@ func TestOnBroker(t *testing.T) {
 		"listeners=PLAINTEXT://127.0.0.1:${port},CONTROLLER://127.0.0.1:${controller_port},SECURE://"+secure,
 		"listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT,SECURE:SASL_PLAINTEXT",
 		"listener.name.secure.sasl.enabled.mechanisms=PLAIN",
-		`listener.name.secure.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_user="right";`,
+		`listener.name.secure.plain.sasl.jaas.config=org.apache.kafka.common.security.plain.PlainLoginModule required user_user="right" user_job="right";`,
+		"authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer", "super.users=User:ANONYMOUS;User:user",
 	)
 	for name, scenario := range scenarios {
 		t.Run(name, func(t *testing.T) { scenario(t, broker.Cluster) })
@@ -41,13 +42,44 @@ func TestOnBroker(t *testing.T) {
 		s := newSite(t, broker.Cluster, 1)
 		s.Produce(t, s.spread(newFleet().trips(10), 1)...)
 		login := func(password string) *process {
-			return s.start(t, "first_stage", input+"seed_brokers.0="+secure,
-				input+"sasl.-.mechanism=PLAIN", input+"sasl.0.username=user", input+"sasl.0.password="+password)
+			return s.start(t, "first_stage", loginAs(secure, "user", password)...)
 		}
 		login("wrong").awaitLog(t, "sasl: the broker refused the username or password")
 		login("right").awaitMetric(t, events("counted"), 10)
 	})
+	t.Run("the manual's permissions are enough", func(t *testing.T) { permissionsAreEnough(t, broker.Cluster, secure) })
 	t.Run("an outage makes no partition idle", func(t *testing.T) { outageMakesNoPartitionIdle(t, broker) })
+}
+
+func loginAs(address, user, password string) []string {
+	return []string{input + "seed_brokers.0=" + address, input + "sasl.-.mechanism=PLAIN", input + "sasl.0.username=" + user, input + "sasl.0.password=" + password}
+}
+
+func permissionsAreEnough(t *testing.T, cluster kafkatest.Cluster, secure string) {
+	s, f := newSite(t, cluster, 2, "-revenue"), newFleet()
+	group, keys := s.topic+"-revenue", s.topic+"-by-color"
+	allow := func(resources *kadm.ACLBuilder, pattern kadm.ACLPattern, operations ...kadm.ACLOperation) {
+		created, err := s.Admin(t).CreateACLs(t.Context(), resources.Allow("User:job").ResourcePatternType(pattern).Operations(operations...))
+		require.NoError(t, err)
+		for _, acl := range created {
+			require.NoError(t, acl.Err)
+		}
+	}
+	allow(kadm.NewACLs().Topics(s.topic).Groups(group), kadm.ACLPatternLiteral, kadm.OpRead)
+	allow(kadm.NewACLs().Topics(group+"-state", keys), kadm.ACLPatternLiteral, kadm.OpRead, kadm.OpWrite, kadm.OpDescribeConfigs, kadm.OpCreate)
+	allow(kadm.NewACLs().Topics(keys), kadm.ACLPatternLiteral, kadm.OpDelete)
+	allow(kadm.NewACLs().TransactionalIDs(group+"/"), kadm.ACLPatternPrefixed, kadm.OpWrite)
+
+	settings := append(loginAs(secure, "job", "right"), quickGroup...)
+	processes := []*process{s.start(t, "scale_out", settings...), s.start(t, "scale_out", settings...)}
+	s.awaitMembers(t, group, 2)
+	s.Produce(t, s.spread(f.trips(2000), 2)...)
+	s.closeWindows(t, 2)
+	s.awaitReport(t, "-revenue", latestTotals, f.want)
+	s.awaitTrimmed(t, keys)
+	for _, p := range processes {
+		assert.NotContains(t, p.stop(t), "AUTHORIZATION_FAILED")
+	}
 }
 
 func (s *site) withDatabase(t *testing.T) *postgrestest.Server {

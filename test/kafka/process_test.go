@@ -147,7 +147,16 @@ func (p *process) log() string {
 
 func (p *process) awaitLog(t testing.TB, text string) {
 	t.Helper()
-	require.Eventually(t, func() bool { return strings.Contains(p.log(), text) }, patience, glance/5, "a log line with: %s", text)
+	hasEnded := func() bool {
+		select {
+		case <-p.exited:
+			return true
+		default:
+			return false
+		}
+	}
+	assert.Eventually(t, func() bool { return hasEnded() || strings.Contains(p.log(), text) }, patience, glance/5)
+	require.True(t, strings.Contains(p.log(), text), "a log line with: %s", text)
 }
 
 // metric is the first sample whose name and labels start as the pattern says, and 0 if there is none yet.

@@ -31,6 +31,7 @@ func init() {
 	scenarios["the repartition topic is made anew"] = repartitionTopicMadeAnew
 	scenarios["an aggregate is added with events in transit"] = aggregateIsAddedInTransit
 	scenarios["a row with many partners survives a kill"] = rowWithManyPartners
+	scenarios["duplicates are found with a repartition topic"] = duplicatesAreFound
 }
 
 // startGroup returns once so many processes have each restored a partition.
@@ -193,6 +194,20 @@ func oneSendsAndOneReceives(t *testing.T, cluster kafkatest.Cluster) {
 
 func (s *site) repartitioning(more ...string) []string {
 	return append(more, followPartitions, window+"state.kafka.topic="+s.topic+"-state", window+"state.kafka.repartition_topic="+s.topic+"-keys")
+}
+
+// An id is a duplicate in another input partition, and new under another key.
+func duplicatesAreFound(t *testing.T, cluster kafkatest.Cluster) {
+	trip := func(id int, color string, hour int) string {
+		return fmt.Sprintf(`{"id":%d,"color":%q,"pickup_at":"2019-01-01T%02d:30:00Z"}`, id, color, hour)
+	}
+	s := newSite(t, cluster, 2)
+	s.Produce(t, kafkatest.Records(s.topic, 0, trip(1, "green", 0), trip(2, "green", 0), trip(1, "green", 0), trip(8, "green", 5))...)
+	s.Produce(t, kafkatest.Records(s.topic, 1, trip(2, "green", 0), trip(3, "green", 0), trip(1, "blue", 0), trip(9, "green", 5))...)
+	p := s.startYAML(t, counting, s.repartitioning(window+"dedupe.id_mapping=root = this.id")...)
+	p.awaitCount(t, 3)
+	p.awaitCount(t, 1)
+	assert.Contains(t, p.stop(t), "received=8 counted=6 late=0 rejected=0 duplicate=2")
 }
 
 // The new topic soon has more records than the old one had, and none of them may be skipped.

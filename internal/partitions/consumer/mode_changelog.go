@@ -164,21 +164,22 @@ func (p *partition) applyUnseen(ctx context.Context, messages service.MessageBat
 	// Even if nothing is new, the acknowledgement waits for a commit: what was
 	// seen may not be stored yet, and a crash would lose it.
 	unseen, after := p.progress.unseen(messages)
-	_, applied, err := p.applyTo(ctx, p.driver, driver.SourceBatch{Batch: unseen, Refusal: refusal, OffsetOf: p.offsetOf(), Note: after.note()}, p.orWhenEnded(acks.expect()))
+	_, applied, err := p.applyTo(ctx, p.driver, driver.SourceBatch{Batch: unseen, Refusal: refusal, BeforeEvents: p.noteOffset(), Note: after.note()}, p.orWhenEnded(acks.expect()))
 	if applied {
 		p.progress = after
 	}
 	return applied && len(unseen) > 0, err
 }
 
-// offsetOf is nil unless the partition has a sender.
-func (p *partition) offsetOf() func(*service.Message) int64 {
-	if p.sender.Load() == nil {
+// noteOffset tells the partition's sender where each message was read. It is nil if there is no sender.
+func (p *partition) noteOffset() func(*service.Message) {
+	s := p.sender.Load()
+	if s == nil {
 		return nil
 	}
-	return func(message *service.Message) int64 {
+	return func(message *service.Message) {
 		origin, _ := partitions.OriginOf(message)
-		return origin.Next - 1
+		s.writer.SetOffset(origin.Next - 1)
 	}
 }
 

@@ -23,7 +23,8 @@ type Writer struct {
 	maxRecordBytes int
 	isQuery        bool
 	// key is a query's, over its table's row.
-	key []keyPart
+	key    []keyPart
+	offset int64
 
 	// open has the record being filled for each key partition, and full those that are done.
 	open []openRecord
@@ -75,7 +76,10 @@ func (w *Writer) Configure(cfg *config.Config, table int, source []byte) {
 	}
 }
 
-// Send implements engine.Sender. It takes the event's Offset as its place in the input partition.
+// SetOffset gives the place in the input partition of the events that follow.
+func (w *Writer) SetOffset(offset int64) { w.offset = offset }
+
+// Send implements engine.Sender.
 func (w *Writer) Send(event *engine.Event) error {
 	key, err := w.keyOf(event)
 	if err != nil {
@@ -106,8 +110,8 @@ func (w *Writer) Send(event *engine.Event) error {
 	if record.value == nil {
 		record.value = append(record.value, w.header...)
 	}
-	record.value = append(wire.AppendInts(record.value, event.Time-record.time, event.Offset-record.offset), w.body...)
-	record.time, record.offset = event.Time, event.Offset
+	record.value = append(wire.AppendInts(record.value, event.Time-record.time, w.offset-record.offset), w.body...)
+	record.time, record.offset = event.Time, w.offset
 	w.events++
 	return nil
 }
