@@ -36,6 +36,8 @@ type messageReader struct {
 	current  int
 	reader   *eventfile.Reader
 	messages int
+	// latest is the chunk of the last messages, unless a processor has seen them and may have kept them.
+	latest eventfile.Chunk
 }
 
 func newMessageReader(settings *config.Config, before *upstream, topic string, input Input) (r *messageReader, err error) {
@@ -73,6 +75,8 @@ func (r *messageReader) next() (service.MessageBatch, error) {
 		batch, err := r.preprocessor.process(r.builder.append(nil, chunk))
 		if r.builder.byLine {
 			r.builder.noteSet(batch)
+		} else {
+			r.latest = chunk
 		}
 		r.messages += len(batch)
 		if err == nil && r.messages > hopelessAfter {

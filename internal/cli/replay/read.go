@@ -115,6 +115,7 @@ type feed struct {
 
 type chunk struct {
 	messages service.MessageBatch
+	source   eventfile.Chunk
 	file     string
 	err      error
 	// ready is closed once the messages have been read. forget is then set, unless that was left for their turn.
@@ -161,6 +162,7 @@ func (f *feed) produce(done <-chan struct{}) {
 	for {
 		c := &chunk{ready: make(chan struct{})}
 		c.messages, c.err = f.reader.next()
+		c.source = f.reader.latest
 		if f.namesFiles {
 			c.file = f.reader.builder.path
 		}
@@ -205,5 +207,6 @@ func (f *feed) deliver(to Receiver) error {
 	if c.forget != nil {
 		c.forget()
 	}
+	c.source.Release()
 	return to.EndChunk(len(f.ahead) == 0)
 }

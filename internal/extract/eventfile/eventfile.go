@@ -24,7 +24,7 @@ const (
 var newline = []byte{'\n'}
 
 // Chunk is whole lines, some of which may be blank, or else one event that could not be read.
-// Its bytes are never written again.
+// Its bytes are never written again, unless it is released.
 type Chunk struct {
 	Text []byte
 	// FirstLine is the line in the file, or for the format JSON the position of the value. Both count from 1.
@@ -34,6 +34,15 @@ type Chunk struct {
 
 	// Err makes the chunk one rejected event. Text is then one line, which shows what stood in the file.
 	Err *Error
+
+	release func()
+}
+
+// Release lets a later chunk use the memory of Text. It is optional, and safe on any goroutine.
+func (c *Chunk) Release() {
+	if c.release != nil {
+		c.release()
+	}
 }
 
 // Header says where the names of a CSV's columns came from.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 )
 
 // NewLineReader cuts a source into chunks of whole lines, and changes no byte. It reads size bytes at a time.
@@ -19,9 +20,11 @@ type lineReader struct {
 	// err ends the source, once what came before it has been handed out.
 	err error
 
-	// buffer holds what is read and not handed out. Chunks own the bytes before it,
-	// which are never written again: a cache may hold them long after they are acknowledged.
+	// buffer holds what is read and not handed out. Chunks own the bytes before it, which
+	// are not written again unless they are released: a cache may hold them for a long time.
 	buffer []byte
+	// released has the blocks of such chunks.
+	released sync.Pool
 	// searched is how much of buffer is known to have no line end.
 	searched int
 	// head is the start of a line that has outgrown buffer, and headBytes its size before any cut.
@@ -63,7 +66,7 @@ func (r *lineReader) read() {
 
 func (r *lineReader) makeRoom() {
 	if len(r.buffer) <= r.size/2 {
-		r.buffer = append(make([]byte, 0, r.size), r.buffer...)
+		r.moveToNewBlock()
 		return
 	}
 	r.headBytes += int64(len(r.buffer))
@@ -75,6 +78,14 @@ func (r *lineReader) makeRoom() {
 	}
 	r.head = [][]byte{r.startOfHead()}
 	r.buffer = r.buffer[:0]
+}
+
+func (r *lineReader) moveToNewBlock() {
+	if block, found := r.released.Get().(*[]byte); found {
+		r.buffer = append(*block, r.buffer...)
+	} else {
+		r.buffer = append(make([]byte, 0, r.size), r.buffer...)
+	}
 }
 
 // isTooLong allows for a line end, which does not count towards an event's size.
@@ -93,9 +104,14 @@ func (r *lineReader) startOfHead() []byte {
 // take hands out head and the first bytes of buffer.
 func (r *lineReader) take(end int) Chunk {
 	chunk := Chunk{Text: slices.Clip(r.buffer[:end]), FirstLine: r.nextLine}
+	block := r.buffer
 	r.buffer, r.searched = r.buffer[end:], 0
 	r.nextLine += int64(bytes.Count(chunk.Text, newline))
 	if r.headBytes == 0 {
+		if len(block) == r.size && len(r.buffer) <= r.size/2 { // No other chunk lies in this block.
+			r.moveToNewBlock()
+			chunk.release = sync.OnceFunc(func() { r.released.Put(new(block[:0])) })
+		}
 		return chunk
 	}
 	r.head = append(r.head, chunk.Text)
@@ -118,6 +134,6 @@ func (r *lineReader) failure() Chunk {
 		Text: append(r.startOfHead(), "... (cut by a failed read)"...), FirstLine: r.nextLine,
 		Err: &Error{Cause: fmt.Errorf("could not read the file from line %d on: %w", r.nextLine, r.err), EndsFile: true},
 	}
-	*r = lineReader{err: io.EOF}
+	r.err, r.buffer, r.searched, r.head, r.headBytes = io.EOF, nil, 0, nil, 0
 	return chunk
 }
