@@ -1,6 +1,8 @@
 package driver_test
 
 import (
+	"bytes"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -95,6 +97,25 @@ func TestStateIsCarriedOverOrRefusedWhenTheZoneDataChanges(t *testing.T) {
 				require.Len(t, got, len(want))
 				assert.Equal(t, want[len(want)-1], got[len(got)-1])
 			})
+		})
+	}
+}
+
+func TestAQuerysStateIsRefusedWhenTheZoneDataMovesItsWindows(t *testing.T) {
+	const script = `SET 'table.local-time-zone' = 'America/Vancouver'; CREATE TABLE a (t TIMESTAMP_LTZ(3), WATERMARK FOR t AS t); `
+	for _, query := range []string{
+		`SELECT COUNT(*) FROM CUMULATE(TABLE a, DESCRIPTOR(t), INTERVAL '1' HOUR, INTERVAL '1' DAY) GROUP BY window_start, window_end`,
+		`SELECT t FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY t) AS n FROM TUMBLE(TABLE a, DESCRIPTOR(t), INTERVAL '1' DAY)) WHERE n = 1`,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			w, s, cfg := &world{}, newMapStore(), configOf(t, fmt.Sprintf("query: %q", script+query))
+			r := w.start(t, cfg, s)
+			r.send(at(1))
+			r.stop()
+			w.start(t, cfg, s).stop()
+
+			s.entries[format.HeaderKey] = bytes.ReplaceAll(s.entries[format.HeaderKey], []byte(`"o":-28800`), []byte(`"o":-25200`))
+			require.ErrorContains(t, newRig(t, cfg, nil).Start(t.Context(), w.routes(), s), "other zone data for America/Vancouver", query)
 		})
 	}
 }

@@ -3,11 +3,182 @@
 package pipeline_test
 
 import (
+	"bufio"
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 )
+
+// memoryInput is a stream whose state outgrows 1 GiB. All of its events fall in one window of time.
+type memoryInput struct {
+	name, fields string
+	events       int
+	// padding is the length of the field v, which is distinct in each event.
+	padding int
+}
+
+const (
+	countOnly   = "aggregates: [{name: count, type: count}]"
+	withCollect = "aggregates: [{name: count, type: count}, {name: all, type: collect, mapping: root = this.v}]"
+	// byOffset lets a restart read the input from its start again.
+	byOffset = ", dedupe: {offset_mapping: root = this.o, partition_mapping: root = 0}"
+)
+
+var memoryInputs = []memoryInput{
+	{"many keys", "key_mapping: root = this.v, " + countOnly + byOffset, 8_000_000, 0},
+	{"long keys", "key_mapping: root = this.v, " + countOnly + byOffset, 80_000, 16_000},
+	{"large values of many keys", "key_mapping: root = this.o, " + withCollect + byOffset, 1200, 1 << 20},
+	{"large values of one key", withCollect + byOffset, 1200, 1 << 20},
+	{"many ids", "dedupe: {id_mapping: root = this.v}, " + countOnly, 12_000_000, 30},
+}
+
+// memoryDrill runs one input with GOMEMLIMIT at 900/1024 of a cap, which the resident memory must stay under.
+type memoryDrill struct {
+	t         *testing.T
+	input     memoryInput
+	capMiB    int
+	directory string
+}
+
+func (d memoryDrill) events() int { return d.input.events * d.capMiB / 1024 }
+
+// run feeds the first events, or as many as it takes, and returns the process once it has ended.
+func (d memoryDrill) run(fields string, events int) *process {
+	d.t.Helper()
+	d.t.Setenv("GOMEMLIMIT", fmt.Sprint(d.capMiB*900/1024, "MiB"))
+	p := run(d.t, d.directory, "shutdown_timeout: 10m\ninput: {stdin: {scanner: {line_chunks: {}}}}\n"+
+		asBuffer(tenByTime+", unarchive: lines, "+d.input.fields+fields+", rejected: {output: {drop: {}}}", "{file: {path: results.jsonl}}"))
+	peak := watchPeak(p)
+	lines, padding := bufio.NewWriter(p.stdin), strings.Repeat("x", d.input.padding)
+	for i := range events {
+		if _, err := fmt.Fprintf(lines, `{"t":%d,"o":%d,"v":"%[2]d%s"}`+"\n", origin, i, padding); err != nil {
+			break // It has stopped.
+		}
+	}
+	_ = lines.Flush()
+	_ = p.stdin.Close()
+	var peakMiB int
+	select {
+	case peakMiB = <-peak:
+	case <-time.After(10 * patience):
+		require.FailNow(d.t, "it did not exit", p.log())
+	}
+	assert.Positive(d.t, peakMiB)
+	d.t.Logf("peak %d MiB, exit %d, %s", peakMiB, p.wait(), ledgerLine.FindString(p.log()))
+	assert.Less(d.t, peakMiB, d.capMiB, p.log())
+	return p
+}
+
+var highWaterMark = regexp.MustCompile(`VmHWM:\s*(\d+) kB`)
+
+// watchPeak gives the most resident memory, in MiB, once the process has ended.
+// Its rusage would include what the test held when it forked.
+func watchPeak(p *process) <-chan int {
+	peak := make(chan int, 1)
+	go func() {
+		kilobytes := 0
+		for tick := time.Tick(poll); ; {
+			select {
+			case <-tick:
+				status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.command.Process.Pid)) // It may have exited.
+				if match := highWaterMark.FindSubmatch(status); match != nil {
+					kilobytes, _ = strconv.Atoi(string(match[1]))
+				}
+			case <-p.exited:
+				peak <- kilobytes >> 10
+				return
+			}
+		}
+	}()
+	return peak
+}
+
+// eventsInResults sums the counts of all results so far.
+func (d memoryDrill) eventsInResults() (events int) {
+	results, err := os.ReadFile(filepath.Join(d.directory, "results.jsonl"))
+	require.NoError(d.t, err)
+	for line := range bytes.Lines(results) {
+		var result struct{ Count int }
+		require.NoError(d.t, json.Unmarshal(line, &result))
+		events += result.Count
+	}
+	return events
+}
+
+func (d memoryDrill) maxStateBytes() string {
+	return fmt.Sprintf(", limits: {max_state_bytes: %dMiB}", d.capMiB*450/1024)
+}
+
+func (d memoryDrill) stopsAndLosesNothingStored() {
+	counted := 0
+	for range 2 {
+		p := d.run(withState, d.events())
+		requireStoppedForMemory(p)
+		counted += booked(p, "counted")
+	}
+	require.Positive(d.t, counted)
+	assert.NoFileExists(d.t, filepath.Join(d.directory, "results.jsonl"))
+
+	smaller := d
+	smaller.capMiB = d.capMiB * 3 / 5
+	p := smaller.run(withState, 0)
+	requireStoppedForMemory(p)
+
+	// The advice in the message lets it go on.
+	p = d.run(withState+d.maxStateBytes(), counted+10)
+	p.requireSuccess(p.wait())
+	assert.Equal(d.t, counted, booked(p, "duplicate"))
+	assert.Equal(d.t, 10, booked(p, "rejected"))
+
+	larger := d
+	larger.capMiB = 12 * d.capMiB
+	p = larger.run(withState+", emit: {on_shutdown: flush, archive: lines}", 0)
+	p.requireSuccess(p.wait())
+	assert.Equal(d.t, counted, d.eventsInResults())
+}
+
+func (d memoryDrill) stopsAndFlushes() {
+	p := d.run("", d.events())
+	requireStoppedForMemory(p)
+	assert.Equal(d.t, booked(p, "counted"), d.eventsInResults())
+}
+
+func (d memoryDrill) rejectsAlikeAcrossRestarts() {
+	fields := withState + d.maxStateBytes()
+	unbroken := d.run(fields, d.events())
+	unbroken.requireSuccess(unbroken.wait())
+	counted := booked(unbroken, "counted")
+	assert.Contains(d.t, unbroken.log(), "limits.max_state_bytes")
+	assert.Positive(d.t, booked(unbroken, "rejected"))
+	assert.Equal(d.t, d.events(), counted+booked(unbroken, "rejected"))
+
+	require.NoError(d.t, os.RemoveAll(filepath.Join(d.directory, "state")))
+	for _, events := range []int{counted / 2, counted + 10} {
+		p := d.run(fields, events)
+		p.requireSuccess(p.wait())
+		assert.Equal(d.t, min(events, counted), booked(p, "counted")+booked(p, "duplicate"))
+	}
+}
+
+func drillMemory(t *testing.T, input memoryInput, capMiB int) {
+	for name, story := range map[string]func(memoryDrill){
+		"with state":    memoryDrill.stopsAndLosesNothingStored,
+		"without state": memoryDrill.stopsAndFlushes,
+		"with a limit":  memoryDrill.rejectsAlikeAcrossRestarts,
+	} {
+		t.Run(name, func(t *testing.T) { story(memoryDrill{t, input, capMiB, t.TempDir()}) })
+	}
+}
 
 func TestEachInputUnderOneGiB(t *testing.T) {
 	for _, input := range memoryInputs {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/windowing"
 )
 
 // zoneRules are a zone's offsets from 1900 to 2100, in order. They are stored because
@@ -53,19 +54,30 @@ func (h *Header) checkZone(stored *Header, restored engine.View) error {
 	if len(stored.ZoneRules) == 0 || len(h.ZoneRules) == 0 || slices.Equal(stored.ZoneRules, h.ZoneRules) {
 		return nil
 	}
-	for _, window := range restored.Open() {
+	check := func(window windowing.Window) error {
 		for _, edge := range [...]int64{window.Start, window.End} {
-			if h.Window.isMovedBy(h.ZoneRules.offsetAt(edge) - stored.ZoneRules.offsetAt(edge)) {
+			shift := h.ZoneRules.offsetAt(edge) - stored.ZoneRules.offsetAt(edge)
+			// The header does not have a query's window sizes, so any shift counts.
+			if shift != 0 && (h.Query != "" || h.Window.isMovedBy(shift)) {
 				return h.ZoneChanged(fmt.Errorf("the zone's offset at %s is not the one that its windows were made with", engine.FormatTime(edge)))
 			}
 		}
+		return nil
+	}
+	for _, open := range restored.Open() {
+		if err := check(open.Window); err != nil {
+			return err
+		}
+	}
+	if next := restored.Explain().Window; next.Start != next.End { // Open lacks the windows of a ranking or a join.
+		return check(next)
 	}
 	return nil
 }
 
 // isMovedBy reports whether the windows' edges move when the clock is shifted.
 func (w *Window) isMovedBy(shift time.Duration) bool {
-	return shift != 0 && slices.ContainsFunc([]Period{w.Size, w.Slide, w.Step, w.SplitEvery}, func(p Period) bool {
+	return slices.ContainsFunc([]Period{w.Size, w.Slide, w.Step, w.SplitEvery}, func(p Period) bool {
 		return p != Period{} && (p.Duration == 0 || shift%p.Duration != 0)
 	})
 }
