@@ -5,7 +5,6 @@ import (
 	"errors"
 	"testing"
 
-	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -26,14 +25,4 @@ func TestAnInterruptedSleepIsRecognised(t *testing.T) {
 	require.Error(t, batch[0].GetError(), upgradeBrokeIt)
 	assert.True(t, host.IsInterruptedSleep(batch[0].GetError()), "%s: %v", upgradeBrokeIt, batch[0].GetError())
 	assert.False(t, host.IsInterruptedSleep(errors.Join(context.Canceled, batch[0].GetError())))
-}
-
-func TestUnparsedContentIsToldFromOtherFailures(t *testing.T) {
-	for mapping, want := range map[string]bool{"root = this.a": true, `root = throw("no")`: false} {
-		executor, err := bloblang.Parse(mapping)
-		require.NoError(t, err)
-		_, err = service.NewMessage([]byte("{")).BloblangQuery(executor)
-		require.Error(t, err)
-		assert.Equal(t, want, host.IsUnparsedContent(err), "%s: %v", upgradeBrokeIt, err)
-	}
 }

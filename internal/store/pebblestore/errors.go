@@ -10,10 +10,10 @@ import (
 
 // The reasons for which a directory is refused or a commit fails, for errors.Is.
 var (
-	ErrLocked      = errors.New("it is in use")
+	errLocked      = errors.New("it is in use")
 	ErrDamaged     = errors.New("the store is damaged")
-	ErrNewerFormat = errors.New("the store has a newer format")
-	ErrNotAStore   = errors.New("it is not a state store")
+	errNewerFormat = errors.New("the store has a newer format")
+	errNotAStore   = errors.New("it is not a state store")
 	ErrDiskFull    = errors.New("the disk is full")
 )
 

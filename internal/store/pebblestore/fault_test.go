@@ -282,7 +282,7 @@ func TestFullDiskThenRoom(t *testing.T) {
 		assert.LessOrEqual(t, bytesIn(disk, testDirectory), used+5_000)
 
 		_, err := Open(t.Context(), testDirectory, Options{FS: disk})
-		require.ErrorIs(t, err, ErrLocked)
+		require.ErrorIs(t, err, errLocked)
 		_, err = disk.Lock(disk.PathJoin(testDirectory, lockName))
 		require.Error(t, err)
 

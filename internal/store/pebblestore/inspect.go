@@ -47,7 +47,7 @@ func survey(disk vfs.FS, directory string) (listing, error) {
 	info, err := disk.Stat(directory)
 	switch {
 	case errors.Is(err, syscall.ENOTDIR), err == nil && !info.IsDir():
-		return nil, fmt.Errorf("%w: the path names a file; give a directory, which need not exist yet", ErrNotAStore)
+		return nil, fmt.Errorf("%w: the path names a file; give a directory, which need not exist yet", errNotAStore)
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, nil
 	case err != nil:
@@ -71,7 +71,7 @@ func survey(disk vfs.FS, directory string) (listing, error) {
 	for _, name := range names {
 		if !slices.Contains(harmless, name) {
 			return nil, fmt.Errorf("%w: it holds other files, such as %q; give a directory that holds state, or for new state one that is empty or missing",
-				ErrNotAStore, name)
+				errNotAStore, name)
 		}
 	}
 	return names, nil
@@ -85,7 +85,7 @@ func checkPebbleFormat(names listing) error {
 		version, err := strconv.ParseUint(name[strings.LastIndexByte(name, '.')+1:], 10, 64)
 		if err == nil && version > uint64(pebbleFormat) {
 			return fmt.Errorf("%w: its Pebble format is %d and this build reads up to %d; run the release that wrote it, or a later one",
-				ErrNewerFormat, version, uint64(pebbleFormat))
+				errNewerFormat, version, uint64(pebbleFormat))
 		}
 	}
 	return nil

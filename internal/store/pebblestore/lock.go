@@ -26,9 +26,9 @@ const (
 )
 
 var (
-	errOwnHolder = fmt.Errorf("%w by another component of this process; give each event_window a directory of its own", ErrLocked)
+	errOwnHolder = fmt.Errorf("%w by another component of this process; give each a directory of its own", errLocked)
 
-	errForeignHolder = fmt.Errorf("%w by another process; stop that process, or give this one a directory of its own", ErrLocked)
+	errForeignHolder = fmt.Errorf("%w by another process; stop that process, or give this one a directory of its own", errLocked)
 )
 
 // held lists this process's locks. A POSIX lock does not exclude its own
@@ -63,7 +63,7 @@ func lockDirectory(ctx context.Context, disk vfs.FS, directory string) (*directo
 		if errors.Is(err, errOwnHolder) {
 			wait = ownHolderWait
 		}
-		if !errors.Is(err, ErrLocked) || time.Since(start) >= wait {
+		if !errors.Is(err, errLocked) || time.Since(start) >= wait {
 			return nil, err
 		}
 		select {

@@ -42,7 +42,7 @@ func TestSecondProcessIsRefusedUntilTheFirstDies(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		start := time.Now()
 		_, err := Open(t.Context(), directory, Options{})
-		require.ErrorIs(t, err, ErrLocked)
+		require.ErrorIs(t, err, errLocked)
 		require.ErrorContains(t, err, "another process; stop that process")
 		assert.Equal(t, foreignHolderWait, time.Since(start))
 	})
@@ -66,7 +66,7 @@ func TestHolderInThisProcessIsFoundByAnyPath(t *testing.T) {
 		mustOpen(t, nil, directory)
 		for _, path := range []string{directory, directory + "/.", link} {
 			_, err := Open(t.Context(), path, Options{})
-			require.ErrorIs(t, err, ErrLocked)
+			require.ErrorIs(t, err, errLocked)
 			require.ErrorContains(t, err, "another component of this process")
 		}
 	})
@@ -81,7 +81,7 @@ func TestOpenWaitsForAClosingHolder(t *testing.T) {
 		defer cancel()
 		_, err := Open(ctx, testDirectory, Options{FS: disk})
 		require.ErrorIs(t, err, context.DeadlineExceeded)
-		require.ErrorIs(t, err, ErrLocked)
+		require.ErrorIs(t, err, errLocked)
 
 		time.AfterFunc(ownHolderWait-time.Second, func() {
 			assert.NoError(t, old.Commit(t.Context(), step(1, 0)))

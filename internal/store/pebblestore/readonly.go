@@ -44,7 +44,7 @@ func inspectCopy(ctx context.Context, disk vfs.FS, directory string, options Opt
 		case err != nil:
 			return nil, err
 		case !names.has(commitMarkerName):
-			return nil, fmt.Errorf("%w: it is empty or missing; give the state.directory of a pipeline that has run", ErrNotAStore)
+			return nil, fmt.Errorf("%w: it is empty or missing; give the state.directory of a pipeline that has run", errNotAStore)
 		case markerErr != nil:
 			return nil, readFailure(markerErr)
 		}
@@ -65,7 +65,7 @@ func inspectCopy(ctx context.Context, disk vfs.FS, directory string, options Opt
 		}
 	}
 	return nil, fmt.Errorf("%w, and none of %d copies taken as it changed was whole; try again, or stop the pipeline first",
-		ErrLocked, copyAttempts)
+		errLocked, copyAttempts)
 }
 
 func copyToMemory(disk vfs.FS, directory string, names listing, marker []byte) (vfs.FS, error) {

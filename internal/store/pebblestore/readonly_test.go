@@ -27,7 +27,7 @@ func TestReadOnlyChangesNothing(t *testing.T) {
 func TestReadOnlyCreatesNoStore(t *testing.T) {
 	directory := filepath.Join(t.TempDir(), "missing")
 	_, err := OpenReadOnly(t.Context(), directory, Options{})
-	require.ErrorIs(t, err, ErrNotAStore)
+	require.ErrorIs(t, err, errNotAStore)
 	assert.NoDirExists(t, directory)
 }
 

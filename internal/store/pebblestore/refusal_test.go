@@ -143,14 +143,14 @@ func TestNewerPebbleFormatIsRefused(t *testing.T) {
 	for _, version := range []pebble.FormatMajorVersion{pebbleFormat + 1, 999} {
 		files := storeFiles(t)
 		files[fmt.Sprintf("%s000099.%03d", formatMarkerPrefix, uint64(version))] = nil
-		requireRefused(t, testDirectory, Options{FS: diskWith(t, files)}, ErrNewerFormat, "run the release that wrote it")
+		requireRefused(t, testDirectory, Options{FS: diskWith(t, files)}, errNewerFormat, "run the release that wrote it")
 	}
 }
 
 func TestUnrelatedFilesAreRefused(t *testing.T) {
 	for _, name := range []string{"notes.txt", "000001.log", "CURRENT"} {
 		disk := diskWith(t, map[string][]byte{name: []byte("mine"), ".gitkeep": nil})
-		requireRefused(t, testDirectory, Options{FS: disk}, ErrNotAStore, fmt.Sprintf("%q; give a directory that holds state", name))
+		requireRefused(t, testDirectory, Options{FS: disk}, errNotAStore, fmt.Sprintf("%q; give a directory that holds state", name))
 	}
 }
 
@@ -169,7 +169,7 @@ func TestPathThatIsNoDirectoryIsRefused(t *testing.T) {
 	before := hashes(t, vfs.Default, parent)
 	for _, path := range []string{file, filepath.Join(file, "below"), ""} {
 		_, err := Open(t.Context(), path, Options{})
-		require.ErrorIs(t, err, ErrNotAStore)
+		require.ErrorIs(t, err, errNotAStore)
 		require.ErrorContains(t, err, "give a directory")
 	}
 	assert.Equal(t, before, hashes(t, vfs.Default, parent))

@@ -53,7 +53,7 @@ func Open(ctx context.Context, directory string, options Options) (*Store, error
 
 func newStore(directory string, options Options) (*Store, error) {
 	if directory == "" {
-		return nil, fmt.Errorf("%w: the path is empty; give a directory", ErrNotAStore)
+		return nil, fmt.Errorf("%w: the path is empty; give a directory", errNotAStore)
 	}
 	if options.FS != nil {
 		return &Store{disk: options.FS, directory: directory}, nil
