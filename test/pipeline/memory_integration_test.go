@@ -42,7 +42,8 @@ var memoryInputs = []memoryInput{
 	{"many ids", "dedupe: {id_mapping: root = this.v}, " + countOnly, 12_000_000, 30},
 }
 
-// memoryDrill runs one input with GOMEMLIMIT at 900/1024 of a cap, which the resident memory must stay under.
+// memoryDrill runs one input under a cap, which the resident memory must stay below. GOMEMLIMIT
+// is 124 MiB less, for the binary's own pages and the store's, which do not shrink with the cap.
 type memoryDrill struct {
 	t         *testing.T
 	input     memoryInput
@@ -55,7 +56,7 @@ func (d memoryDrill) events() int { return d.input.events * d.capMiB / 1024 }
 // run feeds the first events, or as many as it takes, and returns the process once it has ended.
 func (d memoryDrill) run(fields string, events int) *process {
 	d.t.Helper()
-	d.t.Setenv("GOMEMLIMIT", fmt.Sprint(d.capMiB*900/1024, "MiB"))
+	d.t.Setenv("GOMEMLIMIT", fmt.Sprint(d.capMiB-124, "MiB"))
 	p := run(d.t, d.directory, "shutdown_timeout: 10m\ninput: {stdin: {scanner: {line_chunks: {}}}}\n"+
 		asBuffer(tenByTime+", unarchive: lines, "+d.input.fields+fields+", rejected: {output: {drop: {}}}", "{file: {path: results.jsonl}}"))
 	peak := watchPeak(p)
