@@ -43,8 +43,6 @@ type site struct {
 	topic      string
 	partitions int32
 	env        []string
-	// binary is empty for the one that is built from this source.
-	binary string
 }
 
 var sites atomic.Int64
@@ -93,11 +91,7 @@ func (s *site) startConfig(t testing.TB, path string, settings ...string) *proce
 	}
 	log, err := os.Create(p.logPath)
 	require.NoError(t, err)
-	binary := s.binary
-	if binary == "" {
-		binary = connecttest.Binary(t)
-	}
-	p.command = exec.Command(binary, append(args, path)...)
+	p.command = exec.Command(connecttest.Binary(t), append(args, path)...)
 	p.command.Env = append(append(os.Environ(), s.env...), "HTTP_ADDRESS="+p.address)
 	p.command.Stdout, p.command.Stderr = log, log
 	require.NoError(t, p.command.Start())
