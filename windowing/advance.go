@@ -3,7 +3,7 @@ package windowing
 // Advance fires and expires what the watermark has reached, ordered by end and
 // then by key. A watermark that is not above the last does nothing.
 func (w *Windows) Advance(watermark int64, emit func(*Result)) {
-	w.catchUp()
+	w.resume()
 	if w.pending.paused {
 		w.proceed(emit)
 	}
@@ -11,6 +11,7 @@ func (w *Windows) Advance(watermark int64, emit func(*Result)) {
 	if watermark <= previous || w.pending.paused {
 		return
 	}
+	w.recordFlush()
 	w.watermark, w.horizon = watermark, w.HorizonAt(watermark)
 	every := int64(w.plan.config.EarlyEvery)
 	owesEarly := every != 0 && previous != none && floorDiv(previous, every) != floorDiv(watermark, every)

@@ -34,7 +34,7 @@ type progress struct {
 }
 
 // PauseWhen lets Advance and Flush return early, with Paused set, whenever
-// isFull says so. Repeat the call to go on. It needs TrackChanges.
+// isFull says so. Repeat the call to go on.
 func (w *Windows) PauseWhen(isFull func() bool) { w.isFull = isFull }
 
 // Paused reports that an Advance or a Flush has results left to emit, or that

@@ -10,13 +10,14 @@ var allTime = Window{none, never}
 // Flush emits each window that has something unreported. It moves no watermark
 // and drops no state: a later event gives a later revision.
 func (w *Windows) Flush(emit func(*Result)) {
-	w.catchUp()
+	w.resume()
 	if w.pending.paused {
 		w.proceed(emit)
 	}
 	if w.pending.paused || w.flushed {
 		return
 	}
+	w.recordFlush()
 	// Nothing follows most flushes, so new records wait until something does. A store or a delta needs them now.
 	w.recordsDeferred = w.journal == nil && !w.plan.config.Delta
 	w.startReporting(w.withWindowsToCome, Flush)
@@ -31,8 +32,9 @@ func (w *Windows) catchUp() {
 	}
 }
 
+// recordFlush waits for a Flush that has paused, or the windows that it has yet to emit would pass for reported.
 func (w *Windows) recordFlush() {
-	if !w.recordsDeferred {
+	if !w.recordsDeferred || w.pending.paused {
 		return
 	}
 	w.recordsDeferred = false

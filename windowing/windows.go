@@ -116,6 +116,7 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 	w.catchUp()
 	if w.pending.paused {
 		w.finish(emit)
+		w.recordFlush()
 	}
 	if err := w.plan.checkValues(event.Values); err != nil {
 		return Refused, err

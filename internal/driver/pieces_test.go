@@ -1,6 +1,7 @@
 package driver_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"slices"
@@ -16,6 +17,7 @@ import (
 	"example.com/tidemark/internal/driver"
 	"example.com/tidemark/internal/emit"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/store"
 	"example.com/tidemark/internal/store/format"
 )
 
@@ -155,4 +157,34 @@ func TestFiringThatNeverEndsWithoutStateIsReported(t *testing.T) {
 		r.flush()
 		require.ErrorContains(t, r.Unfinished(), "the rest of a long firing")
 	})
+}
+
+func TestAFlushInPiecesEmitsEveryWindowAsFlushed(t *testing.T) {
+	const keys = 90_000 // Enough for pieces without a store too.
+	for name, fields := range map[string]string{
+		"window": keyedTen + ", unarchive: lines",
+		"query":  queryFields("SELECT k, COUNT(*)"+tenSecondWindows+", k", "unarchive: lines"),
+	} {
+		for _, stored := range []store.Store{nil, newMapStore()} {
+			synctest.Test(t, func(t *testing.T) {
+				flushed := 0
+				output := &emit.Output{Write: func(_ context.Context, batch service.MessageBatch) error {
+					time.Sleep(time.Second)
+					for _, message := range batch {
+						body, _ := message.AsBytes()
+						if timing, _ := message.MetaGet("event_window_timing"); timing == "flush" || bytes.Contains(body, []byte(`"flush"`)) {
+							flushed++
+						}
+					}
+					return nil
+				}}
+				r := newRig(t, configOf(t, fields), nil)
+				require.NoError(t, r.Start(t.Context(), emit.Routes{output, output, output}, stored))
+				r.send(values(0, keys))
+				r.flush()
+				require.NoError(t, r.Unfinished())
+				assert.Equal(t, keys, flushed, name)
+			})
+		}
+	}
 }

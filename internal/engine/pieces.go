@@ -4,11 +4,13 @@ package engine
 // its commit, so the driver has such a firing cut into pieces, and commits each.
 // The operators' state is whole between two pieces, and the results are the same.
 
-// pendingWork is what a shard's graph has yet to do. It always advances first.
+// pendingWork is what a shard's graph has yet to do. It advances before it begins a flush.
 type pendingWork struct {
 	queued bool
 	// flush is stored while it lasts, since its signal may be acknowledged before it ends.
 	flush, storedFlush bool
+	// flushWasCut has the flush go on first. An Advance would emit the rest of it as if on time.
+	flushWasCut bool
 }
 
 // CutIntoPieces makes a firing stop once isFull says so. The engine is then Busy.
@@ -54,12 +56,22 @@ func (s *shard) enqueue() {
 // work reports whether it came to the end.
 func (s *shard) work() bool {
 	s.markChanged()
-	s.fire()
+	if s.pending.flushWasCut {
+		s.workOnFlush()
+	}
+	if !s.pending.flushWasCut {
+		s.fire()
+	}
 	if s.pending.flush && !s.graph.Yielded() {
-		s.pending.flush = !s.flushGraph()
+		s.workOnFlush()
 	}
 	s.recount()
 	return !s.graph.Yielded()
+}
+
+func (s *shard) workOnFlush() {
+	wasCut := !s.flushGraph()
+	s.pending.flush, s.pending.flushWasCut = wasCut, wasCut
 }
 
 func (p *pendingWork) changes(visit func(key, value []byte)) {

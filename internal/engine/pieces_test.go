@@ -1,11 +1,14 @@
 package engine_test
 
 import (
+	"fmt"
 	"math"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"example.com/tidemark/internal/engine"
 )
 
 // cutAt makes the rig's engine pause whenever it has emitted so many results since the last call.
@@ -49,6 +52,37 @@ func TestAFiringInPiecesGivesTheSameResultsWhateverTheRestarts(t *testing.T) {
 		require.Empty(t, cut.store.under("wp"), "the place of a pause")
 	})
 	require.Positive(t, pieces)
+}
+
+// With no store, a flush puts off its records, which must not make it skip the windows after a pause.
+func TestPiecesChangeNoResultWithoutAStore(t *testing.T) {
+	eachSeed(t, 200, func(t *testing.T, w *workload) {
+		w.keys = 5
+		var want, got []string
+		collect := func(into *[]string) func(*engine.Result) {
+			return func(r *engine.Result) {
+				*into = append(*into, fmt.Sprint(r.Window, r.Key, r.Source, r.Timing, r.Revision))
+			}
+		}
+		whole, cut, full := newEngine(t, w.config, false, collect(&want)), newEngine(t, w.config, false, collect(&got)), 0
+		cut.CutIntoPieces(func() bool { return len(got) >= full })
+		both := func(do func(*engine.Engine)) {
+			do(whole)
+			full = len(got) + w.IntN(3)
+			for do(cut); cut.Busy(); cut.Resume() {
+				full = len(got) + 1 + w.IntN(3)
+			}
+			require.Equal(t, want, got)
+			require.Equal(t, whole.Gauges(), cut.Gauges())
+		}
+		for range eventsPerSeed {
+			event := w.event(w.next())
+			both(func(e *engine.Engine) { e.Apply(event) })
+			if w.oneIn(10) {
+				both((*engine.Engine).Flush)
+			}
+		}
+	})
 }
 
 func TestADayOfEmptyWindowsComesInPiecesOfTheSizeAskedFor(t *testing.T) {
