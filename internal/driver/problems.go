@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -64,8 +65,8 @@ type problemLog struct {
 	late, rejected []Problem
 	// warned is indexed by outcome, and shared among siblings.
 	warned *[engine.Rejected + 1]atomic.Bool
-	// isQuery chooses the advice for a late event.
-	isQuery         bool
+	// tables is empty for an event_window.
+	tables          []engine.Table
 	warnOfFailedRow sync.Once
 }
 
@@ -73,6 +74,9 @@ func (l *problemLog) note(event *engine.Event, verdict *engine.Verdict, routes e
 	problem, recent := Problem{Outcome: verdict.Outcome, At: time.Now(), Line: event.Line, err: verdict.Err}, &l.rejected
 	if verdict.Outcome == engine.Late {
 		problem.time, problem.lateBy, problem.source, recent = event.Time, emit.LateBy(event, verdict), string(event.Source), &l.late
+		if problem.source == "" && len(l.tables) > 0 {
+			problem.source = strconv.Quote(l.tables[event.Table].Name)
+		}
 	}
 	if warned := &l.warned[verdict.Outcome]; !warned.Load() && !warned.Swap(true) {
 		l.warn(&problem, routes)
@@ -99,7 +103,7 @@ func keepRecent(recent *[]Problem, problem Problem) {
 func (l *problemLog) warn(problem *Problem, routes emit.Routes) {
 	if problem.Outcome == engine.Late {
 		remedy := "raise watermark.max_out_of_orderness or set late.allowed_lateness"
-		if l.isQuery {
+		if len(l.tables) > 0 {
 			remedy = "lengthen the interval in their table's WATERMARK clause"
 		}
 		l.log.Warnf("An event was late, and is not counted: %s. Late events go %s. To count them, %s; `connect tune` finds the delay.",

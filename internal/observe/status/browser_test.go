@@ -136,7 +136,7 @@ func TestSearchBoxShowsAKeysValuesAndKeepsThemLive(t *testing.T) {
 	p := start(t, freeAddress(t))
 	p.order("0", "eu", time.Minute, "19.90")
 	page := browsertest.Open(t, p.url, browsertest.Wide)
-	browsertest.Eval[bool](page, `{ document.querySelector("#search input").value = "eu"; document.querySelector("#search button").click(); true }`)
+	page.Submit("#search input", "eu")
 	page.WaitForText("#values", "19.90")
 	p.order("0", "eu", 8*time.Minute, "5")
 	p.order("0", "eu", 8*time.Minute, "0.25")
@@ -152,5 +152,6 @@ func TestPageOfAQuery(t *testing.T) {
 	assert.Equal(t, "rates\norders", page.Text(".source .label"))
 	assert.Regexp(t, `(?i)temporal join.*\t2025-06-27 10:07:00 UTC\t3\t`, page.Text("#operators"))
 	assert.Equal(t, "1", page.Text("#failed-rows"))
+	assert.Contains(t, page.Text("#late"), "by orders")
 	lookAt(t, page, "status-query")
 }

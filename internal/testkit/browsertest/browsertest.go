@@ -134,6 +134,16 @@ func (p *Page) Text(selector string) string {
 	return Eval[string](p, "Array.from("+selectAll(selector)+", e => e.innerText ?? e.textContent).join('\\n')")
 }
 
+// Submit fills in a field, and loads the address that its form would ask for.
+func (p *Page) Submit(field, text string) {
+	p.t.Helper()
+	run(p, chromedp.Navigate(Eval[string](p, `{
+		const field = `+selectAll(field)+`[0], address = new URL(field.form.action);
+		field.value = `+strconv.Quote(text)+`;
+		address.search = new URLSearchParams(new FormData(field.form));
+		address.href }`)))
+}
+
 // Count is the number of elements that a CSS selector matches.
 func (p *Page) Count(selector string) int {
 	p.t.Helper()
