@@ -13,6 +13,8 @@ const (
 	keyBytes    = 150
 	cellBytes   = 52
 	recordBytes = 76
+	// Sessions end one by one, so the table of keys always has some that are cached empty.
+	sessionBytes = 48
 	// These are for each cell and each counted value, where windows overlap enough for cursors.
 	stackBytes         = 40
 	cursorElementBytes = 50
@@ -76,6 +78,9 @@ func (w *Windows) setSizes() {
 		row += int64(withSpareRoom(s.rowBytes()))
 	}
 	w.cellBytes, w.recordBytes = cellBytes+row, recordBytes+row/2
+	if w.plan.config.Kind == Session {
+		w.cellBytes += sessionBytes
+	}
 	if w.plan.usesCursors {
 		w.cellBytes += row + stackBytes
 		for _, i := range w.table.members[counted] {

@@ -88,7 +88,9 @@ func castToText(from, to Type, zone *time.Location) conversion {
 			buffer = buffer[:runeOffset(borrowString(buffer), int64(to.Precision))]
 		}
 		if to.Padded {
-			buffer = append(buffer, bytes.Repeat([]byte(" "), min(to.Precision, maxTextLength)-min(utf8.RuneCount(buffer), maxTextLength))...)
+			for range min(to.Precision, maxTextLength) - utf8.RuneCount(buffer) {
+				buffer = append(buffer, ' ')
+			}
 		}
 		return BorrowText(buffer), nil
 	}

@@ -111,8 +111,8 @@ func AddUnits(a, b Value) Value {
 	return UnitsValue(units.Add(units, b.Units()))
 }
 
-// NegateUnits is a decimal with the other sign.
-func NegateUnits(v Value) Value { return MultiplyUnits(v, IntValue(-1)) }
+// negateUnits is a decimal with the other sign.
+func negateUnits(v Value) Value { return MultiplyUnits(v, IntValue(-1)) }
 
 // MultiplyUnits is the exact product, whose scale is the sum of the two.
 func MultiplyUnits(a, b Value) Value {
@@ -273,7 +273,7 @@ func parseUnits(text []byte) (units Value, scale int, ok bool) {
 		units = UnitsValue(wide)
 	}
 	if isNegative {
-		units = NegateUnits(units)
+		units = negateUnits(units)
 	}
 	return units, scale, true
 }

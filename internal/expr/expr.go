@@ -8,8 +8,8 @@ import (
 
 // The operations that are not functions.
 const (
-	OpColumn   = "COLUMN"
-	OpConstant = "CONSTANT"
+	opColumn   = "COLUMN"
+	opConstant = "CONSTANT"
 	OpField    = "FIELD"
 	OpCast     = "CAST"
 )
@@ -37,10 +37,10 @@ type Eval func(row []Value) (Value, error)
 type compiler func(args []Eval) Eval
 
 // Column reads the row at an index.
-func Column(index int, t Type) *Expr { return &Expr{Op: OpColumn, Type: t, Index: index} }
+func Column(index int, t Type) *Expr { return &Expr{Op: opColumn, Type: t, Index: index} }
 
 // Constant is always the same value.
-func Constant(v Value, t Type) *Expr { return &Expr{Op: OpConstant, Type: t, Value: v.Clone()} }
+func Constant(v Value, t Type) *Expr { return &Expr{Op: opConstant, Type: t, Value: v.Clone()} }
 
 // FieldOf reads a field of a ROW.
 func FieldOf(e *Expr, name string) (*Expr, error) {
@@ -52,11 +52,18 @@ func FieldOf(e *Expr, name string) (*Expr, error) {
 	return &Expr{Op: OpField, Type: e.Type.Fields[index].Type, Args: []*Expr{e}, Index: index, compile: read}, nil
 }
 
+// Apply is a function that SQL lacks, for another language that compiles to these expressions.
+// The function is also given its NULL arguments. Each Compile shares it, so
+// one that keeps a buffer may be compiled only once.
+func Apply(name string, t Type, function func(args []Value) (Value, error), args ...*Expr) *Expr {
+	return newExpr(name, t, args, nullable(function))
+}
+
 // IsColumn reports whether e only reads the column at e.Index.
-func (e *Expr) IsColumn() bool { return e.Op == OpColumn }
+func (e *Expr) IsColumn() bool { return e.Op == opColumn }
 
 // IsConstant reports whether e is always e.Value.
-func (e *Expr) IsConstant() bool { return e.Op == OpConstant }
+func (e *Expr) IsConstant() bool { return e.Op == opConstant }
 
 // Equal reports whether two expressions compute the same thing in the same way.
 func (e *Expr) Equal(other *Expr) bool {
@@ -94,9 +101,9 @@ func (e *Expr) String() string {
 		args[i] = arg.String()
 	}
 	switch e.Op {
-	case OpColumn:
+	case opColumn:
 		return fmt.Sprintf("$%d", e.Index)
-	case OpConstant:
+	case opConstant:
 		return string(e.Type.AppendJSON(nil, e.Value))
 	case OpField:
 		return args[0] + "." + e.Args[0].Type.Fields[e.Index].Name
@@ -109,10 +116,10 @@ func (e *Expr) String() string {
 // Compile makes a function that computes e.
 func (e *Expr) Compile() Eval {
 	switch e.Op {
-	case OpColumn:
+	case opColumn:
 		index := e.Index
 		return func(row []Value) (Value, error) { return row[index], nil }
-	case OpConstant:
+	case opConstant:
 		v := e.Value
 		return func([]Value) (Value, error) { return v, nil }
 	}

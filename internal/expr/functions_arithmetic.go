@@ -117,7 +117,7 @@ func bindMinus(c *call) (*Expr, error) {
 	return c.bindArithmetic(arithmetic{
 		onInts: subtractInts, onFloats: func(a, b float64) float64 { return a - b },
 		onDecimals: func(a, b Type) (Type, func(a, b Value) Value) {
-			return aligned(a, b, sumType(a, b), func(a, b Value) Value { return AddUnits(a, NegateUnits(b)) })
+			return aligned(a, b, sumType(a, b), func(a, b Value) Value { return AddUnits(a, negateUnits(b)) })
 		},
 	})
 }
@@ -135,7 +135,7 @@ func (c *call) bindSignChange(negates func(sign float64) bool) (*Expr, error) {
 		case t.IsApproximate():
 			return FloatValue(-v.Float()), nil
 		}
-		return t.checkRange(NegateUnits(v))
+		return t.checkRange(negateUnits(v))
 	}))
 }
 

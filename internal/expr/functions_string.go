@@ -193,13 +193,13 @@ func position(v []Value) int {
 var errTextTooLong = fmt.Errorf("the string would pass the limit of %d MiB", maxTextLength>>20)
 
 // bindLimited binds a function whose result can be far longer than its arguments.
-func bindLimited(f func(out []byte, v []Value) (text []byte, fits bool)) func(*call) (*Expr, error) {
+func bindLimited(f func(out []byte, v []Value) ([]byte, error)) func(*call) (*Expr, error) {
 	return returns(String, func(args []Eval) Eval {
-		var buffer []byte
+		buffer := []byte{} // A nil result is NULL.
 		return variadic(func(v []Value) (Value, error) {
-			text, fits := f(buffer[:0], v)
-			if !fits {
-				return Value{}, errTextTooLong
+			text, err := f(buffer[:0], v)
+			if text == nil {
+				return Value{}, err
 			}
 			buffer = text
 			return BorrowText(text), nil
@@ -207,57 +207,53 @@ func bindLimited(f func(out []byte, v []Value) (text []byte, fits bool)) func(*c
 	})
 }
 
-func replace(out []byte, v []Value) (text []byte, fits bool) {
+func replace(out []byte, v []Value) ([]byte, error) {
 	old, replacement := v[1].text, v[2].text
 	if growth := len(replacement) - len(old); growth > 0 && growth*strings.Count(v[0].text, old) > maxTextLength {
-		return nil, false
+		return nil, errTextTooLong
 	}
 	if old == "" {
-		return append(out, strings.ReplaceAll(v[0].text, old, replacement)...), true
+		return append(out, strings.ReplaceAll(v[0].text, old, replacement)...), nil
 	}
 	between := ""
 	for piece := range strings.SplitSeq(v[0].text, old) {
 		out, between = append(append(out, between...), piece...), replacement
 	}
-	return out, true
+	return out, nil
 }
 
-func repeat(out []byte, v []Value) (text []byte, fits bool) {
+func repeat(out []byte, v []Value) ([]byte, error) {
 	if v[0].text == "" || v[1].number <= 0 {
-		return out, true
+		return out, nil
 	}
 	if v[1].number > int64(maxTextLength/len(v[0].text)) {
-		return nil, false
+		return nil, errTextTooLong
 	}
 	for range v[1].number {
 		out = append(out, v[0].text...)
 	}
-	return out, true
+	return out, nil
 }
 
 func pads(atStart bool) func(*call) (*Expr, error) {
-	return returns(String, func(args []Eval) Eval {
-		var buffer []byte
-		return variadic(func(v []Value) (Value, error) {
-			length, padding := v[1].number, v[2].text
-			switch {
-			case length < 0 || padding == "":
-				return Value{}, nil
-			case length > maxTextLength:
-				return Value{}, errTextTooLong
-			}
-			before, after := head(v[0].text, length), ""
-			missing := length - int64(utf8.RuneCountInString(before))
-			if atStart {
-				before, after = after, before
-			}
-			buffer = append(buffer[:0], before...)
-			for ; missing > 0; missing -= int64(utf8.RuneCountInString(padding)) {
-				buffer = append(buffer, head(padding, missing)...)
-			}
-			buffer = append(buffer, after...)
-			return BorrowText(buffer), nil
-		})(args)
+	return bindLimited(func(out []byte, v []Value) ([]byte, error) {
+		length, padding := v[1].number, v[2].text
+		switch {
+		case length < 0 || padding == "":
+			return nil, nil
+		case length > maxTextLength:
+			return nil, errTextTooLong
+		}
+		before, after := head(v[0].text, length), ""
+		missing := length - int64(utf8.RuneCountInString(before))
+		if atStart {
+			before, after = after, before
+		}
+		out = append(out, before...)
+		for ; missing > 0; missing -= int64(utf8.RuneCountInString(padding)) {
+			out = append(out, head(padding, missing)...)
+		}
+		return append(out, after...), nil
 	})
 }
 

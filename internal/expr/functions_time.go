@@ -220,7 +220,7 @@ func bindTimestampDiff(c *call) (*Expr, error) {
 		if unit.months != 0 {
 			return IntValue(c.monthsBetween(v[1], v[2], t.Kind) / unit.months), nil
 		}
-		nanos := MultiplyUnits(AddUnits(v[2], NegateUnits(v[1])), scale)
+		nanos := MultiplyUnits(AddUnits(v[2], negateUnits(v[1])), scale)
 		return result.checkRange(QuotientUnits(nanos, IntValue(unit.nanos)))
 	}))
 }

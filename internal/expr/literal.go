@@ -109,7 +109,7 @@ func IntervalLiteral(text, from, to string) (*Expr, error) {
 		return nil, fmt.Errorf("the interval %s is too long: the limit is 292 years", excerpt(text))
 	}
 	if isNegative {
-		total = NegateUnits(total)
+		total = negateUnits(total)
 	}
 	return Constant(total, t), nil
 }

@@ -197,7 +197,7 @@ func parseFloat(text string, kind Kind) (Value, error) {
 // parseWallClock takes a stamp with no zone as it stands, and moves any other to the query's zone.
 func (r *Reader) parseWallClock(text []byte) (int64, error) {
 	nanos, err := r.inUTC.Parse(text)
-	if err != nil || r.zone == time.UTC {
+	if err != nil || r.isUTC {
 		return nanos, err
 	}
 	if instant, err := r.inZone.Parse(text); err == nil && instant == nanos {

@@ -15,12 +15,22 @@ import (
 
 	"example.com/tidemark/internal/cli/clitest"
 	"example.com/tidemark/internal/cli/replay"
+	"example.com/tidemark/internal/engine"
 )
 
 // answer is what Flink 2.2 made of an expression: its type, and its value for each of the samples.
 type answer struct {
 	SQL, Type string
 	Values    []json.RawMessage
+}
+
+func flinksAnswers(t *testing.T) []answer {
+	texts := lines(clitest.Read(t, "testdata/expressions.jsonl"))
+	answers := make([]answer, len(texts))
+	for i, text := range texts {
+		require.NoError(t, json.Unmarshal([]byte(text), &answers[i]))
+	}
+	return answers
 }
 
 var stringType = regexp.MustCompile(`^(VAR)?CHAR\(\d+\)`)
@@ -59,9 +69,7 @@ func spelling(t *testing.T, typeName string, value json.RawMessage) string {
 
 func TestExpressionsGiveFlinksTypesAndValues(t *testing.T) {
 	table, samples := clitest.Read(t, "testdata/samples.sql"), lines(clitest.Read(t, "testdata/samples.jsonl"))
-	for _, line := range lines(clitest.Read(t, "testdata/expressions.jsonl")) {
-		var flink answer
-		require.NoError(t, json.Unmarshal([]byte(line), &flink))
+	for _, flink := range flinksAnswers(t) {
 		compiled, err := replay.ParseScript(table + "SELECT " + flink.SQL + " AS v FROM samples")
 		if !assert.NoError(t, err, flink.SQL) {
 			continue
@@ -82,5 +90,28 @@ func TestExpressionsGiveFlinksTypesAndValues(t *testing.T) {
 		if fmt.Sprint(want) != fmt.Sprint(got) {
 			t.Errorf("%s\nFlink: %v\nours:  %v", flink.SQL, want, got)
 		}
+	}
+}
+
+// mayAllocate matches the expressions that take an uncommon path.
+var mayAllocate = regexp.MustCompile(strings.Join([]string{
+	`\bw\b|^b / d$`,                       // decimals that pass 64 bits
+	`^TRY_CAST|^(TO|UNIX)_TIMESTAMP\(s\)`, // texts that do not parse
+	`REGEXP_|JSON_QUERY|MD5|SHA|HASH_CODE|HEX\(u|FROM_BASE64|URL`, // results of Go's libraries
+	`ARRAY[_<]|= ARRAY|MAP\[|STR_TO_MAP`,                          // collections that are built or compared
+	`REPLACE\(u, ''`,
+}, "|"))
+
+func TestAQueryOfACommonExpressionAllocatesNothingForARow(t *testing.T) {
+	table, samples := clitest.Read(t, "testdata/samples.sql"), lines(clitest.Read(t, "testdata/samples.jsonl"))
+	for _, flink := range flinksAnswers(t) {
+		if mayAllocate.MatchString(flink.SQL) {
+			continue
+		}
+		settings := compile(t, table+"SELECT "+flink.SQL+" AS v FROM samples")
+		event := newRig(t, settings, nil).event("samples", samples[0])
+		running, err := engine.New(settings.Engine, false, func(*engine.Result) {})
+		require.NoError(t, err)
+		assert.Zero(t, testing.AllocsPerRun(5, func() { running.Apply(event) }), flink.SQL)
 	}
 }

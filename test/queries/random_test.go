@@ -75,8 +75,8 @@ func (j *job) requireRows(t *testing.T, want, lines []string) {
 
 // arrival is a table's row, named by its place in that table. One with no event is a flush.
 type arrival struct {
-	name  string
-	event *engine.Event
+	name, table, line string
+	event             *engine.Event
 }
 
 // interleave keeps each table's order. The tables come whole, in runs, or row by row.
@@ -85,8 +85,9 @@ func (j *job) interleave(r *rig, random *rand.Rand) (arrivals []arrival) {
 	for _, table := range j.tables {
 		var queue []arrival
 		for i, row := range table.rows {
-			if event := r.event(table.name, row.text(allColumns...)); event != nil {
-				queue = append(queue, arrival{fmt.Sprint(table.name, i), event})
+			line := row.text(allColumns...)
+			if event := r.event(table.name, line); event != nil {
+				queue = append(queue, arrival{fmt.Sprint(table.name, i), table.name, line, event})
 			}
 		}
 		queues = append(queues, queue)

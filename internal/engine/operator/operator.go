@@ -11,6 +11,8 @@
 package operator
 
 import (
+	"errors"
+
 	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/windowing"
 )
@@ -74,6 +76,9 @@ type Context interface {
 	// Flush is called again if it was flushing, and otherwise Advance.
 	ShouldYield() bool
 }
+
+// ErrNoRoom is Process's refusal of a row that would take more than Context.Room.
+var ErrNoRoom = errors.New("limits.max_state_bytes: the state is full: raise the limit, or use fewer keys or a shorter delay")
 
 // Status says what an operator holds, and what it waits for.
 type Status struct {

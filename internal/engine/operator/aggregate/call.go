@@ -101,8 +101,8 @@ func Manual() string {
 	return page.String()
 }
 
-// MaxLag is the most rows that LAG looks back, since all of them are stored again for each row.
-const MaxLag = 1000
+// maxLag is the most rows that LAG looks back, since all of them are stored again for each row.
+const maxLag = 1000
 
 // NewCall checks a call's arguments, and finds its type. COUNT(*) has no arguments.
 func NewCall(name string, distinct bool, args []*expr.Expr, filter *expr.Expr) (Call, error) {
@@ -180,8 +180,8 @@ func (c *Call) rank() float64 {
 
 func (c *Call) checkLag() error {
 	if len(c.Args) > 1 {
-		if rows := c.Args[1]; !rows.IsConstant() || !rows.Type.IsInteger() || rows.Value.Int() < 0 || rows.Value.Int() > MaxLag {
-			return fmt.Errorf("the second argument of LAG is a constant number of rows, from 0 to %d", MaxLag)
+		if rows := c.Args[1]; !rows.IsConstant() || !rows.Type.IsInteger() || rows.Value.Int() < 0 || rows.Value.Int() > maxLag {
+			return fmt.Errorf("the second argument of LAG is a constant number of rows, from 0 to %d", maxLag)
 		}
 	}
 	if len(c.Args) < 3 {
@@ -222,23 +222,6 @@ func (c *Call) Input() *expr.Expr {
 		return build("CASE", c.Filter, input)
 	}
 	return input
-}
-
-// String is a canonical form.
-func (c *Call) String() string {
-	args := make([]string, len(c.Args))
-	for i, arg := range c.Args {
-		args[i] = arg.String()
-	}
-	text := strings.Join(args, ", ")
-	if c.Distinct {
-		text = "DISTINCT " + text
-	}
-	text = c.Name + "(" + text + ")"
-	if c.Filter != nil {
-		text += " FILTER (" + c.Filter.String() + ")"
-	}
-	return text
 }
 
 // Explain names the call's column in an error.

@@ -98,7 +98,7 @@ func (f *firstRow) Advance(watermark int64) int64 {
 func (f *firstRow) emit(e *rowstore.Entry) {
 	expiry := int64(rowstore.Never)
 	if f.TTL != 0 {
-		expiry = rowstore.After(e.Time, int64(f.TTL))
+		expiry = operator.AddTime(e.Time, int64(f.TTL))
 	}
 	f.seen.Insert(f.key, e.Time, nil, nil, expiry)
 	f.out.Columns, f.out.Order = e.Columns(f.out.Columns[:0]), append(f.out.Order[:0], e.Order()...)

@@ -4,6 +4,7 @@ import (
 	"container/heap"
 	"math"
 
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/engine/operator/aggregate"
 	"example.com/tidemark/internal/engine/operator/rowstore"
 	"example.com/tidemark/internal/expr"
@@ -74,7 +75,7 @@ func newPartitions(spec Spec, durable bool) *partitions {
 		ps.lifetime = int64(spec.TTL)
 	}
 	if !ps.Rows && !ps.Unbounded {
-		emptyAfter := rowstore.After(ps.Preceding, 1)
+		emptyAfter := operator.AddTime(ps.Preceding, 1)
 		ps.lifetime = max(ps.lifetime, emptyAfter)
 		if !ps.hasSummaries {
 			ps.lifetime = emptyAfter
@@ -96,7 +97,7 @@ func (ps *partitions) find(key []byte, time int64) *partition {
 	ps.byKey[p.key] = p
 	ps.bytes += ps.bytesOf(p)
 	if ps.lifetime != rowstore.Never {
-		ps.expiries = append(ps.expiries, expiry{rowstore.After(time, ps.lifetime), p})
+		ps.expiries = append(ps.expiries, expiry{operator.AddTime(time, ps.lifetime), p})
 		heap.Fix(&ps.expiries, len(ps.expiries)-1)
 	}
 	return p
@@ -141,7 +142,7 @@ func (ps *partitions) oldestHasLeft(p *partition) bool {
 	if ps.Rows {
 		return p.frame.count()-1 > ps.Preceding
 	}
-	return rowstore.After(p.frame.oldest, ps.Preceding) < p.newest
+	return operator.AddTime(p.frame.oldest, ps.Preceding) < p.newest
 }
 
 // step gives a row to the calls that go row by row.
@@ -181,7 +182,7 @@ func (ps *partitions) expire(now int64) {
 	now = min(now, math.MaxInt64-1) // A partition that is due Never stays.
 	for len(ps.expiries) > 0 && ps.expiries[0].due <= now {
 		first := &ps.expiries[0]
-		first.due = rowstore.After(first.partition.newest, ps.lifetime)
+		first.due = operator.AddTime(first.partition.newest, ps.lifetime)
 		if first.due <= now {
 			ps.forget(first.partition)
 			heap.Pop(&ps.expiries)

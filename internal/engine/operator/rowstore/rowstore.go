@@ -14,14 +14,6 @@ import (
 // Never is the due time of an entry that has no timer.
 const Never = math.MaxInt64
 
-// After is a time plus a length that is not negative, or Never if that would overflow.
-func After(time, length int64) int64 {
-	if time > Never-length {
-		return Never
-	}
-	return time + length
-}
-
 // What an entry and a key take in memory, beside their own bytes.
 const (
 	entryOverhead = 128
@@ -101,14 +93,14 @@ func (s *Store) Len() int { return s.count }
 // Bytes is about the memory that the entries take. It depends on their contents alone.
 func (s *Store) Bytes() int64 { return s.bytes }
 
-// Size is the most that an Insert adds to Bytes.
-func Size(key, order []byte, columns []expr.Value) int64 {
+// size is the most that an Insert adds to Bytes.
+func size(key, order []byte, columns []expr.Value) int64 {
 	return int64(keyOverhead + len(key) + entryOverhead + len(order) + expr.StoredSize(columns))
 }
 
 // Admit refuses a row that there is no room for.
 func Admit(context operator.Context, key, order []byte, columns []expr.Value) error {
-	if room := context.Room(); room != math.MaxInt64 && Size(key, order, columns) > room {
+	if room := context.Room(); room != math.MaxInt64 && size(key, order, columns) > room {
 		return operator.ErrNoRoom
 	}
 	return nil
@@ -241,14 +233,6 @@ func (s *Store) SetMark(e *Entry, mark int64) {
 		e.mark = mark
 		s.noteChange(e)
 	}
-}
-
-// SetColumns replaces an entry's values.
-func (s *Store) SetColumns(e *Entry, columns []expr.Value) {
-	s.buffer = expr.AppendStored(append(s.buffer[:0], e.Order()...), columns)
-	s.bytes += int64(len(s.buffer) - len(e.data))
-	e.data = string(s.buffer)
-	s.noteChange(e)
 }
 
 // Next is the entry whose timer is first, by due time, time and order. It is nil if there are no timers.

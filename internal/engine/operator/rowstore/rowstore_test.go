@@ -97,8 +97,7 @@ func TestTheStoreAgreesWithASortedSliceThroughRestarts(t *testing.T) {
 			at, _ = slices.BinarySearchFunc(twin, plainOf(e), byPlace)
 			store.Schedule(e, p.due)
 			store.SetMark(e, p.column)
-			store.SetColumns(e, columns)
-			twin[at].due, twin[at].mark, twin[at].column = p.due, p.column, p.column
+			twin[at].due, twin[at].mark = p.due, p.column
 		case found:
 			store.Insert(key, p.time, []byte(p.order), columns, p.due)
 			twin[at] = p
