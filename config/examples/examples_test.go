@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -153,7 +154,10 @@ func connect(t *testing.T, out string, args ...string) *exec.Cmd {
 	return command
 }
 
-// run returns the stdout of a command that must succeed and log no error.
+var ledgerWithLateEvents = regexp.MustCompile(`Ledger: .* late=[1-9]`)
+
+// run returns the stdout of a command that must succeed and log no error. It must warn of a late event if its
+// ledger has one, which is what some examples are there to show, and it must warn of nothing else.
 func run(t *testing.T, command *exec.Cmd) string {
 	t.Helper()
 	var stderr bytes.Buffer
@@ -161,7 +165,9 @@ func run(t *testing.T, command *exec.Cmd) string {
 	stdout, err := command.Output()
 	require.NoError(t, err, "%s%s", stdout, &stderr)
 	assert.NotContains(t, stderr.String(), "level=error")
-	assert.NotContains(t, stderr.String(), "level=warn")
+	lateWarnings := strings.Count(stderr.String(), `level=warning msg="An event was late`)
+	assert.Equal(t, len(ledgerWithLateEvents.FindAllString(stderr.String(), -1)), lateWarnings, stderr.String())
+	assert.Equal(t, lateWarnings, strings.Count(stderr.String(), "level=warn"), stderr.String())
 	return string(stdout)
 }
 
