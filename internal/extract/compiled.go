@@ -27,8 +27,10 @@ type compiledMapping struct {
 	variants []variant
 }
 
-// kinds has four bits for each of at most blobl.MaxInputs inputs, so that one comparison finds a variant.
+// kinds has kindBits for each input, so that one comparison finds a variant.
 type kinds uint64
+
+const kindBits = 64 / blobl.MaxInputs
 
 // variant is a mapping compiled for some kinds of input.
 type variant struct {
@@ -49,7 +51,7 @@ func (t *readTask) compute(m *mapping, v *value) bool {
 		}
 		var kind blobl.Kind
 		kind, c.row[i] = c.inputs[i].operand()
-		c.kinds |= kinds(kind) << (4 * i)
+		c.kinds |= kinds(kind) << (kindBits * i)
 	}
 	c.trees = c.trees[:0]
 	result := c.variantFor(m.simple)

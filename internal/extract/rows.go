@@ -32,8 +32,6 @@ type queryPlan struct {
 	// indexes has each name that the chooser may give, and choices lists them for an error.
 	indexes map[string]int
 	choices string
-	// whole is the slot of the document itself.
-	whole int
 	// newPrefix is nil if all operators are left to the engine.
 	newPrefix func(table int) *operator.Prefix
 }
@@ -55,7 +53,7 @@ type columnPlan struct {
 }
 
 func (p *plan) planQuery(cfg *config.Config, recognise func(string) lookup) *queryPlan {
-	q := &queryPlan{zone: cfg.Query.Zone, indexes: map[string]int{}, whole: p.paths.Add()}
+	q := &queryPlan{zone: cfg.Query.Zone, indexes: map[string]int{}}
 	if cfg.RepartitionTopic == "" { // Otherwise the rows are sent on as they are.
 		q.newPrefix = cfg.NewPrefix
 	}
@@ -165,17 +163,10 @@ func (t *readTask) readRow(e *engine.Event) (err error) {
 	}
 	at := e.Columns[r.TimeColumn]
 	if at.IsNull() {
-		return fmt.Errorf("column %s.%s is missing or null, and is the row's event time%s", r.Name, r.columnName(r.TimeColumn), t.fieldsPresent())
+		return fmt.Errorf("column %s.%s is missing or null, and is the row's event time%s", r.Name, r.TimeName(), t.fieldsPresent())
 	}
 	e.Time = at.Int()
 	return nil
-}
-
-func (p *tablePlan) columnName(index int) string {
-	if index < len(p.Fields) {
-		return p.Fields[index].Name
-	}
-	return p.Computed[index-len(p.Fields)].Name
 }
 
 func (t *readTask) chooseTable() (int, error) {
@@ -205,7 +196,7 @@ func (t *readTask) checkObject(table string) error {
 		return t.unreadable(&mapping{field: "table " + table})
 	}
 	_, isObject := t.doc.tree.(map[string]any)
-	if isObject || !t.doc.structured && t.scanner.Tokens[t.plan.query.whole].Kind == jsonscan.Object {
+	if isObject || !t.doc.structured && t.scanner.Tokens[t.plan.whole].Kind == jsonscan.Object {
 		return nil
 	}
 	return fmt.Errorf("table %s: a row must be a JSON object%s", table, t.fieldsPresent())

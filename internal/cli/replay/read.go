@@ -48,8 +48,8 @@ type Receiver interface {
 	EndTable(table int)
 }
 
-// PackedReceiver is a Receiver that gives the events straight to an engine, and so can take the fast path.
-type PackedReceiver interface {
+// packedReceiver is a Receiver that gives the events straight to an engine, and so can take the fast path.
+type packedReceiver interface {
 	Receiver
 	// Packed is Engine.ApplyPacked. The events that it leaves come to Events.
 	Packed(events *windowing.PackedEvents, from int) (next int)
@@ -64,7 +64,7 @@ func (j *Job) Read(inputs []Input, to Receiver) (notes []string, err error) {
 	defer close(done)
 	var feeds []*feed
 	var fastPath extract.FastPath
-	if packed, ok := to.(PackedReceiver); ok {
+	if packed, ok := to.(packedReceiver); ok {
 		fastPath = packed.Packed
 	}
 	for _, input := range inputs {

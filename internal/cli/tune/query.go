@@ -126,12 +126,7 @@ func (batch *rowCounts) tryTable(log *replay.EventLog, table int, rows int64, t 
 var plainIdentifier = regexp.MustCompile(`^[A-Za-z_]\w*$`)
 
 func watermarkClause(query *sql.Query, table int, delay time.Duration) string {
-	t, name := &query.Tables[table], ""
-	if t.TimeColumn < len(t.Fields) {
-		name = t.Fields[t.TimeColumn].Name
-	} else {
-		name = t.Computed[t.TimeColumn-len(t.Fields)].Name
-	}
+	name := query.Tables[table].TimeName()
 	if quoted := "`" + strings.ReplaceAll(name, "`", "``") + "`"; !plainIdentifier.MatchString(name) || strings.Contains(query.Canonical, quoted) {
 		name = quoted
 	}

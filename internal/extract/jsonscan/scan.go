@@ -11,7 +11,7 @@ const MaxDepth = 128
 // Why a document is refused, apart from a misplaced byte.
 var (
 	ErrTooDeep    = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
-	ErrUnfinished = errors.New("it ends before the value does")
+	errUnfinished = errors.New("it ends before the value does")
 	ErrSeveral    = errors.New("a second value follows the first")
 )
 
@@ -80,7 +80,7 @@ func (s *Scanner) matchShape(text []byte) (end int) {
 // one after its last, or a negative number once err is set. A nil node wants nothing.
 
 func (s *Scanner) fail(doc []byte, at int) int {
-	s.err = ErrUnfinished
+	s.err = errUnfinished
 	if at < len(doc) {
 		s.err = fmt.Errorf("unexpected %q at byte %d", doc[at:at+1], at+1)
 	}

@@ -115,7 +115,7 @@ func TestErrorsSayWhatIsWrong(t *testing.T) {
 	require.NoError(t, scanner.Scan(nested(MaxDepth)))
 	require.ErrorIs(t, scanner.Scan(nested(MaxDepth+1)), ErrTooDeep)
 	require.ErrorIs(t, scanner.Scan(bytes.Repeat([]byte(`{"a":`), 1e6)), ErrTooDeep)
-	require.ErrorIs(t, scanner.Scan([]byte(`{"a":"b`)), ErrUnfinished)
+	require.ErrorIs(t, scanner.Scan([]byte(`{"a":"b`)), errUnfinished)
 	require.ErrorIs(t, scanner.Scan([]byte("{}\n{}")), ErrSeveral)
 	assert.EqualError(t, scanner.Scan([]byte(`{"a":NaN}`)), `unexpected "N" at byte 6`)
 }

@@ -44,16 +44,13 @@ func (p *planner) tableNotes(table Table) []string {
 	if table.TimeColumn < 0 {
 		return []string{reads, "watermark: none"}
 	}
-	for _, computed := range table.Computed {
-		row = append(row, computed.Name)
-	}
 	late := "no row"
 	if table.LateBehindWatermark {
 		late = "a row whose time is before the watermark"
 	} else if p.stateful > 0 {
 		late = "a row whose windows have all fired"
 	}
-	return []string{reads, fmt.Sprintf("watermark: the latest %s less %s", row[table.TimeColumn], bind.Spell(table.Delay)), "late: " + late}
+	return []string{reads, fmt.Sprintf("watermark: the latest %s less %s", table.TimeName(), bind.Spell(table.Delay)), "late: " + late}
 }
 
 func (p *planner) keyNote(keys []*expr.Expr) string {

@@ -27,6 +27,14 @@ type Table struct {
 	LateBehindWatermark bool
 }
 
+// TimeName names the event time of a table that has one.
+func (t *Table) TimeName() string {
+	if t.TimeColumn < len(t.Fields) {
+		return t.Fields[t.TimeColumn].Name
+	}
+	return t.Computed[t.TimeColumn-len(t.Fields)].Name
+}
+
 // Field is read from a message.
 type Field struct {
 	Name string
