@@ -12,6 +12,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"example.com/tidemark/internal/cli/clitest"
+	sqlcommand "example.com/tidemark/internal/cli/sql"
 )
 
 func readFile(t testing.TB, path ...string) string {
@@ -77,6 +80,16 @@ func TestFlinksAnswers(t *testing.T) {
 					require.Equal(t, want, got, "seed %d", seed)
 				}
 				require.ElementsMatch(t, want, got, "seed %d", seed)
+			}
+
+			t.Chdir(folder)
+			commands := []string{"query.sql", "--batch query.sql"}
+			if strings.HasPrefix(filepath.Base(folder), "late-") {
+				commands = commands[:1] // In a batch no row is late.
+			}
+			for _, arguments := range commands {
+				outcome := clitest.Run(t, sqlcommand.Command(), "", arguments)
+				require.ElementsMatch(t, want, comparable(t, lines(outcome.Stdout), types), "connect sql %s: %s", arguments, outcome.Stderr)
 			}
 		})
 	}

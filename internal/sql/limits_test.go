@@ -27,12 +27,13 @@ func TestAScriptPastALimitIsRefused(t *testing.T) {
 	}
 	doubling := nested("CASE ", "n", " WHEN 1 THEN 1 WHEN 2 THEN 2 END", 60)
 	for script, refusal := range map[string]string{
+		"SELECT " + strings.Repeat("1,", 100_000):                                                "more than 64000 words",
 		strings.Repeat(" ", sql.MaxScriptBytes):                                                  "and the limit is 262144",
-		"SELECT " + nested("(", "1", ")", 50_000):                                                "nested more than 64 deep",
+		"SELECT " + nested("(", "1", ")", 20_000):                                                "nested more than 64 deep",
 		"SELECT " + nested("CASE WHEN TRUE THEN ", "1", " END", 65):                              "nested more than 64 deep",
 		"CREATE TABLE t (a " + nested("ARRAY<", "INT", ">", 65) + ")":                            "nested more than 64 deep",
-		"SELECT " + strings.Repeat("id + ", 20_000) + "1 FROM orders":                            "more than 500 operations deep",
-		"SELECT " + strings.Repeat("NOT ", 20_000) + "TRUE FROM orders":                          "more than 500 operations deep",
+		"SELECT " + strings.Repeat("id + ", 600) + "1 FROM orders":                               "more than 500 operations deep",
+		"SELECT " + strings.Repeat("NOT ", 600) + "TRUE FROM orders":                             "more than 500 operations deep",
 		views("SELECT id FROM v%[2]d UNION ALL SELECT id FROM v%[2]d"):                           "more than 500 SELECTs",
 		"SELECT " + doubling + " FROM (SELECT id AS n FROM orders)":                              "more than 500000 columns and terms",
 		"CREATE TABLE t (n INT, m AS " + doubling + "); SELECT n FROM t":                         "more than 500000 columns and terms",

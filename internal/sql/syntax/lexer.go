@@ -7,12 +7,16 @@ import (
 	"github.com/alecthomas/participle/v2/lexer"
 )
 
-// Limits on a script. Both are checked before it is parsed.
+// Limits on a script. All are checked before it is parsed.
 const (
 	MaxScriptBytes = 256 << 10
+	// MaxTokens counts words, values and signs. It keeps the parser to about a second.
+	MaxTokens = 64_000
 	// MaxNesting counts open parentheses, brackets, CASEs and type parameters together.
 	MaxNesting = 64
 )
+
+const shorten = "Remove the tables and views that the query does not read, or split it into two queries."
 
 // reserved words are names only between backticks. Flink reserves these and many more.
 var reserved = wordSet(`ALL AND AS BETWEEN BY CASE CREATE CROSS DISTINCT ELSE END EXCEPT FALSE FETCH FOR
@@ -88,6 +92,9 @@ func tokenize(script string) ([]lexer.Token, error) {
 			if reserved[strings.ToUpper(token.Value)] && !afterDot {
 				token.Type = tokenTypes["Reserved"]
 			}
+		}
+		if len(tokens) == MaxTokens {
+			return nil, Errorf(token.Pos, "the script has more than %d words, values and signs", MaxTokens).WithFix(shorten)
 		}
 		tokens = append(tokens, token)
 		end = token.Pos

@@ -24,8 +24,7 @@ var parser = sync.OnceValue(func() *participle.Parser[Script] {
 // Parse reads a script. A mistake in it is an *Error.
 func Parse(script string) (*Script, error) {
 	if len(script) > MaxScriptBytes {
-		return nil, Errorf(Position{Line: 1, Column: 1}, "the script has %d bytes, and the limit is %d", len(script), MaxScriptBytes).
-			WithFix("Remove the tables and views that the query does not read, or split it into two queries.")
+		return nil, Errorf(Position{Line: 1, Column: 1}, "the script has %d bytes, and the limit is %d", len(script), MaxScriptBytes).WithFix(shorten)
 	}
 	tokens, err := tokenize(script)
 	if err != nil {
