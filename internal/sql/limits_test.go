@@ -2,7 +2,7 @@ package sql_test
 
 import (
 	"fmt"
-	"path/filepath"
+	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/tidemark/internal/sql"
+	"example.com/tidemark/internal/sql/sqltest"
 )
 
 // Each of these would take years, or all the memory, if nothing stopped it.
@@ -51,10 +52,8 @@ func TestALongListIsNotADeepOne(t *testing.T) {
 }
 
 func FuzzCompile(f *testing.F) {
-	cases, err := filepath.Glob("testdata/flink/*/query.sql")
-	require.NoError(f, err)
-	for _, path := range cases {
-		f.Add(readFile(f, path))
+	for _, c := range sqltest.Cases(f, os.DirFS("testdata/flink")) {
+		f.Add(c.Script)
 	}
 	for _, m := range mistakes {
 		f.Add(shop + strings.Replace(m.script, "▸", "", 1))

@@ -2,6 +2,7 @@ package sql_test
 
 import (
 	"cmp"
+	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -21,7 +22,9 @@ var (
 // The first block declares the tables. Each other is refused as the page says, or
 // else uses the operator of its heading, and gives rows.
 func TestTheManualsQueries(t *testing.T) {
-	page := readFile(t, "../../docs/sql.md")
+	text, err := os.ReadFile("../../docs/sql.md")
+	require.NoError(t, err)
+	page := string(text)
 	tables, checked := sqlBlock.FindStringSubmatch(page)[1], 0
 	for _, section := range regexp.MustCompile(`\n#+ `).Split(page, -1)[1:] {
 		heading, _, _ := strings.Cut(section, "\n")
