@@ -7,7 +7,7 @@ import (
 
 // noteOrder misses the events of the fast path, which are on time and so say nothing of an export's order.
 func (d *Driver) noteOrder(event *engine.Event) {
-	if event.Err == nil && !event.Filtered && !d.config.Engine.SourcesArePartitions {
+	if event.Err == nil && !event.Filtered && d.config.PartitionsFrom == "" {
 		d.orders.See(event.Table, event.Time, event.Key)
 	}
 }

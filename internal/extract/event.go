@@ -90,6 +90,11 @@ func (t *readTask) readOffset() (int64, error) {
 		}
 		return 0, t.missing(m)
 	}
+	if v.kind == isNumber { // Nearly every offset is plain digits.
+		if offset, err := strconv.ParseInt(string(v.text), 10, 64); err == nil && offset >= 0 {
+			return offset, nil
+		}
+	}
 	number, err := windowing.ParseDecimal(bytes.TrimSpace(v.content()))
 	t.canonical = number.Trimmed().AppendJSON(t.canonical[:0])
 	offset, wholeErr := strconv.ParseInt(string(t.canonical), 10, 64)
