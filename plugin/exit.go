@@ -34,11 +34,6 @@ func RunCLI(ctx context.Context, options ...service.CLIOptFunc) (exitCode int) {
 	running.cli.Store(cli)
 	defer running.cli.Store(nil)
 	options = append(slices.Clone(options), host.OnCommand(func(command host.Command) { cli.watcher.Store(command.Watcher) }))
-	options = append(options, host.OnConfig(func(root *service.ParsedConfig) {
-		if !cli.watcher.Load() {
-			noteTopology(root)
-		}
-	}))
 	ended := make(chan outcome, 1)
 	go func() {
 		code, err := cli.CLI(options...)

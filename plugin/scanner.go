@@ -12,40 +12,26 @@ import (
 	"example.com/tidemark/internal/extract/eventfile"
 )
 
-// chunkScanners makes a scanner for each file.
-type chunkScanners struct {
-	open         readerOpener
-	reusesChunks bool
-}
+// chunkScanners makes a scanner for each file, from the function that opens its reader.
+type chunkScanners func(source io.Reader, name string) (*eventfile.Reader, error)
 
-type readerOpener func(source io.Reader, name string) (*eventfile.Reader, error)
-
-func newChunkScanners(res *service.Resources, open readerOpener) chunkScanners {
-	return chunkScanners{open, feedsOurBuffer(res)}
-}
-
-func (s chunkScanners) Create(source io.ReadCloser, ack service.AckFunc, details *service.ScannerSourceDetails) (service.BatchScanner, error) {
-	scanner := &chunkScanner{open: s.open, source: source}
+func (open chunkScanners) Create(source io.ReadCloser, ack service.AckFunc, details *service.ScannerSourceDetails) (service.BatchScanner, error) {
+	scanner := &chunkScanner{open: open, source: source}
 	if details != nil {
 		scanner.name = details.Name()
 	}
-	batches := service.AutoAggregateBatchScannerAcks(scanner, ack)
-	if s.reusesChunks {
-		return reusingScanner{batches, scanner}, nil
-	}
-	return batches, nil
+	return service.AutoAggregateBatchScannerAcks(scanner, ack), nil
 }
 
 func (chunkScanners) Close(context.Context) error { return nil }
 
 // chunkScanner gives each chunk of a file as a message.
 type chunkScanner struct {
-	open   readerOpener
+	open   chunkScanners
 	source io.ReadCloser
 	name   string
 	// reader is opened at the first batch, since that reads the source, and stdin creates its scanner at launch.
 	reader *eventfile.Reader
-	latest eventfile.Chunk
 	// unfinished is why the rest of the file was not read.
 	unfinished error
 }
@@ -73,7 +59,6 @@ func (s *chunkScanner) NextBatch(context.Context) (service.MessageBatch, error) 
 		}
 		s.unfinished = chunk.Err
 	}
-	s.latest = chunk
 	return service.MessageBatch{extract.ChunkMessage(chunk)}, nil
 }
 

@@ -17,7 +17,7 @@ func init() {
 			if err != nil {
 				return nil, err
 			}
-			return newChunkScanners(res, func(source io.Reader, name string) (*eventfile.Reader, error) {
+			return chunkScanners(func(source io.Reader, name string) (*eventfile.Reader, error) {
 				ofFile := options
 				ofFile.Warn = func(warning string) { res.Logger().Warnf("%s: %s", cmp.Or(name, "event_file"), warning) }
 				return eventfile.NewReader(source, ofFile)

@@ -27,12 +27,12 @@ func lineChunksSpec() *service.ConfigSpec {
 
 func init() {
 	service.MustRegisterBatchScannerCreator("line_chunks", lineChunksSpec(),
-		func(conf *service.ParsedConfig, res *service.Resources) (service.BatchScannerCreator, error) {
+		func(conf *service.ParsedConfig, _ *service.Resources) (service.BatchScannerCreator, error) {
 			size, err := conf.FieldInt("size")
 			if err == nil && (size < 1 || size > eventfile.MaxLineBytes) {
 				err = fmt.Errorf("size is in bytes, from 1 to %d", eventfile.MaxLineBytes)
 			}
-			return newChunkScanners(res, func(source io.Reader, _ string) (*eventfile.Reader, error) {
+			return chunkScanners(func(source io.Reader, _ string) (*eventfile.Reader, error) {
 				return eventfile.NewLineReader(source, size), nil
 			}), err
 		})

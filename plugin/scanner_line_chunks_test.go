@@ -19,9 +19,9 @@ import (
 )
 
 func scanLineChunks(t testing.TB, size int, source io.Reader) service.BatchScanner {
-	open := chunkScanners{open: func(source io.Reader, _ string) (*eventfile.Reader, error) {
+	open := chunkScanners(func(source io.Reader, _ string) (*eventfile.Reader, error) {
 		return eventfile.NewLineReader(source, size), nil
-	}}
+	})
 	scanner, err := open.Create(io.NopCloser(source), func(context.Context, error) error { return nil }, nil)
 	require.NoError(t, err)
 	return scanner
