@@ -51,6 +51,7 @@ func TestALongListIsNotADeepOne(t *testing.T) {
 	assert.Equal(t, []string{`{"id":1}`}, r.finish())
 }
 
+// Run it with -fuzzminimizetime 0, or it spends its time on shrinking each script that it keeps.
 func FuzzCompile(f *testing.F) {
 	for _, c := range sqltest.Cases(f, os.DirFS("testdata/flink")) {
 		f.Add(c.Script)

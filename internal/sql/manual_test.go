@@ -35,7 +35,7 @@ func TestTheManualsQueries(t *testing.T) {
 				var mistake *sql.Error
 				require.ErrorAs(t, err, &mistake, heading)
 				mistake.Line -= strings.Count(tables, "\n")
-				assert.EqualError(t, mistake, refusal)
+				require.EqualError(t, mistake, refusal)
 				continue
 			}
 			r := newRig(t, tables+block[1])

@@ -56,13 +56,15 @@ var pasted = []struct{ name, script, rows string }{
 		ON o.customer IS NOT DISTINCT FROM p.customer AND TIMESTAMPDIFF(MINUTE, o.ts, p.ts) BETWEEN 0 AND 5`, "1 1; 5 5"},
 	{"a self join", `
 		SELECT a.id, b.id FROM orders a JOIN orders b ON a.customer = b.customer AND b.ts > a.ts AND b.ts <= TIMESTAMPADD(MINUTE, 50, a.ts)`, "1 3; 3 4"},
-	{"a temporal join after an outer join, and then a window", `
+	{
+		"a temporal join after an outer join, and then a window", `
 		WITH unpaid AS (
 		  SELECT o.* FROM orders o LEFT OUTER JOIN payments p ON o.id = p.id AND p.ts BETWEEN o.ts AND o.ts + INTERVAL '10' MINUTE WHERE p.id IS NULL),
 		credited AS (
 		  SELECT u.amount, u.ts, c.campaign FROM unpaid u JOIN clicks FOR SYSTEM_TIME AS OF u.ts c ON u.customer = c.customer)
 		SELECT TUMBLE_END(ts, INTERVAL '1' HOUR), campaign, SUM(amount) FROM credited GROUP BY campaign, TUMBLE(ts, INTERVAL '1' HOUR)`,
-		"11:00 video 20; 11:00 search 30; 12:00 mail 40"},
+		"11:00 video 20; 11:00 search 30; 12:00 mail 40",
+	},
 	{"a versioned view", `
 		CREATE VIEW latest AS SELECT customer, id, ts FROM (
 		  SELECT *, ROW_NUMBER() OVER (PARTITION BY customer ORDER BY ts DESC) AS rownum FROM orders) WHERE rownum = 1;
@@ -86,11 +88,13 @@ var pasted = []struct{ name, script, rows string }{
 		WITH s AS (SELECT customer, SESSION_START(ts, INTERVAL '30' MINUTE) s, SESSION_END(ts, INTERVAL '30' MINUTE) e, COUNT(*) n, SUM(amount) total
 		  FROM orders GROUP BY customer, SESSION(ts, INTERVAL '30' MINUTE))
 		SELECT a.s, a.e, b.total FROM s a JOIN s b ON a.s = b.s AND a.e = b.e AND a.customer = b.customer WHERE a.n > 1`, "10:50 11:40 70"},
-	{"three full joins of windows", countsByHour + `
+	{
+		"three full joins of windows", countsByHour + `
 		SELECT COALESCE(c.window_start, o.window_start, p.window_start), c.n, o.n, p.n
 		FROM c FULL JOIN o ON c.window_start = o.window_start AND c.window_end = o.window_end
 		FULL JOIN p ON COALESCE(c.window_start, o.window_start) = p.window_start AND COALESCE(c.window_end, o.window_end) = p.window_end`,
-		"09:00 1 null null; 10:00 1 3 1; 11:00 1 2 2; 12:00 1 null null; 13:00 null null 1"},
+		"09:00 1 null null; 10:00 1 3 1; 11:00 1 2 2; 12:00 1 null null; 13:00 null null 1",
+	},
 	{"a full join of windows, grouped again", `
 		SELECT window_start, COUNT(o.id), COUNT(p.id), COUNT(*)
 		FROM ` + hourly + ` o FULL JOIN TUMBLE(TABLE payments, DESCRIPTOR(ts), INTERVAL '1' HOUR) p USING (window_start, window_end, id)
@@ -113,12 +117,14 @@ var pasted = []struct{ name, script, rows string }{
 		  SELECT 'o' AS what, window_start, window_end FROM ` + hourly + ` UNION ALL
 		  SELECT 'p', window_start, window_end FROM TUMBLE(TABLE payments, DESCRIPTOR(ts), INTERVAL '1' HOUR))
 		GROUP BY window_start, window_end`, "opoo; poop; p"},
-	{"first rows of a union, joined", `
+	{
+		"first rows of a union, joined", `
 		WITH firsts AS (SELECT * FROM (
 		  SELECT customer, ts FROM clicks UNION ALL SELECT customer, ts FROM payments)
 		  QUALIFY ROW_NUMBER() OVER (PARTITION BY customer ORDER BY ts) = 1)
 		SELECT f.customer, o.id FROM orders o RIGHT JOIN firsts f ON o.customer = f.customer AND o.ts BETWEEN f.ts AND f.ts + INTERVAL '1' HOUR`,
-		"a 1; b 2; null null; c null"},
+		"a 1; b 2; null null; c null",
+	},
 }
 
 var (

@@ -162,9 +162,9 @@ func (s *scope) column(n *syntax.Node) *expr.Expr {
 	err := unknownColumn(n.Pos, n.Text, fieldNames(s.fields))
 	switch {
 	case slices.Contains(fieldNames(s.aliases), n.Text):
-		err.WithFix("%s cannot see a name that its own SELECT gives. Repeat the expression, or select from a subquery.", s.clause)
+		err = err.WithFix("%s cannot see a name that its own SELECT gives. Repeat the expression, or select from a subquery.", s.clause)
 	case slices.Contains(windowColumnNames, n.Text):
-		err.WithFix("It comes from a window function, as in FROM TABLE(TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' MINUTE)), and each subquery must select it.")
+		err = err.WithFix("It comes from a window function, as in FROM TABLE(TUMBLE(TABLE t, DESCRIPTOR(ts), INTERVAL '1' MINUTE)), and each subquery must select it.")
 	}
 	panic(err)
 }
