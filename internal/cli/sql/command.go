@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"errors"
 	"math"
+	"path/filepath"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -38,6 +39,9 @@ func Command() *cli.Command {
 }
 
 func run(call *subcommand.Call) error {
+	if extension := filepath.Ext(call.Argument); extension == ".yaml" || extension == ".yml" {
+		return errors.New("it takes a SQL script, not a config: give it the file that the config's query_file names, or start the config with `connect run`")
+	}
 	job, err := replay.LoadScript(call.Argument)
 	if err != nil {
 		return err

@@ -71,7 +71,7 @@ func TestEveryWayToFeedATable(t *testing.T) {
 	require.NoError(t, os.Link("both", filepath.Join("folder", ".part-1.inprogress")))
 	for _, flags := range []string{
 		"", "--table sales=both", "--table sales=array", "--table sales=-", "--table sales=sales1 --table sales=sales2",
-		"--table sales=folder", "--table sales=titled", "--table sales=bare --columns amount,shop,ts",
+		"--table sales=folder", "--table sales=fold*", "--table sales=titled", "--table sales=bare --columns amount,shop,ts",
 	} {
 		got := connectSQL(t, first+second, "q.sql "+flags)
 		assert.Equal(t, total(0, "3.00"), got.Stdout, flags)
@@ -105,6 +105,7 @@ func TestErrorsExitWithTwo(t *testing.T) {
 		"in", sale(1, "1"), "report.csv", "day,total\n")
 	for arguments, want := range map[string]string{
 		"":                                      "give one script",
+		"job.yaml":                              "not a config",
 		"absent.sql":                            "absent.sql",
 		"wrong.sql":                             "wrong.sql at line 2, column 8",
 		"q.sql":                                 "table sales: sales* matches no file",

@@ -76,49 +76,49 @@ func (c *Call) expand(pattern string) (paths []string, err error) {
 		}
 		return []string{pattern}, nil
 	}
-	info, err := os.Stat(pattern)
-	switch {
-	case err == nil && info.IsDir():
-		paths, err = visibleFiles(pattern)
-	case err == nil:
-		paths = []string{pattern}
-	case strings.ContainsAny(pattern, "*?["):
-		paths, err = filepath.Glob(pattern)
+	matches := []string{pattern}
+	if _, err := os.Stat(pattern); err != nil && strings.ContainsAny(pattern, "*?[") {
+		matches, err = filepath.Glob(pattern)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", pattern, err)
+		}
 	}
-	if err != nil {
-		return nil, err
+	paths, err = c.filesUnder(matches)
+	if err == nil && len(paths) == 0 {
+		err = fmt.Errorf("%s matches no file", pattern)
 	}
-	if len(paths) == 0 {
-		return nil, fmt.Errorf("%s matches no file", pattern)
-	}
+	return paths, err
+}
+
+// filesUnder reads a directory as Flink does: at any depth, without the names that start with a dot or an underscore.
+func (c *Call) filesUnder(paths []string) (files []string, err error) {
 	for _, path := range paths {
 		info, err := os.Stat(path)
 		if err != nil {
 			return nil, err
 		}
-		c.addInput(info)
-	}
-	return paths, nil
-}
-
-// visibleFiles reads a directory as Flink does: at any depth, without the names that start with a dot or an underscore.
-func visibleFiles(directory string) (paths []string, err error) {
-	entries, err := os.ReadDir(directory)
-	for _, entry := range entries {
-		path := filepath.Join(directory, entry.Name())
-		switch {
-		case strings.HasPrefix(entry.Name(), ".") || strings.HasPrefix(entry.Name(), "_"):
-		case entry.IsDir():
-			inner, err := visibleFiles(path)
-			if err != nil {
-				return nil, err
-			}
-			paths = append(paths, inner...)
-		default:
-			paths = append(paths, path)
+		if !info.IsDir() {
+			c.addInput(info)
+			files = append(files, path)
+			continue
 		}
+		entries, err := os.ReadDir(path)
+		if err != nil {
+			return nil, err
+		}
+		var visible []string
+		for _, entry := range entries {
+			if !strings.ContainsAny(entry.Name()[:1], "._") {
+				visible = append(visible, filepath.Join(path, entry.Name()))
+			}
+		}
+		inner, err := c.filesUnder(visible)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, inner...)
 	}
-	return paths, err
+	return files, nil
 }
 
 func (c *Call) addInput(info os.FileInfo) {
