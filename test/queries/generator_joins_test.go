@@ -106,7 +106,8 @@ func (g *generator) intervalJoin(depth int) view {
 
 func (g *generator) temporalJoin(depth int) view {
 	left, right, p := g.input(depth), g.tables[2].view(), g.pairing(sameKey, "INNER", "LEFT")
-	if g.IntN(2) == 0 {
+	isView := g.IntN(2) == 0
+	if isView {
 		right = g.otherInput(depth)
 		right.name = g.define("SELECT k, n, d, ts FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY k ORDER BY ts DESC) AS place FROM %s) WHERE place = 1", right.name)
 	}
@@ -120,6 +121,8 @@ func (g *generator) temporalJoin(depth int) view {
 		versions := right.rows(e)
 		for _, l := range left.rows(e) {
 			known := where(versions, func(r row) bool { return sameKey.matches(l, r) && r.ts <= l.ts })
+			isInOrder := slices.IsSortedFunc(where(versions, func(r row) bool { return r.k == l.k }), byStamp)
+			e.dependsOnArrival = e.dependsOnArrival || isView && !isInOrder
 			if len(known) > 0 {
 				known = []row{slices.MaxFunc(known, e.compareTimes)}
 			}
@@ -142,14 +145,23 @@ func (g *generator) windowJoin(depth int, s shape) windowedView {
 	}
 	name := g.define("SELECT %s, %s FROM %s l %s JOIN %s r ON l.window_start = r.window_start AND l.window_end = r.window_end%s%s",
 		joinedColumns, bounds, left.name, p.kind, right.name, p.on, keepsLeftOnly)
-	return windowedView{name: name, rows: func(e *evaluation) []row {
+	// A joined row has the event time of a side that no row lacks, or of whichever is there.
+	timeOf, isGrouped := func(l, r row) int64 { return coalesce(l.ts, r.ts) }, false
+	switch {
+	case !left.isGrouped && !p.keepsRight():
+	case !right.isGrouped && !p.keepsLeft():
+		timeOf = func(_, r row) int64 { return r.ts }
+	case left.isGrouped || right.isGrouped:
+		timeOf, isGrouped = func(l, r row) int64 { return coalesce(l.end, r.end) - 1 }, true
+	}
+	return windowedView{name: name, isGrouped: isGrouped, rows: func(e *evaluation) []row {
 		isInTime := func(l, r row) bool { return l.start == r.start && l.end == r.end }
 		rows := p.join(left.rows(e), right.rows(e), isInTime, func(l, r row) row {
 			result := joined(l, r)
 			if p.kind == "RIGHT" {
 				result.start, result.end = r.start, r.end
 			}
-			result.ts = result.end - 1
+			result.ts = timeOf(l, r)
 			return result
 		})
 		return where(rows, func(r row) bool { return r.end != null })

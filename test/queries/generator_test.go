@@ -226,7 +226,7 @@ func (g *generator) over(depth int) view {
 			if frames[0].byRows || frames[1].byRows {
 				partition = e.byTime(partition)
 			} else {
-				slices.SortFunc(partition, func(a, b row) int { return cmp.Compare(a.ts, b.ts) })
+				slices.SortFunc(partition, byStamp)
 			}
 			for i, r := range partition {
 				r.n, r.d = n.result(e, frames[0].of(partition, i)), d.result(e, frames[1].of(partition, i))

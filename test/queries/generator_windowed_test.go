@@ -10,8 +10,10 @@ import (
 type windowedView struct {
 	name string
 	rows func(*evaluation) []row
-	// hasOwnTime marks one that has ts too. Otherwise a row's ts is its window_time.
+	// hasOwnTime marks one that has the column ts too.
 	hasOwnTime bool
+	// isGrouped marks one whose rows have no event time but their window_time, which is then their ts.
+	isGrouped bool
 	// isSessions marks the rows of SESSION itself.
 	isSessions bool
 }
@@ -79,7 +81,7 @@ func (s shape) assign(rows []row) (assigned []row) {
 
 func (s shape) sessions(rows []row) (assigned []row) {
 	for _, partition := range groups(rows, s.by.of) {
-		slices.SortFunc(partition, func(a, b row) int { return cmp.Compare(a.ts, b.ts) })
+		slices.SortFunc(partition, byStamp)
 		first := 0
 		for i, last := range partition {
 			if i+1 < len(partition) && partition[i+1].ts <= last.ts+s.size {
@@ -162,7 +164,7 @@ func (g *generator) aggregate(depth int, s shape) windowedView {
 		selected.by = s.by
 	}
 	name := g.define("SELECT %s, window_start, window_end, window_time FROM %s GROUP BY %swindow_start, window_end, window_time", selected.sql(), in.name, selected.by.sql("k, "))
-	return windowedView{name: name, rows: func(e *evaluation) []row { return selected.aggregate(e, in.rows(e)) }}
+	return windowedView{name: name, isGrouped: true, rows: func(e *evaluation) []row { return selected.aggregate(e, in.rows(e)) }}
 }
 
 // groupWindow is the older form of a window aggregate.
@@ -198,7 +200,7 @@ func (g *generator) top(depth int, s shape) windowedView {
 	}
 	name := g.define("SELECT k, n + place AS n, d, %s FROM (SELECT *, ROW_NUMBER() OVER (PARTITION BY window_start, window_end%s ORDER BY %s) AS place FROM %s) WHERE place <= %d",
 		columns, by.sql(", k"), order.sql, in.name, limit)
-	return windowedView{name: name, rows: func(e *evaluation) (rows []row) {
+	return windowedView{name: name, isGrouped: in.isGrouped, rows: func(e *evaluation) (rows []row) {
 		for _, group := range groups(in.rows(e), func(r row) [3]int64 { return [3]int64{r.start, r.end, by.of(r)} }) {
 			slices.SortFunc(group, func(a, b row) int { return order.compare(e, a, b) })
 			for i, r := range group[:min(limit, len(group))] {

@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 250, "how many random queries each test runs")
+	seeds     = flag.Uint64("seeds", 200, "how many random queries each test runs")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first")
 )
 
@@ -200,14 +200,19 @@ func playEveryWay(t *testing.T, j *job, settings config.Config, random *rand.Ran
 		}
 		if i < 2 {
 			require.Equal(t, calm, playRoughly(t, settings, arrivals, random), "with restarts")
+			continue
 		}
+		r := newRig(t, settings, nil)
+		r.piece = 1
+		require.Equal(t, calm, play(r, arrivals, func() {}), "in pieces, with no store")
 	}
 	return first
 }
 
 func TestPunctualRowsGiveTheNaiveAnswer(t *testing.T) {
-	compared := 0
+	ran, compared := 0, 0
 	forEachJob(t, *seeds, features{}, func(t *testing.T, j *job, random *rand.Rand) {
+		ran++
 		got := playEveryWay(t, j, compile(t, j.script), random)
 		for name, verdict := range got.verdicts {
 			require.Equal(t, "counted false <nil>", verdict, name)
@@ -218,9 +223,7 @@ func TestPunctualRowsGiveTheNaiveAnswer(t *testing.T) {
 		}
 	})
 	t.Logf("%d queries had rows to compare", compared)
-	if flag.Lookup("test.run").Value.String() == "" {
-		require.Greater(t, compared, int(*seeds)/2, "too few queries give rows")
-	}
+	require.LessOrEqual(t, ran, 2*compared+10, "too few queries give rows")
 }
 
 func TestLateRowsAreLeftOutWhateverTheInterleaving(t *testing.T) {

@@ -152,14 +152,14 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // evaluation is one naive run of a query: each step takes all the rows of its inputs at once.
 type evaluation struct {
 	tables map[string][]row
-	// metTie is set once the order of two rows of equal time may have mattered.
-	metTie bool
-	// isUndecided is set once that order is one that the manual leaves open, as between a joined row and a table's.
+	// dependsOnArrival is set once Flink's answer may: by rows of equal time, or by a view's versions that are out of order.
+	dependsOnArrival bool
+	// isUndecided is set once two rows of equal time have an order that the manual leaves open, as a joined row and a table's do.
 	isUndecided bool
 }
 
 func (e *evaluation) compareOrigins(a, b origin) int {
-	e.metTie = true
+	e.dependsOnArrival = true
 	if a.kind != b.kind {
 		// A joined row's missing parent comes first.
 		e.isUndecided = e.isUndecided || a.kind != "" && b.kind != ""
@@ -170,6 +170,8 @@ func (e *evaluation) compareOrigins(a, b origin) int {
 	}
 	return slices.Compare(a.numbers, b.numbers)
 }
+
+func byStamp(a, b row) int { return cmp.Compare(a.ts, b.ts) }
 
 func (e *evaluation) compareTimes(a, b row) int {
 	if a.ts != b.ts {
