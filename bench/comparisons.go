@@ -33,7 +33,6 @@ var comparisons = []comparison{
 	{"memory/over", scriptMemory("over")},
 	{"memory/join", scriptMemory("join")},
 	{"memory/tumbling", windowMemory("tumbling")},
-	{"memory/session", windowMemory("session")},
 	{"scale/open-windows", (*bench).openWindows},
 	{"scale/engine", (*bench).engine},
 	{"scale/one-event", (*bench).oneEvent},
@@ -95,7 +94,7 @@ func scriptSpeed(name, atLeast, aim string) func(*bench) ([]row, error) {
 
 func scriptMemory(name string) func(*bench) ([]row, error) {
 	return func(b *bench) ([]row, error) {
-		in, err := b.input(b.slowEvents)
+		in, err := b.input(b.memoryEvents)
 		if err != nil {
 			return nil, err
 		}
@@ -105,7 +104,7 @@ func scriptMemory(name string) func(*bench) ([]row, error) {
 
 func windowMemory(config string) func(*bench) ([]row, error) {
 	return func(b *bench) ([]row, error) {
-		in, err := b.input(b.slowEvents)
+		in, err := b.input(b.memoryEvents)
 		if err != nil {
 			return nil, err
 		}

@@ -150,7 +150,7 @@ func (b *bench) leanFlink(job flinkJob, in input, heapMB int) *contender {
 func (b *bench) smallestFlink(job flinkJob, in input) (flink *contender, heapMB int, err error) {
 	for _, heapMB = range heapsMB {
 		flink = b.leanFlink(job, in, heapMB)
-		if err = inTurn(b.leanRounds, flink); !errors.Is(err, errHeapTooSmall) {
+		if err = inTurn(b.rounds, flink); !errors.Is(err, errHeapTooSmall) {
 			break
 		}
 		log.Printf("%s: %v", flink.name, err)

@@ -24,11 +24,11 @@ import (
 // bench is one run of the comparisons.
 type bench struct {
 	// ctx ends at an interrupt, after which no further job starts.
-	ctx                             context.Context
-	events, slowEvents, kafkaEvents int
-	keys, rounds, leanRounds        int
-	latencyFor, leanTimeout         time.Duration
-	duckDB, connect, release        string
+	ctx                                           context.Context
+	events, slowEvents, kafkaEvents, memoryEvents int
+	keys, rounds                                  int
+	latencyFor, leanTimeout                       time.Duration
+	duckDB, connect, release                      string
 
 	folder string
 	// state is in the user's cache, since a folder in memory would make every sync free.
@@ -39,21 +39,21 @@ func main() {
 	b := &bench{}
 	flag.IntVar(&b.events, "events", 5_000_000, "events for most rows")
 	flag.IntVar(&b.slowEvents, "slow-events", 1_000_000, "events for the jobs that take Flink longest: the SQL scripts and sliding windows")
-	flag.IntVar(&b.kafkaEvents, "kafka-events", 2_000_000, "events for the rows that read Kafka")
+	flag.IntVar(&b.memoryEvents, "memory-events", 400_000, "events for the rows on memory; the state is at its full size after 130,000")
+	flag.IntVar(&b.kafkaEvents, "kafka-events", 1_000_000, "events for the rows that read Kafka")
 	flag.DurationVar(&b.latencyFor, "latency-for", 5*time.Second, "how long each round of the latency rows lasts")
 	flag.IntVar(&b.keys, "keys", 10_000, "users in the events")
 	flag.IntVar(&b.rounds, "rounds", 5, "times that each figure is measured")
-	flag.IntVar(&b.leanRounds, "lean-rounds", 1, "times that Flink's memory is measured, once its smallest heap is found")
-	flag.DurationVar(&b.leanTimeout, "lean-timeout", time.Minute, "a heap with which Flink takes longer than this is too small")
+	flag.DurationVar(&b.leanTimeout, "lean-timeout", 40*time.Second, "a heap with which Flink takes longer than this is too small")
 	flag.StringVar(&b.duckDB, "duckdb", "duckdb", "DuckDB's command-line program")
 	flag.StringVar(&b.connect, "connect", "", "the connect program to measure (default: built from this checkout)")
 	flag.StringVar(&b.release, "release", "", "the connect program of the last release (default: built from the repository's history)")
 	chosen := flag.String("rows", "", "a regular expression that chooses among "+strings.Join(names(comparisons), ", "))
-	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 10 GB there")
+	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 6 GB there")
 	eventFile := flag.String("write-events", "", "only write the events, to this file")
 	flag.Parse()
 	log.SetFlags(log.Ltime)
-	if min(b.events, b.slowEvents, b.kafkaEvents) < 1000 || b.keys < 2 || min(b.rounds, b.leanRounds) < 1 {
+	if min(b.events, b.slowEvents, b.kafkaEvents, b.memoryEvents) < 1000 || b.keys < 2 || b.rounds < 1 {
 		log.Fatal("there must be at least 1000 events, 2 keys and 1 round")
 	}
 
