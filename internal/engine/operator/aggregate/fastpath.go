@@ -59,3 +59,14 @@ func (s *sums) changeSmall(v expr.Value, sign int64) bool {
 func (s *sums) isSmallDecimalSum() bool {
 	return s.family == summing && s.output.Kind == expr.Decimal && s.sum.scale == s.output.Scale && !s.sum.units.IsWide()
 }
+
+// Prefetch reads an accumulator, so that it is in the cache for its next use. The number means nothing.
+func Prefetch(accumulator Accumulator) int64 {
+	switch a := accumulator.(type) {
+	case *sums:
+		return a.count + a.above
+	case *count:
+		return int64(*a)
+	}
+	return 0
+}

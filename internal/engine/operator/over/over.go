@@ -50,9 +50,12 @@ type over struct {
 	partitions *partitions
 	inputs     []expr.Eval
 
-	key     []byte
-	columns []expr.Value
-	out     operator.Row
+	due  [maxDue]dueRow
+	peer dueRow
+	// prefetched keeps the compiler from dropping the reads of readDue.
+	prefetched int64
+	columns    []expr.Value
+	out        operator.Row
 }
 
 func (s Spec) newOperator(context operator.Context) operator.Operator {
@@ -85,36 +88,53 @@ func (o *over) Process(_ int, row *operator.Row) (windowing.Outcome, error) {
 }
 
 func (o *over) Advance(watermark int64) int64 {
-	for e := o.waiting.First(nil); e != nil && e.Time < watermark; e = o.waiting.First(nil) {
-		if o.context.ShouldYield() {
-			return watermark
+	for due := o.readDue(watermark); len(due) > 0; due = o.readDue(watermark) {
+		for ; len(due) > 0; due = due[1:] {
+			if o.context.ShouldYield() {
+				return watermark
+			}
+			o.partitions.expire(due[0].Time)
+			if due[0].Mark() != inFrame {
+				o.extendFrames(due)
+			}
+			o.release(&due[0])
 		}
-		o.partitions.expire(e.Time)
-		o.release(e)
-		o.waiting.Discard(e)
 	}
 	o.partitions.expire(watermark)
 	return watermark
 }
 
-// read finds a waiting row's partition, and leaves its columns in o.out.
-func (o *over) read(e *rowstore.Entry) (p *partition, inputs []expr.Value) {
-	o.out.Columns = e.Columns(o.out.Columns[:0])
-	o.key = expr.AppendKeys(o.key[:0], o.Input, o.out.Columns, o.Partition)
-	return o.partitions.find(o.key, e.Time), o.out.Columns[len(o.Input):]
+// extendFrames puts the first row in its frame. With RANGE it does so for all rows of that time, before any is emitted.
+func (o *over) extendFrames(due []dueRow) {
+	t := due[0].Time
+	o.partitions.extendFrame(o.partitionOf(&due[0]), t, due[0].columns[len(o.Input):])
+	if o.Frame.Rows {
+		return
+	}
+	for i := 1; i < len(due); i++ {
+		if due[i].Time != t {
+			return
+		}
+		o.framePeer(&due[i])
+	}
+	for e := range o.waiting.After(nil, t, due[len(due)-1].Order()) { // The peers may go on past the rows that have been read.
+		if e.Time != t {
+			return
+		}
+		o.read(e, &o.peer)
+		o.framePeer(&o.peer)
+	}
 }
 
-func (o *over) release(e *rowstore.Entry) {
-	o.waiting.Delete(e)
-	p, inputs := o.read(e)
-	if e.Mark() != inFrame {
-		o.partitions.extendFrame(p, e.Time, inputs)
-		if next := o.waiting.First(nil); !o.Frame.Rows && next != nil && next.Time == e.Time {
-			o.out.Columns, o.columns = o.columns, o.out.Columns // The peers are read into the other slice.
-			o.framePeers(e.Time)
-			o.out.Columns, o.columns = o.columns, o.out.Columns
-		}
+func (o *over) framePeer(peer *dueRow) {
+	if peer.Mark() != inFrame {
+		o.partitions.extendFrame(o.partitionOf(peer), peer.Time, peer.columns[len(o.Input):])
+		o.waiting.SetMark(peer.Entry, inFrame)
 	}
+}
+
+func (o *over) release(row *dueRow) {
+	p, inputs := o.partitionOf(row), row.columns[len(o.Input):]
 	o.partitions.step(p, inputs)
 
 	var failure error
@@ -125,23 +145,13 @@ func (o *over) release(e *rowstore.Entry) {
 		}
 		inputs[i] = v
 	}
-	o.out.Order = append(o.out.Order[:0], e.Order()...)
+	o.out.Columns, o.out.Order = row.columns, append(o.out.Order[:0], row.Order()...)
 	if failure != nil {
 		o.context.Fail(&o.out, failure)
-		return
+	} else {
+		o.context.Emit(&o.out)
 	}
-	o.context.Emit(&o.out)
-}
-
-// framePeers puts all the rows of one time in their frames, before any of them is emitted.
-func (o *over) framePeers(t int64) {
-	for peer := range o.waiting.Range(nil, t, t) {
-		if peer.Mark() != inFrame {
-			p, inputs := o.read(peer)
-			o.partitions.extendFrame(p, t, inputs)
-			o.waiting.SetMark(peer, inFrame)
-		}
-	}
+	o.waiting.Discard(row.Entry)
 }
 
 func (o *over) Flush() {

@@ -32,12 +32,9 @@ func (l *list) remove(e *Entry) {
 	l.removeAt(p)
 }
 
-// walk yields the entries from a time and an order up to a time, and reports whether it was let finish.
-func (l *list) walk(from int64, order string, to int64, yield func(*Entry) bool) bool {
-	if l == nil {
-		return true
-	}
-	for p := l.seek(from, order); ; {
+// walk yields the entries from a position up to a time, and reports whether it was let finish.
+func (l *list) walk(p position, to int64, yield func(*Entry) bool) bool {
+	for {
 		e := l.at(p)
 		switch {
 		case e == nil || e.Time > to:

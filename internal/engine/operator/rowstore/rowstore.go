@@ -279,24 +279,29 @@ func (s *Store) Floor(key []byte, time int64) *Entry {
 // Range yields a key's entries from one time to another, both included, by time
 // and order. The loop may insert and delete.
 func (s *Store) Range(key []byte, from, to int64) iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) { s.listOf(key).walk(from, "", to, yield) }
+	return func(yield func(*Entry) bool) {
+		if l := s.listOf(key); l != nil {
+			l.walk(l.seek(from, ""), to, yield)
+		}
+	}
 }
 
 // After is Range for all of a key's entries that come after a time and an order.
 func (s *Store) After(key []byte, time int64, order string) iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) { s.listOf(key).walk(time, successor(order), math.MaxInt64, yield) }
+	return func(yield func(*Entry) bool) {
+		if l := s.listOf(key); l != nil {
+			l.walk(l.search(time, func(e *Entry) bool { return e.Order() <= order }), math.MaxInt64, yield)
+		}
+	}
 }
 
 // All yields every entry: each key's by time and order, and the keys in no order.
 func (s *Store) All() iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
 		for _, l := range s.lists {
-			if !l.walk(math.MinInt64, "", math.MaxInt64, yield) {
+			if !l.walk(position{}, math.MaxInt64, yield) {
 				return
 			}
 		}
 	}
 }
-
-// successor is the first order after this one.
-func successor(order string) string { return order + "\x00" }

@@ -1,6 +1,9 @@
 package rowstore
 
-import "slices"
+import (
+	"math/bits"
+	"slices"
+)
 
 const (
 	// maxBlock bounds what an insertion moves, so that one hot key costs no more than many.
@@ -56,24 +59,28 @@ func (s *sequence) search(time int64, isBefore func(*Entry) bool) position {
 		return position{block: end}
 	}
 	var p position
-	for end--; p.block < end; {
-		middle := (p.block + end) >> 1
-		if item := last(s.blocks[middle]); item.time < time || item.time == time && isBefore(item.entry) {
-			p.block = middle + 1
-		} else {
-			end = middle
+	for ; end > 1; end -= end >> 1 {
+		item := last(s.blocks[p.block+end>>1-1])
+		p.block += end >> 1 & maskIfLess(item.time, time)
+		if item.time == time && isBefore(item.entry) {
+			p.block += end >> 1
 		}
 	}
 	block := s.blocks[p.block]
-	for end = len(block) - 1; p.index < end; {
-		middle := (p.index + end) >> 1
-		if item := &block[middle]; item.time < time || item.time == time && isBefore(item.entry) {
-			p.index = middle + 1
-		} else {
-			end = middle
+	for end = len(block); end > 1; end -= end >> 1 {
+		item := &block[p.index+end>>1-1]
+		p.index += end >> 1 & maskIfLess(item.time, time)
+		if item.time == time && isBefore(item.entry) {
+			p.index += end >> 1
 		}
 	}
 	return p
+}
+
+// maskIfLess has all bits set if a < b, and otherwise none. It stands in for a branch that cannot be predicted.
+func maskIfLess(a, b int64) int {
+	_, borrow := bits.Sub64(uint64(a)^signBit, uint64(b)^signBit, 0)
+	return -int(borrow)
 }
 
 func (s *sequence) insert(p position, item timed) {
