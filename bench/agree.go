@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -9,6 +8,7 @@ import (
 	"log"
 	"math"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -19,8 +19,8 @@ type digest struct{ results, hash uint64 }
 
 // column is a field of a result, spelt the same for every engine.
 type column struct {
-	name  string
-	value any
+	name, text string
+	number     float64
 }
 
 var digestSeed = maphash.MakeSeed()
@@ -52,19 +52,18 @@ func (d *digest) addFiles(root string) error {
 	})
 }
 
+// add takes an object of plain strings and numbers. encoding/json would take longer than the jobs do.
 func (d *digest) add(line []byte) error {
-	var fields map[string]any
-	if err := json.Unmarshal(line, &fields); err != nil {
-		return err
-	}
 	var columns uint64
-	for name, value := range fields {
+	for member := range strings.SplitSeq(strings.Trim(string(line), "{}"), ",") {
+		name, value, _ := strings.Cut(member, ":")
+		name = strings.Trim(name, `"`)
 		if name == "window_id" || name == "timing" || name == "revision" { // Only event_window has these.
 			continue
 		}
 		c, err := canonical(name, value)
 		if err != nil {
-			return err
+			return fmt.Errorf("%s: %w", line, err)
 		}
 		columns += maphash.Comparable(digestSeed, c)
 	}
@@ -75,16 +74,15 @@ func (d *digest) add(line []byte) error {
 
 // canonical gives the bounds of a window in milliseconds. It rounds numbers to
 // thousandths, the finest scale of any job, since the tuned Flink jobs add floats.
-func canonical(name string, value any) (column, error) {
-	if stamp, isText := value.(string); isText && strings.HasPrefix(name, "window_") {
-		at, err := time.Parse(time.DateTime, strings.TrimSuffix(strings.Replace(stamp, "T", " ", 1), "Z"))
-		if err != nil {
-			return column{}, err
-		}
-		value = float64(at.UnixMilli())
+func canonical(name, value string) (column, error) {
+	text, isText := strings.CutPrefix(strings.TrimSuffix(value, `"`), `"`)
+	switch {
+	case isText && strings.HasPrefix(name, "window_"):
+		at, err := time.Parse(time.RFC3339, strings.TrimSuffix(strings.Replace(text, " ", "T", 1), "Z")+"Z")
+		return column{name: name, number: math.Round(float64(at.UnixMilli()) * 1000)}, err
+	case isText:
+		return column{name: name, text: value}, nil
 	}
-	if number, isNumber := value.(float64); isNumber {
-		value = math.Round(number * 1000)
-	}
-	return column{name, value}, nil
+	number, err := strconv.ParseFloat(value, 64)
+	return column{name: name, number: math.Round(number * 1000)}, err
 }

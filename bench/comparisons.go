@@ -39,17 +39,17 @@ var comparisons = []comparison{
 	{"scale/tenfold", (*bench).tenfold},
 }
 
-// inputOf has fewer events for sliding windows, which give a result for each.
-func (b *bench) inputOf(config string) (input, error) {
+// eventsFor gives fewer to sliding windows, which have a result for each.
+func (b *bench) eventsFor(config string) int {
 	if config == "sliding" {
-		return b.input(b.slowEvents)
+		return b.slowEvents
 	}
-	return b.input(b.events)
+	return b.events
 }
 
 func againstRelease(config string) func(*bench) ([]row, error) {
 	return func(b *bench) ([]row, error) {
-		in, err := b.inputOf(config)
+		in, err := b.input(2 * b.eventsFor(config)) // Without Flink there is time for more.
 		if err := errors.Join(err, b.buildRelease()); err != nil {
 			return nil, err
 		}
@@ -64,7 +64,7 @@ func againstRelease(config string) func(*bench) ([]row, error) {
 
 func windowSpeed(config, title, atLeast, aim string) func(*bench) ([]row, error) {
 	return func(b *bench) ([]row, error) {
-		in, err := b.inputOf(config)
+		in, err := b.input(b.eventsFor(config))
 		if err != nil {
 			return nil, err
 		}

@@ -169,6 +169,8 @@ func (j *interval) next() (side int, e *rowstore.Entry) {
 }
 
 func (j *interval) expire(watermark int64) {
+	j.stores[left].PrefetchDue(watermark)
+	j.stores[right].PrefetchDue(watermark)
 	for side, e := j.next(); e != nil && e.Due() <= watermark; side, e = j.next() {
 		searches := j.byWindow && side == left
 		if !searches && (!j.Sides[side].Outer || e.Mark() == matched) {

@@ -1,6 +1,7 @@
 package over
 
 import (
+	"hash/maphash"
 	"math"
 
 	"example.com/tidemark/internal/engine/operator/aggregate"
@@ -19,7 +20,7 @@ type dueRow struct {
 	*rowstore.Entry
 	columns []expr.Value
 	key     []byte
-	// partition is the key's when the row was read, or nil.
+	// partition may be nil, or have been forgotten since.
 	partition *partition
 }
 
@@ -36,20 +37,59 @@ func (o *over) readDue(watermark int64) []dueRow {
 	due := o.due[:0]
 	for e := range o.waiting.Range(nil, math.MinInt64, watermark-1) {
 		due = due[:len(due)+1]
-		o.read(e, &due[len(due)-1])
+		due[len(due)-1].Entry = e
 		if len(due) == maxDue {
 			break
 		}
 	}
 	for i := range due {
-		due[i].partition = o.partitions.byKey[string(due[i].key)]
+		o.read(due[i].Entry, &due[i])
 	}
+	o.prefetched += o.partitions.lookUp(due)
 	for i := range due {
 		if p := due[i].partition; p != nil && len(p.accumulators) > 0 {
 			o.prefetched += aggregate.Prefetch(p.accumulators[0]) + p.frame.prefetch() + int64(p.unstoredBytes)
 		}
 	}
 	return due
+}
+
+// guessSlots is the size of partitions.guesses, which is made once there are a sixteenth as many partitions.
+const guessSlots = 1 << 15
+
+var guessSeed = maphash.MakeSeed()
+
+// lookUp sets each row's partition. A Go map cannot be searched a step at a time, so the
+// partition that a key's hash last led to is tried first. The number means nothing.
+func (ps *partitions) lookUp(due []dueRow) (read int64) {
+	if ps.guesses == nil && len(ps.byKey) > guessSlots/16 {
+		ps.guesses = new([guessSlots]*partition)
+	}
+	if ps.guesses == nil {
+		return 0
+	}
+	var slots [maxDue]**partition
+	for i := range due {
+		slots[i] = &ps.guesses[maphash.Bytes(guessSeed, due[i].key)%guessSlots]
+	}
+	for _, slot := range slots[:len(due)] {
+		if p := *slot; p != nil {
+			read += int64(len(p.key)) + p.newest
+		}
+	}
+	for i, slot := range slots[:len(due)] {
+		if *slot == nil || (*slot).key != string(due[i].key) {
+			*slot = ps.byKey[string(due[i].key)]
+		}
+		due[i].partition = *slot
+	}
+	return read
+}
+
+func (ps *partitions) dropGuess(p *partition) {
+	if ps.guesses != nil {
+		ps.guesses[maphash.String(guessSeed, p.key)%guessSlots] = nil
+	}
 }
 
 // prefetch reads where the next row will go, and where the oldest is.

@@ -21,7 +21,7 @@ const (
 	timeBytes   = 8
 	headerBytes = timeBytes + 4
 	// firstRoom is for a few rows, since a slice that starts empty grows in very small steps.
-	firstRoom = 96
+	firstRoom = 128
 )
 
 func (f *frame) count() int64 { return f.end - f.first }

@@ -46,6 +46,7 @@ type partitions struct {
 	durable                   bool
 
 	byKey    map[string]*partition
+	guesses  *[guessSlots]*partition
 	expiries expiries
 	changed  []*partition
 	// rows and bytes count those of all partitions.
@@ -194,6 +195,7 @@ func (ps *partitions) expire(now int64) {
 
 func (ps *partitions) forget(p *partition) {
 	delete(ps.byKey, p.key)
+	ps.dropGuess(p)
 	ps.bytes, ps.rows = ps.bytes-ps.bytesOf(p), ps.rows-p.frame.count()
 	p.isForgotten = true
 	ps.noteChange(p)
@@ -203,7 +205,7 @@ func (ps *partitions) clear() {
 	for _, p := range ps.byKey {
 		ps.forget(p)
 	}
-	ps.byKey, ps.expiries = map[string]*partition{}, nil
+	ps.byKey, ps.guesses, ps.expiries = map[string]*partition{}, nil, nil
 }
 
 // held counts the rows of the frames, and a summary as one more if it has anything in it.

@@ -79,7 +79,9 @@ type Store struct {
 	discarded []*Entry
 	count     int
 	bytes     int64
-	buffer    []byte
+	// prefetched keeps the compiler from dropping the reads of PrefetchDue.
+	prefetched int64
+	buffer     []byte
 }
 
 // New starts each stored key with a prefix, so that an operator can have several stores.
