@@ -156,8 +156,8 @@ func connect(t *testing.T, out string, args ...string) *exec.Cmd {
 
 var ledgerWithLateEvents = regexp.MustCompile(`Ledger: .* late=[1-9]`)
 
-// run returns the stdout of a command that must succeed and log no error. It must warn of a late event if its
-// ledger has one, which is what some examples are there to show, and it must warn of nothing else.
+// run returns the stdout of a command that must succeed and log no error. It must warn of
+// what its example is there to show, a late event or a processor with no output, and of nothing else.
 func run(t *testing.T, command *exec.Cmd) string {
 	t.Helper()
 	var stderr bytes.Buffer
@@ -167,7 +167,12 @@ func run(t *testing.T, command *exec.Cmd) string {
 	assert.NotContains(t, stderr.String(), "level=error")
 	lateWarnings := strings.Count(stderr.String(), `level=warning msg="An event was late`)
 	assert.Equal(t, len(ledgerWithLateEvents.FindAllString(stderr.String(), -1)), lateWarnings, stderr.String())
-	assert.Equal(t, lateWarnings, strings.Count(stderr.String(), "level=warn"), stderr.String())
+	warnings := lateWarnings
+	if command.Args[1] == "run" && slices.Contains(command.Args, fromRoot("revenue/inline.yaml")) {
+		assert.Contains(t, stderr.String(), `level=warning msg="event_window has no output`)
+		warnings++
+	}
+	assert.Equal(t, warnings, strings.Count(stderr.String(), "level=warn"), stderr.String())
 	return string(stdout)
 }
 

@@ -1,4 +1,5 @@
 # Revenue from an inline processor, whose results take the place of its input.
+# It warns at the start, since nothing confirms the delivery of such results.
 # This form has unit tests: connect test config/examples/revenue/inline.yaml
 http: { enabled: false }
 

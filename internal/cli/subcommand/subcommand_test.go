@@ -95,5 +95,5 @@ func TestProgressOverwritesItsLine(t *testing.T) {
 	p.advance(1)
 	p.Clear()
 	p.Clear()
-	assert.Equal(t, eraseLine+strings.Repeat("█", 10)+strings.Repeat("░", 20)+" 33%, 0 MB read"+eraseLine, screen.String())
+	assert.Equal(t, eraseLine+strings.Repeat("█", 10)+strings.Repeat("░", 20)+" 33%, 1 B read"+eraseLine, screen.String())
 }
