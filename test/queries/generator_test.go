@@ -16,6 +16,8 @@ type features struct {
 	lateRows bool
 	// failingRows adds divisions by zero, which the naive functions leave out.
 	failingRows bool
+	// twoSources deals each table's rows to two sources, which interleave as tables do.
+	twoSources bool
 	// onlyFlink keeps to what Flink can run, and makes equal times rare.
 	onlyFlink bool
 }

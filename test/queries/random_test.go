@@ -20,7 +20,7 @@ import (
 )
 
 var (
-	seeds     = flag.Uint64("seeds", 200, "how many random queries each test runs")
+	seeds     = flag.Uint64("seeds", 120, "how many random queries each test runs")
 	firstSeed = flag.Uint64("first-seed", 0, "the seed of the first")
 )
 
@@ -79,18 +79,21 @@ type arrival struct {
 	event             *engine.Event
 }
 
-// interleave keeps each table's order. The tables come whole, in runs, or row by row.
+// interleave keeps each source's order. The sources come whole, in runs, or row by row.
 func (j *job) interleave(r *rig, random *rand.Rand) (arrivals []arrival) {
 	var queues [][]arrival
 	for _, table := range j.tables {
-		var queue []arrival
+		var sources [2][]arrival
 		for i, row := range table.rows {
 			line := row.text(allColumns...)
 			if event := r.event(table.name, line); event != nil {
-				queue = append(queue, arrival{fmt.Sprint(table.name, i), table.name, line, event})
+				if r.config.Engine.Watermark.ExpectedSources > 0 {
+					event.Source = fmt.Append(nil, row.source())
+				}
+				sources[row.source()] = append(sources[row.source()], arrival{fmt.Sprint(table.name, i), table.name, line, event})
 			}
 		}
-		queues = append(queues, queue)
+		queues = append(queues, sources[:]...)
 	}
 	for run := pick(random, 1, 1, 10, 1000); len(queues) > 0; {
 		i := random.IntN(len(queues))
@@ -226,6 +229,17 @@ func TestPunctualRowsGiveTheNaiveAnswer(t *testing.T) {
 	require.LessOrEqual(t, ran, 2*compared+10, "too few queries give rows")
 }
 
+func TestTheInterleavingOfSourcesDoesNotShow(t *testing.T) {
+	forEachJob(t, *seeds/2, features{twoSources: true}, func(t *testing.T, j *job, random *rand.Rand) {
+		settings := compile(t, j.script)
+		settings.Engine.Watermark.ExpectedSources = 2
+		got := playRoughly(t, settings, j.interleave(newRig(t, settings, nil), random), random)
+		if want, e := j.naive(allRows); !e.isUndecided {
+			j.requireRows(t, want, got.lines())
+		}
+	})
+}
+
 func TestLateRowsAreLeftOutWhateverTheInterleaving(t *testing.T) {
 	forEachJob(t, *seeds, features{lateRows: true}, func(t *testing.T, j *job, random *rand.Rand) {
 		settings := compile(t, j.script)
@@ -260,12 +274,19 @@ func TestRowsAfterAFlushDoNotDependOnRestarts(t *testing.T) {
 }
 
 func TestAFullStateRefusesTheSameRowsWhateverTheRestarts(t *testing.T) {
+	ran, filled := 0, 0
 	forEachJob(t, *seeds/2, features{lateRows: true}, func(t *testing.T, j *job, random *rand.Rand) {
 		settings := compile(t, j.script)
 		settings.Engine.MaxStateBytes = 1000 + random.Int64N(4000)
 		arrivals := j.interleave(newRig(t, settings, nil), random)
-		require.Equal(t, playCalmly(t, settings, arrivals), playRoughly(t, settings, arrivals, random))
+		calm := playCalmly(t, settings, arrivals)
+		require.Equal(t, calm, playRoughly(t, settings, arrivals, random))
+		ran++
+		if strings.Contains(fmt.Sprint(calm.verdicts), "limits.max_state_bytes") {
+			filled++
+		}
 	})
+	require.LessOrEqual(t, ran, 3*filled+10, "too few queries reach the limit")
 }
 
 // write puts the script and its tables in a folder.

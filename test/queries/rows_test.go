@@ -31,12 +31,15 @@ type row struct {
 
 var nullRow = row{k: null, n: null, d: null, ts: null, start: null, end: null}
 
-// origin orders rows of equal time: a table's by table and position, and others by what they were made from.
+// origin orders rows of equal time: a table's by table, source and position, and others by what they were made from.
 type origin struct {
 	kind    string
 	parents []origin
 	numbers []int64
 }
+
+// source is for a table's row.
+func (r row) source() int64 { return r.origin.numbers[1] }
 
 const stampLayout = "2006-01-02T15:04:05.000"
 
@@ -127,7 +130,11 @@ func (t *table) fill(random *rand.Rand, index int, start int64, f features) {
 		if f.onlyFlink {
 			r.ts += int64(position*3+index) * pick[int64](random, 0, 1, 1, 1, 1, 1)
 		}
-		r.origin = origin{kind: "table", numbers: []int64{int64(index), int64(position)}}
+		source := 0
+		if f.twoSources {
+			source = random.IntN(2)
+		}
+		r.origin = origin{kind: "table", numbers: []int64{int64(index), int64(source), int64(position)}}
 		t.rows = append(t.rows, r)
 	}
 	if !f.lateRows {
