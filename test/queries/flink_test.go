@@ -19,8 +19,8 @@ func TestRandomQueriesGiveFlinksAnswers(t *testing.T) {
 		t.Skip("needs -flink-cases, and Flink")
 	}
 	forEachJob(t, *seeds, features{onlyFlink: true}, func(t *testing.T, j *job, random *rand.Rand) {
-		if want, e := j.naive(allRows); e.dependsOnArrival || len(want) == 0 || len(want) > maxResults {
-			t.Skip("Flink's answer depends on arrival, or the rows are none or too many")
+		if want, e := j.naive(allRows); e.flinkMayDiffer || len(want) == 0 || len(want) > maxResults {
+			t.Skip("Flink is known to differ, or the rows are none or too many")
 		}
 		folder := filepath.Join(*flinkCases, "random-"+filepath.Base(t.Name()))
 		j.write(t, folder)

@@ -121,8 +121,10 @@ func (g *generator) temporalJoin(depth int) view {
 		versions := right.rows(e)
 		for _, l := range left.rows(e) {
 			known := where(versions, func(r row) bool { return sameKey.matches(l, r) && r.ts <= l.ts })
-			isInOrder := slices.IsSortedFunc(where(versions, func(r row) bool { return r.k == l.k }), byStamp)
-			e.dependsOnArrival = e.dependsOnArrival || isView && !isInOrder
+			ofKey := where(versions, func(r row) bool { return r.k == l.k })
+			if isView && (!slices.IsSortedFunc(ofKey, byStamp) || l.k == null && len(ofKey) > 0) {
+				e.flinkMayDiffer = true
+			}
 			if len(known) > 0 {
 				known = []row{slices.MaxFunc(known, e.compareTimes)}
 			}

@@ -159,14 +159,14 @@ func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN
 // evaluation is one naive run of a query: each step takes all the rows of its inputs at once.
 type evaluation struct {
 	tables map[string][]row
-	// dependsOnArrival is set once Flink's answer may: by rows of equal time, or by a view's versions that are out of order.
-	dependsOnArrival bool
+	// flinkMayDiffer is set once the order of rows of equal time has mattered, or a difference that docs/sql.md lists.
+	flinkMayDiffer bool
 	// isUndecided is set once two rows of equal time have an order that the manual leaves open, as a joined row and a table's do.
 	isUndecided bool
 }
 
 func (e *evaluation) compareOrigins(a, b origin) int {
-	e.dependsOnArrival = true
+	e.flinkMayDiffer = true
 	if a.kind != b.kind {
 		// A joined row's missing parent comes first.
 		e.isUndecided = e.isUndecided || a.kind != "" && b.kind != ""
