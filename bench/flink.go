@@ -10,12 +10,15 @@ import (
 	"os"
 	"os/exec"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-// heapsMB are tried in turn, in search of the smallest that runs a job.
+// The search for the smallest heap that runs a job starts at likelyHeapMB, since one that is too small takes long to fail.
+const likelyHeapMB = 128
+
 var heapsMB = []int{64, 96, 128, 192, 256, 384, 512, 768, 1024, 2048}
 
 // flinkJob has the arguments of bench/flink/run.
@@ -148,7 +151,11 @@ func (b *bench) leanFlink(job flinkJob, in input, heapMB int) *contender {
 
 // smallestFlink measures a job with the smallest heap that runs it in every round.
 func (b *bench) smallestFlink(job flinkJob, in input) (flink *contender, heapMB int, err error) {
-	for _, heapMB = range heapsMB {
+	smallest := slices.Index(heapsMB, likelyHeapMB)
+	for smallest > 0 && b.leanFlink(job, in, heapsMB[smallest-1]).runRound() == nil {
+		smallest--
+	}
+	for _, heapMB = range heapsMB[smallest:] {
 		flink = b.leanFlink(job, in, heapMB)
 		if err = inTurn(b.rounds, flink); !errors.Is(err, errHeapTooSmall) {
 			break
