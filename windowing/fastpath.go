@@ -52,18 +52,17 @@ func (p *PackedEvents) AppendSkipping(time int64, key []byte, numbers []Decimal,
 	if len(numbers) != p.width {
 		return false
 	}
-	all := p.numbers
 	for _, number := range numbers {
 		value, fits := packed(0), true
 		if number.form != nil {
 			value, fits = pack(number)
 		}
 		if !fits {
+			p.numbers = p.numbers[:len(p.times)*p.width]
 			return false
 		}
-		all = append(all, value)
+		p.numbers = append(p.numbers, value)
 	}
-	p.numbers = all
 	p.skips = append(p.skips, skipped&^filteredOut)
 	p.times = append(p.times, time)
 	p.hashes = append(p.hashes, maphash.Bytes(keySeed, key))
@@ -166,9 +165,7 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 			event.packed = w.packed
 			events.loadPacked(next, event.packed)
 			if c := w.newestCell(k, t); c != nil {
-				w.bytes -= w.bytesOf(c.row)
-				w.table.numbers.combine(c.row, event.packed)
-				w.bytes += w.bytesOf(c.row)
+				w.combinePacked(c.row, event.packed)
 				w.recordArrival(k, c, t)
 				continue
 			}
@@ -181,6 +178,18 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 		}
 	}
 	return next
+}
+
+// combinePacked counts a row's bytes only once some number has been too wide to pack.
+func (w *Windows) combinePacked(r row, values []packed) {
+	numbers := w.table.numbers
+	if len(numbers.wide) > 0 {
+		w.bytes -= w.bytesOf(r)
+	}
+	numbers.combine(r, values)
+	if len(numbers.wide) > 0 {
+		w.bytes += w.bytesOf(r)
+	}
 }
 
 // keepsPacked reports that the values of the events are laid out as a row is.

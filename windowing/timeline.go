@@ -63,21 +63,21 @@ func (l *timeline[R]) page(number int) *[]span[R] {
 
 // indexAfter finds the first span of a page that ends after t.
 func indexAfter[R any](page []span[R], t int64) int {
-	// Events land near the last span, and windows begin near the first.
-	high := len(page)
-	for range 3 {
-		if high == 0 || page[high-1].End <= t {
-			return high
-		}
-		high--
+	// Events land near the last span, and windows begin near the first. Two at each end have been prefetched.
+	last := len(page) - 1
+	switch {
+	case last < 0 || page[last].End <= t:
+		return last + 1
+	case last == 0 || page[last-1].End <= t:
+		return last
+	case page[0].End > t:
+		return 0
+	case page[1].End > t:
+		return 1
+	case page[last-2].End <= t:
+		return last - 1
 	}
-	low := 0
-	for range 2 {
-		if page[low].End > t {
-			return low
-		}
-		low++
-	}
+	low, high := 2, last-2
 	for low < high {
 		if middle := (low + high) / 2; page[middle].End > t {
 			high = middle

@@ -15,7 +15,7 @@ import (
 
 const (
 	// headroom is how much may be allocated between two collections, however little is live.
-	headroom = 20 << 20
+	headroom = 32 << 20
 	// Go acts as if smallestHeap were live when less is.
 	smallestHeap   = 4 << 20
 	defaultPercent = 100
