@@ -149,8 +149,8 @@ func (p *process) awaitLog(t testing.TB, text string) {
 			return false
 		}
 	}
-	assert.Eventually(t, func() bool { return hasEnded() || strings.Contains(p.log(), text) }, patience, glance/5)
-	require.True(t, strings.Contains(p.log(), text), "a log line with: %s", text)
+	require.Eventually(t, func() bool { return hasEnded() || strings.Contains(p.log(), text) }, patience, glance/5, "a log line with: %s", text)
+	require.Contains(t, p.log(), text)
 }
 
 // metric is the first sample whose name and labels start as the pattern says, and 0 if there is none yet.

@@ -36,7 +36,7 @@ func TestRestoredStateSkipsOnlyRecordsOfItsOwnLog(t *testing.T) {
 				}
 				r.revoke(partitions.Moved, l)
 			}
-			assert.EqualValues(t, c.counted, r.Report().Ledger.Events[engine.Counted], name)
+			assert.Equal(t, c.counted, r.Report().Ledger.Events[engine.Counted], name)
 		})
 	}
 }
