@@ -14,12 +14,18 @@ type firingKey struct {
 	state  *keyState
 }
 
+// maxKeptSortBuffer leaves the memory of a larger buffer to the results that follow.
+const maxKeptSortBuffer = 1 << 20
+
 // sort puts keys in key order.
 func (w *Windows) sort(keys []firingKey) {
 	if len(keys) > 1 {
 		w.sortBuffer = slices.Grow(w.sortBuffer[:0], len(keys))[:len(keys)]
 		sortByKey(keys, w.sortBuffer, 0)
 		clear(w.sortBuffer)
+	}
+	if len(keys) > maxKeptSortBuffer {
+		w.sortBuffer = nil
 	}
 }
 

@@ -3,6 +3,7 @@ package windowing
 import (
 	"cmp"
 	"container/heap"
+	"slices"
 	"strings"
 )
 
@@ -24,16 +25,17 @@ func newRanking(b *bag) *ranking {
 	return r
 }
 
-// leaders gives the k commonest elements, in order.
+// leaders gives the k commonest elements, in order. Each is a child of one before it, so the cost depends on k alone.
 func (r *ranking) leaders(k int) []element {
-	leaders, all := make([]element, 0, min(k, len(r.order))), len(r.order)
+	leaders := make([]element, 0, min(k, len(r.order)))
+	candidates := append(make([]int, 0, 16), 0) // Places in the heap, the commonest last.
 	for range cap(leaders) {
-		leaders = append(leaders, *r.at(0))
-		heap.Pop(r)
-	}
-	// Pop left them just past the end of the heap.
-	for len(r.order) < all {
-		heap.Push(r, nil)
+		best := candidates[len(candidates)-1]
+		candidates, leaders = candidates[:len(candidates)-1], append(leaders, *r.at(best))
+		for child := 2*best + 1; child < min(2*best+3, len(r.order)); child++ {
+			i, _ := slices.BinarySearchFunc(candidates, child, func(a, b int) int { return byRank(r.at(b), r.at(a)) })
+			candidates = slices.Insert(candidates, i, child)
+		}
 	}
 	return leaders
 }
@@ -55,8 +57,8 @@ func (r *ranking) Swap(i, j int) {
 	r.at(i).place, r.at(j).place = int32(i), int32(j)
 }
 
-// Push takes back the element that was popped last.
-func (r *ranking) Push(any) { r.order = r.order[:len(r.order)+1] }
+// Push is never called, since add fixes its element in place.
+func (r *ranking) Push(any) {}
 
 func (r *ranking) Pop() any {
 	r.order = r.order[:len(r.order)-1]

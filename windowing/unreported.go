@@ -73,10 +73,29 @@ func (w *Windows) touch(k *keyState, t int64) {
 
 // startReporting makes pending the windows that overlap each key's times, and have not fired.
 func (w *Windows) startReporting(keys iter.Seq2[*keyState, Window], timing Timing) {
-	w.pending.reporting, w.pending.timing = true, timing
+	p := &w.pending
+	p.reporting, p.timing, p.end, w.due = true, timing, never, w.due[:0]
+	// The keys with the earliest end are often all of them. They need no timers, which a process short of memory has no room for.
 	for k, times := range keys {
-		w.reportNext(k, times)
+		window, ok := w.firstUnfired(k, times)
+		if !ok {
+			continue
+		}
+		if window.End < p.end {
+			for _, later := range w.due {
+				p.toReport.push(timer{p.end, later.state})
+			}
+			clear(w.due)
+			p.end, w.due = window.End, w.due[:0]
+		}
+		if window.End == p.end {
+			w.due = append(roomFor(1, w.due), firingKey{state: k})
+		} else {
+			p.toReport.push(timer{window.End, k})
+		}
 	}
+	w.sort(w.due)
+	p.taken = w.due
 }
 
 // reportNext sets a timer for only the first such window, so that they all take the memory of one.
