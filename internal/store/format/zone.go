@@ -69,7 +69,7 @@ func (h *Header) checkZone(stored *Header, restored engine.View) error {
 			return err
 		}
 	}
-	if next := restored.Explain().Window; next != (windowing.Window{}) { // Open lacks the windows of a ranking or a join.
+	if next := restored.Explain().Window; next != (windowing.Window{}) { // Open lacks a query's windows.
 		return check(next)
 	}
 	return nil
