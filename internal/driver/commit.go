@@ -44,6 +44,8 @@ type committer struct {
 	moved chan struct{}
 	// busySince is zero between commits.
 	busySince time.Time
+	// lastMessages is the start of the latest commit that had any.
+	lastMessages time.Time
 	// failure is why the commit under way has not yet succeeded.
 	failure     error
 	failures    int64
@@ -123,13 +125,15 @@ func (c *committer) busyFor() time.Duration {
 	return time.Since(c.busySince)
 }
 
-// linger returns at once for an input that waits for each acknowledgement.
+// linger returns at once for an input that waits for each acknowledgement. Nor does it hold back the
+// first messages after a pause, such as a window's results. That adds at most one commit in maxLinger.
 func (c *committer) linger() {
 	for start, seen := time.Now(), 1; time.Since(start) < maxLinger; time.Sleep(lingerStep) {
 		c.driver.mu.Lock()
 		held, full := len(c.driver.unacknowledged), c.full() || c.driver.engine.Busy()
+		isUrgent := !c.driver.builder.IsEmpty() && time.Since(c.lastMessages) >= maxLinger
 		c.driver.mu.Unlock()
-		if held <= seen || full {
+		if held <= seen || full || isUrgent {
 			return
 		}
 		seen = held
@@ -142,6 +146,9 @@ func (c *committer) release(ctx context.Context) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	c.heldBytes, c.busySince = 0, started
+	if !d.builder.IsEmpty() {
+		c.lastMessages = started
+	}
 	c.announce()
 	if err := d.release(ctx, c.commit); err != nil {
 		return err
