@@ -15,6 +15,7 @@ import (
 	"example.com/tidemark/internal/cli/replay"
 	"example.com/tidemark/internal/cli/subcommand"
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/memory/headroom"
 	"example.com/tidemark/internal/observe/fileorder"
 )
 
@@ -42,6 +43,7 @@ func run(call *subcommand.Call) error {
 	if extension := filepath.Ext(call.Argument); extension == ".yaml" || extension == ".yml" {
 		return errors.New("it takes a SQL script, not a config: give it the file that the config's query_file names, or start the config with `connect run`")
 	}
+	headroom.Stop() // It reads into the same chunks again and again.
 	job, err := replay.LoadScript(call.Argument)
 	if err != nil {
 		return err

@@ -76,15 +76,15 @@ func NewReader(file io.Reader, options Options) (*Reader, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	text := openText(file, &options)
+	text, rest := openText(file, &options)
 	format, table := sniff(text, &options)
 	switch format {
 	case JSON:
 		return &Reader{JSON, newJSONReader(text, options.Path).next}, nil
 	case CSV:
-		return &Reader{CSV, newCSVReader(NewLineReader(text, ChunkBytes), table, &options).next}, nil
+		return &Reader{CSV, newCSVReader(NewLineReader(rest, ChunkBytes), table, &options).next}, nil
 	default:
-		return NewLineReader(text, ChunkBytes), nil
+		return NewLineReader(rest, ChunkBytes), nil
 	}
 }
 

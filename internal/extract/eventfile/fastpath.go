@@ -1,8 +1,12 @@
 package eventfile
 
 import (
+	"bufio"
 	"bytes"
+	"io"
 	"unicode/utf8"
+
+	"golang.org/x/text/transform"
 )
 
 // plainRows finds the rows that need no parser, since their cells can be copied into JSON as they are.
@@ -83,4 +87,23 @@ func hasOuterSpace(cell []byte) bool {
 		return first == ' ' || last == ' '
 	}
 	return len(bytes.TrimSpace(cell)) < len(cell)
+}
+
+// isPlainText reports a file that needs no decoder, since it is UTF-8 with no byte order mark.
+func isPlainText(raw *bufio.Reader, decoder transform.Transformer) bool {
+	head, _ := raw.Peek(1) // Any failure comes again.
+	return decoder == transform.Nop && len(head) > 0 && head[0] < utf8.RuneSelf
+}
+
+// unbuffered goes straight to the file once the buffer that told its format is empty, which spares a copy.
+type unbuffered struct {
+	buffer *bufio.Reader
+	file   io.Reader
+}
+
+func (u unbuffered) Read(out []byte) (int, error) {
+	if u.buffer.Buffered() > 0 {
+		return u.buffer.Read(out)
+	}
+	return u.file.Read(out)
 }

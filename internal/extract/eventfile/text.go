@@ -15,16 +15,21 @@ import (
 var errContainer = errors.New("it is a zip, spreadsheet, Parquet or zstd file: give JSON or CSV, plain or with gzip")
 
 // openText gives UTF-8 with no byte order mark, whose lines end in a line feed.
-// Once it has failed, each read repeats the failure.
-func openText(file io.Reader, options *Options) *bufio.Reader {
-	raw := bufio.NewReaderSize(&stickyReader{Reader: file}, ChunkBytes)
+// Once it has failed, each read repeats the failure. rest gives what has not been read from text, with fewer copies.
+func openText(file io.Reader, options *Options) (text *bufio.Reader, rest io.Reader) {
+	file = &stickyReader{Reader: file}
+	raw := bufio.NewReaderSize(file, ChunkBytes)
 	decoder, _ := options.decoder() // Validate has checked it.
-	decoded := transform.NewReader(unpack(raw), unicode.BOMOverride(decoder))
-	text := bufio.NewReaderSize(eagerReader{decoded, raw}, ChunkBytes)
-	if endsLinesInCR(text) {
-		return bufio.NewReaderSize(&lineFeeds{Reader: text}, ChunkBytes)
+	text, rest = raw, unbuffered{raw, file}
+	if unpacked := unpack(raw); unpacked != io.Reader(raw) || !isPlainText(raw, decoder) {
+		text = bufio.NewReaderSize(eagerReader{transform.NewReader(unpacked, unicode.BOMOverride(decoder)), raw}, ChunkBytes)
+		rest = text
 	}
-	return text
+	if endsLinesInCR(text) {
+		text = bufio.NewReaderSize(&lineFeeds{Reader: text}, ChunkBytes)
+		return text, text
+	}
+	return text, rest
 }
 
 func unpack(raw *bufio.Reader) io.Reader {

@@ -11,13 +11,14 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 const (
 	// headroom is how much may be allocated between two collections, however little is live.
 	headroom = 32 << 20
-	// Go acts as if smallestHeap were live when less is.
-	smallestHeap   = 4 << 20
+	// smallestHeap is about what is live after start-up, which needs less room than a stream.
+	smallestHeap   = 6 << 20
 	defaultPercent = 100
 )
 
@@ -27,14 +28,24 @@ func init() {
 	}
 }
 
+// Stop goes back to Go's default, for a command that makes little garbage.
+func Stop() {
+	if os.Getenv("GOGC") == "" {
+		isStopped.Store(true)
+		debug.SetGCPercent(defaultPercent)
+	}
+}
+
+var isStopped atomic.Bool
+
 // adjust runs again after each collection. It takes the percentage that it last set.
 func adjust(percent uint64) {
-	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/heap/live:bytes"}}
+	samples := []metrics.Sample{{Name: "/gc/gogc:percent"}, {Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/globals:bytes"}}
 	metrics.Read(samples)
-	if samples[0].Value.Uint64() != percent {
+	if samples[0].Value.Uint64() != percent || isStopped.Load() {
 		return
 	}
-	percent = max(100*headroom/max(samples[1].Value.Uint64(), smallestHeap), defaultPercent)
+	percent = max(100*headroom/max(samples[1].Value.Uint64()+samples[2].Value.Uint64(), smallestHeap), defaultPercent)
 	debug.SetGCPercent(int(percent))
 	// An object with a pointer is allocated alone, so the next collection frees it.
 	runtime.AddCleanup(new(*byte), adjust, percent)
