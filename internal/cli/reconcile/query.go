@@ -50,9 +50,11 @@ type queryComparison struct {
 	log                   *replay.EventLog
 	batch, replayed, held rowSet
 	// inOrder is the batch answer as it came, if that was asked for.
-	inOrder    []string
-	ledger     engine.Ledger
-	suspects   []suspect
+	inOrder  []string
+	ledger   engine.Ledger
+	suspects []suspect
+	// isRepeat marks the events that are duplicates in both answers.
+	isRepeat   []bool
 	rejections []replay.Rejection
 	notes      []string
 }
@@ -91,10 +93,13 @@ func compareQuery(log *replay.EventLog, keepOrder bool, progress func(string)) (
 	}
 
 	progress("replaying the stream")
+	c.isRepeat = make([]bool, log.Events)
 	c.ledger, err = log.Replay(replay.Options{
 		Settings: log.Settings, Emit: c.replayed.add,
 		After: func(event *replay.Event, verdict *engine.Verdict, _ int) bool {
-			if batch := inBatch[event.Index]; verdict.Outcome != batch || verdict.PartlyLate {
+			batch := inBatch[event.Index]
+			c.isRepeat[event.Index] = batch == engine.Duplicate && verdict.Outcome == engine.Duplicate
+			if verdict.Outcome != batch || verdict.PartlyLate {
 				noted := incident{event.Place(), event.Index, event.Time, verdict.Outcome, batch, verdict.PartlyLate, verdict.Watermark, verdict.Err}
 				c.suspects = append(c.suspects, suspect{noted, event.Table})
 			}

@@ -64,6 +64,13 @@ func TestTheLateRowsBehindAQuerysDifferences(t *testing.T) {
 	}
 }
 
+func TestALateRowIsTracedThoughItCameTwice(t *testing.T) {
+	const config = "buffer: {event_sql: {query_file: q.sql, dedupe: {id_mapping: root = this.t, keep_for: 1h}}}"
+	clitest.InFolder(t, "q.sql", summed, "c.yaml", config, "a", replaytest.At(1, 12, 3, 3))
+	rows, _ := differingRows(t, "c.yaml --events a")
+	assert.Equal(t, []string{"both a:3"}, rows)
+}
+
 func TestAQuerysRowsFromProduction(t *testing.T) {
 	const second = `{"total":1.5,"k":"a","window_start":"2025-06-15T15:06:50"}` + "\n"
 	first := func(total string) string {

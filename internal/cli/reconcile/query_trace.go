@@ -77,6 +77,9 @@ func (t *tracer) near(s *suspect, reach time.Duration, asBatch bool) (rowSet, er
 	options.Emit, options.Around, options.Reach = rows.add, s.time, reach
 	options.Keep = func(event *replay.Event) bool {
 		t.work++
+		if t.isRepeat[event.Index] {
+			return false // It would take the place of a suspect that is left out.
+		}
 		return event.Err == nil && replay.Between(s.time, event.Time).Abs() <= reach && (asBatch || event.Index != s.index || s.isCountedOnlyByStream())
 	}
 	options.Before = func(event *replay.Event) {
