@@ -80,14 +80,17 @@ func (e *Engine) subject(waiting waiter) string {
 	return rows + " since " + time.Unix(0, next.Start).UTC().Format(time.TimeOnly) + " wait for "
 }
 
-// slowestTable is the one that holds an operator back.
-func (s *shard) slowestTable(node int) (slowest *table) {
+// slowestTable is the one that holds an operator back, and how far the operators between them lower its watermark.
+func (s *shard) slowestTable(node int) (slowest *table, lag int64) {
+	var lowest int64
 	for _, index := range s.engine.plan.Tables(operator.Input{Index: node}) {
-		if t := &s.tables[index]; slowest == nil || t.tracker.Watermark() < slowest.tracker.Watermark() {
-			slowest = t
+		t, itsLag := &s.tables[index], s.engine.plan.Lag(node, index)
+		given := operator.AddTime(t.tracker.Watermark(), -itsLag)
+		if slowest == nil || given < lowest {
+			slowest, lag, lowest = t, itsLag, given
 		}
 	}
-	return slowest
+	return slowest, lag
 }
 
 // isAllSilent reports that no table has had an event of late.
@@ -106,7 +109,7 @@ func (s *shard) explain(waiting waiter) (why string, silence time.Duration) {
 	if e.config.ProcessingTime {
 		return "the clock to reach its end.", 0
 	}
-	t := s.slowestTable(waiting.node)
+	t, lag := s.slowestTable(waiting.node)
 	slowest, anyActive := t.tracker.Slowest()
 	slowest.Name = e.sourceName(t, slowest.Name)
 	sources, _ := t.tracker.Count()
@@ -131,7 +134,7 @@ func (s *shard) explain(waiting waiter) (why string, silence time.Duration) {
 	if mustPass {
 		due = waiting.Needs - 1
 	}
-	what, needed, reached := "an event stamped", due+int64(t.tracker.Delay()), slowest.Newest
+	what, needed, reached := "an event stamped", operator.AddTime(due+int64(t.tracker.Delay()), lag), slowest.Newest
 	if config.DeclaredOnly {
 		what, needed, reached = "a watermark.mapping of", due, slowest.Watermark
 	}

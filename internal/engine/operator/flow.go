@@ -1,6 +1,8 @@
 package operator
 
 import (
+	"errors"
+	"fmt"
 	"math"
 
 	"example.com/tidemark/windowing"
@@ -126,6 +128,9 @@ func (g *Graph) fail(from *node, row *Row, err error) {
 	text := []byte("{}")
 	if from != nil && from.plan.AppendJSON != nil {
 		text = from.plan.AppendJSON(nil, row)
+		if column, isNullTime := errors.AsType[nullTimeError](err); isNullTime {
+			err = fmt.Errorf("column %s: %w", from.plan.Columns[column], err)
+		}
 	}
 	g.owner.Failed(text, err)
 }

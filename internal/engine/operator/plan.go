@@ -24,6 +24,10 @@ type Node struct {
 	Repeats bool
 	// RunsInReaders marks one of those that has one input, keeps nothing, and neither reads nor changes a row's Order. See Prefix.
 	RunsInReaders bool
+	// HeldBack is how far the watermark that it gives is behind that of its inputs.
+	HeldBack int64
+	// Columns names those of the rows that it emits, as AppendJSON does.
+	Columns []string
 
 	// The functions below may be nil.
 
@@ -54,4 +58,14 @@ func (p Plan) Tables(input Input) (tables []int) {
 	}
 	slices.Sort(tables)
 	return slices.Compact(tables)
+}
+
+// Lag is how far a node's input watermark is behind that of a table, by the way that holds it back most.
+func (p Plan) Lag(node, table int) (lag int64) {
+	for _, input := range p[node].Inputs {
+		if !input.IsTable && slices.Contains(p.Tables(input), table) {
+			lag = max(lag, AddTime(p[input.Index].HeldBack, p.Lag(input.Index, table)))
+		}
+	}
+	return lag
 }

@@ -1,7 +1,6 @@
 package operator
 
 import (
-	"errors"
 	"math"
 	"time"
 
@@ -32,12 +31,17 @@ func SessionBound(watermark int64) int64 {
 	return max(watermark, math.MinInt64+Millisecond) - Millisecond
 }
 
-var errNullTime = errors.New("its event time is NULL: after an outer join, use the time of the side that is kept, or require IS NOT NULL")
+// nullTimeError is the place of a column that has no time in it. The graph gives the column its name.
+type nullTimeError int
+
+func (nullTimeError) Error() string {
+	return "the event time is NULL: after an outer join, use the time of the side that is kept, or require IS NOT NULL"
+}
 
 // Time is the event time that the row has in a column.
 func (r *Row) Time(column int) (int64, error) {
 	if r.Columns[column].IsNull() {
-		return 0, errNullTime
+		return 0, nullTimeError(column)
 	}
 	return r.Columns[column].Int(), nil
 }

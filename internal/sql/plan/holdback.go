@@ -34,6 +34,7 @@ func (p *planner) holdBack(s *stream, lag int64) *stream {
 	if index := s.input.Index; lag > 0 {
 		newOperator := p.Nodes[index].New
 		p.Nodes[index].New = func(context operator.Context) operator.Operator { return heldBack{newOperator(context), lag} }
+		p.Nodes[index].HeldBack = lag
 		p.notes[index] = append(p.notes[index], "watermark: held back by "+bind.Spell(time.Duration(lag)))
 	}
 	return s

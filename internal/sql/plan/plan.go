@@ -146,7 +146,7 @@ func (p *planner) add(node operator.Node, fields []expr.Field, inputs []*stream,
 		p.stateful++
 		node.StateKey, s.isAfterState = fmt.Sprintf("n%d.", p.stateful), true
 	}
-	node.AppendJSON = jsonWriter(fields)
+	node.Columns, node.AppendJSON = bind.DistinctNames(namesOf(fields)), jsonWriter(fields)
 	p.Nodes, p.notes = append(p.Nodes, node), append(p.notes, notes)
 	return s
 }
