@@ -211,3 +211,13 @@ func TestStateOutlivesAChangeOfLayoutDelayAndProjection(t *testing.T) {
 		assert.ErrorContains(t, <-p.ended, refusal)
 	}
 }
+
+func TestARowFromTheFutureNamesNoFieldThatAQueryLacks(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := start(t, asBuffer.running(totals))
+		p.send(onTopic("orders", service.NewMessage([]byte(`{"t":"2200-01-01 00:00:00"}`))))
+		p.end()
+		require.Len(t, p.rejections(), 1)
+		assert.Contains(t, p.rejections()[0], "fix the sender's clock or how the table reads its time")
+	})
+}

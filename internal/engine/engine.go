@@ -177,9 +177,9 @@ func (e *Engine) check(event *Event, arrival int64) error {
 	case e.config.ProcessingTime || e.tables[event.Table].Untimed:
 		return nil
 	case guard.TooFarAhead(event.Time, arrival):
-		return tooFarAhead(e.timeField(event), event.Time, arrival, guard.MaxFutureSkew)
+		return e.tooFarAhead(e.timeField(event), event.Time, arrival, guard.MaxFutureSkew)
 	case event.HasDeclared && guard.TooFarAhead(event.Declared, arrival):
-		return tooFarAhead("watermark.mapping", event.Declared, arrival, guard.MaxFutureSkew)
+		return e.tooFarAhead("watermark.mapping", event.Declared, arrival, guard.MaxFutureSkew)
 	case !e.isInRange(event.Time):
 		return fmt.Errorf("%s: %s: %w", e.timeField(event), FormatTime(event.Time), windowing.ErrOutOfRange)
 	case len(event.Source) > 0 && e.isOneSourceTooMany(event.Table, event.Source):
@@ -207,9 +207,13 @@ func (e *Engine) isInRange(t int64) bool {
 	return true
 }
 
-func tooFarAhead(field string, stamp, arrival int64, skew time.Duration) error {
-	return fmt.Errorf("%s: %s is ahead of its arrival at %s by more than watermark.max_future_skew (%s): fix the sender's clock or the timestamp_format, or raise that setting",
-		field, FormatTime(stamp), FormatTime(arrival), printable.Duration(skew))
+func (e *Engine) tooFarAhead(field string, stamp, arrival int64, skew time.Duration) error {
+	reading := "the timestamp_format"
+	if e.config.isQuery() {
+		reading = "how the table reads its time"
+	}
+	return fmt.Errorf("%s: %s is ahead of its arrival at %s by more than watermark.max_future_skew (%s): fix the sender's clock or %s, or raise that setting",
+		field, FormatTime(stamp), FormatTime(arrival), printable.Duration(skew), reading)
 }
 
 func (e *Engine) isOneSourceTooMany(table int, source []byte) bool {

@@ -1,6 +1,7 @@
 package sql_test
 
 import (
+	"fmt"
 	"regexp"
 	"strings"
 	"testing"
@@ -179,4 +180,38 @@ func TestAnInsertKeepsTheOrderOfItsQuery(t *testing.T) {
 	query, err := sql.Compile(shop + `CREATE TABLE sink (amount DOUBLE); INSERT INTO sink SELECT amount FROM orders ORDER BY ts`)
 	require.NoError(t, err)
 	assert.True(t, query.Sorted)
+}
+
+func TestAReportIsOrderedByItsWindowsBounds(t *testing.T) {
+	const counted = `SELECT window_start, customer, COUNT(*) AS n FROM %s GROUP BY window_start, window_end, customer ORDER BY %s`
+	for script, want := range map[string]string{
+		fmt.Sprintf(counted, hourly, "window_start, n"):                     "10:00 b 1; 10:00 a 2; 11:00 null 1; 11:00 a 1",
+		fmt.Sprintf(counted, hourly, "1, customer DESC"):                    "10:00 b 1; 10:00 a 2; 11:00 a 1; 11:00 null 1",
+		fmt.Sprintf(counted, hourly, "window_end, COUNT(*) DESC, customer"): "10:00 a 2; 10:00 b 1; 11:00 null 1; 11:00 a 1",
+		fmt.Sprintf(counted, "CUMULATE(TABLE orders, DESCRIPTOR(ts), INTERVAL '1' HOUR, INTERVAL '2' HOUR)", "window_start, window_end, customer"): "10:00 a 2; 10:00 b 1; 10:00 null 1; 10:00 a 3; 10:00 b 1",
+		`SELECT SESSION_END(ts, INTERVAL '1' HOUR) AS e, customer FROM orders GROUP BY customer, SESSION(ts, INTERVAL '1' HOUR) ORDER BY e`:        "11:20 b; 12:10 a; 12:30 null",
+		countsByHour + `SELECT window_start, c.n, p.n FROM c FULL JOIN p USING (window_start, window_end) ORDER BY window_start`:                   "09:00 1 null; 10:00 1 1; 11:00 1 2; 12:00 1 null; 13:00 null 1",
+		countsByHour + `SELECT * FROM c UNION ALL SELECT * FROM o ORDER BY window_start, n DESC`:                                                   "09:00 10:00 1; 10:00 11:00 3; 10:00 11:00 1; 11:00 12:00 2; 11:00 12:00 1; 12:00 13:00 1",
+	} {
+		for seed := range uint64(3) {
+			got := replay(newRig(t, shop+script), func(table string) []string { return shopRows[table] }, seed)
+			require.Equal(t, strings.Split(want, "; "), values(got), "%s, seed %d", script, seed)
+		}
+	}
+}
+
+func TestAnOrderedReportIsOutAsSoonAsItsWindowHasClosed(t *testing.T) {
+	r := newRig(t, `CREATE TABLE orders (ts TIMESTAMP(3), WATERMARK FOR ts AS ts);
+		SELECT COUNT(*) FROM `+hourly+` GROUP BY window_start, window_end ORDER BY window_start`)
+	r.send("orders", order(1, "a", "10:00"), order(2, "a", "11:00"))
+	assert.Equal(t, []string{"1"}, values(r.take()))
+}
+
+func TestAConditionThatFailsBeforeItsJoinNamesItsClause(t *testing.T) {
+	const joined = `SELECT o.id FROM orders o JOIN payments p ON o.ts = p.ts `
+	for conditions, clause := range map[string]string{
+		"AND 1 / o.id > 0": "ON", "WHERE 1 / o.id > 0": "WHERE", "AND 1 / o.id > 0 WHERE o.amount > 0": "ON or WHERE",
+	} {
+		assert.Regexp(t, "^"+clause+": division by zero", newRig(t, shop+joined+conditions).offer("orders", order(0, "a", "10:00")))
+	}
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/sql/syntax"
+	"example.com/tidemark/windowing"
 )
 
 // After a window join, a row's window has a start on each side, and a FULL join leaves
@@ -30,6 +32,38 @@ func (r *relation) windowBoundedBy(value *expr.Expr, bound func(*Window) ColumnI
 		found = w
 	}
 	return found
+}
+
+// windowSortedBy finds the window whose bound is the first of some sort keys, so that its window_time can take that key's place.
+func (r *relation) windowSortedBy(at syntax.Position, keys []SortKey) *Window {
+	first := r.definition(keys[0].Value)
+	if w := r.windowBoundedBy(first, endOf); w != nil {
+		return w
+	}
+	w := r.windowBoundedBy(first, startOf)
+	if w == nil {
+		return nil
+	}
+	endsWindow := func(value *expr.Expr) bool {
+		other := r.windowBoundedBy(r.definition(value), endOf)
+		return other != nil && other.Time == w.Time || isColumn(value, w.Time)
+	}
+	// The windows of a CUMULATE share their start, so the next key orders them.
+	thenByEnd := len(keys) == 1 || !keys[1].Descending && (endsWindow(keys[1].Value))
+	if w.isMixed || w.Shape.Kind == windowing.Session || w.Shape.Kind == windowing.Cumulative && !thenByEnd {
+		panic(syntax.Errorf(at, "these windows differ in length, so they do not close in the order of their starts").WithFix("Start ORDER BY with the window's end."))
+	}
+	return w
+}
+
+// definition is the expression that the last step computed a column from, or else the value itself.
+func (r *relation) definition(value *expr.Expr) *expr.Expr {
+	if compute, isCompute := r.node.(*Compute); isCompute && value.IsColumn() {
+		if at := slices.Index(compute.Columns, value.Index); at >= 0 {
+			return compute.Values[at]
+		}
+	}
+	return value
 }
 
 // mergeBounds finds a start and an end among some values that are not one side's columns.

@@ -150,6 +150,7 @@ func (b *binder) filterFrom(s *source, clause string, conditions []*expr.Expr) *
 			on = append(on, condition)
 		}
 	}
+	fromOn := [2]int{len(before[0]), len(before[1])}
 	for _, condition := range conditions {
 		switch {
 		case pushDown(condition, [2]bool{outer[1], outer[0]}):
@@ -159,7 +160,17 @@ func (b *binder) filterFrom(s *source, clause string, conditions []*expr.Expr) *
 			on = append(on, condition)
 		}
 	}
-	inputs := [2]*relation{b.filterFrom(s.sides[0], clause, before[0]), b.filterFrom(s.sides[1], clause, before[1])}
+	var inputs [2]*relation
+	for side, input := range s.sides {
+		name := clause
+		switch {
+		case fromOn[side] == len(before[side]):
+			name = "ON"
+		case fromOn[side] > 0 && clause == "WHERE":
+			name = "ON or WHERE"
+		}
+		inputs[side] = b.filterFrom(input, name, before[side])
+	}
 	joined := b.join(s, inputs, outer, on)
 	joined.fields = s.fields
 	return b.filter(joined, clause, after)

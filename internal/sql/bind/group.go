@@ -76,6 +76,7 @@ func (r *relation) requireWindow(at syntax.Position, keys []*expr.Expr, clause s
 
 func (b *binder) group(at syntax.Position, r *relation, over *Window, keys []*expr.Expr) (*relation, *grouping) {
 	window := b.newWindow(over.Shape, b.Columns[over.Time].Type.Kind)
+	window.isMixed = over.isMixed
 	g := &grouping{node: &Aggregate{Pos: at, Input: r.node, Over: over, Window: window}, input: r}
 	for _, key := range keys {
 		b.spend(at, len(g.values))

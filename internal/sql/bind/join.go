@@ -104,7 +104,14 @@ func (b *binder) intervalJoin(s *source, join *Join, inputs [2]*relation, on []*
 	if inputs[0].times != nil && inputs[1].times != nil {
 		b.setTimes(s, join, inputs[0].times[0], inputs[1].times[0])
 	}
+	if slices.ContainsFunc(on, hasMonths) {
+		panic(syntax.Errorf(s.written.Pos, "%s", problem).WithFix("A month has no fixed length, and so is no bound. Add one in days, such as INTERVAL '31' DAY."))
+	}
 	panic(unboundedJoin(s, inputs, problem))
+}
+
+func hasMonths(e *expr.Expr) bool {
+	return e.Type.Kind == expr.Months || slices.ContainsFunc(e.Args, hasMonths)
 }
 
 func unboundedJoin(s *source, inputs [2]*relation, problem string) *syntax.Error {
@@ -137,7 +144,7 @@ func (b *binder) windowJoin(s *source, join *Join, inputs [2]*relation, windows 
 	for side, input := range inputs {
 		for _, w := range input.windows {
 			if w.Time == windows[side].Time {
-				r.windows = append(r.windows, &Window{Shape: w.Shape, Start: w.Start, End: w.End, Time: time, EventTime: eventTime, sameTime: r.times})
+				r.windows = append(r.windows, &Window{Shape: w.Shape, Start: w.Start, End: w.End, Time: time, EventTime: eventTime, sameTime: r.times, isMixed: w.isMixed})
 			}
 		}
 	}

@@ -145,8 +145,11 @@ func (s *scope) sort(r *relation, written []*syntax.SortKey) *relation {
 		keys = append(keys, s.sortKey(key, value))
 	}
 	at := written[0].Value.Pos
+	if window := r.windowSortedBy(at, keys); window != nil {
+		keys[0].Value = s.Read(window.Time)
+	}
 	if !r.isTime(keys[0].Value) || keys[0].Descending {
-		panic(syntax.Errorf(at, "a stream has no end, so ORDER BY must start with a time attribute, ascending").
+		panic(syntax.Errorf(at, "a stream has no end, so ORDER BY must start with a time attribute or a window's bound, ascending").
 			WithFix("%s To rank the rows of each window, use ROW_NUMBER() OVER (PARTITION BY window_start, window_end ORDER BY …).", r.timeAdvice()))
 	}
 	return r.then(&Sort{Input: r.node, Time: keys[0].Value.Index, Then: keys[1:]})

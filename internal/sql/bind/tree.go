@@ -68,6 +68,8 @@ type Window struct {
 	EventTime ColumnID
 	// sameTime lists the other columns that are equal to Time.
 	sameTime []ColumnID
+	// isMixed is set after a union of unlike windows. Shape is then only the first input's.
+	isMixed bool
 }
 
 // Assign gives a row once for each window that it is in.

@@ -97,6 +97,7 @@ func (b *binder) uniteWindows(r *relation, union *Union, inputs []*relation, fir
 	united := &Window{
 		Shape: first.Shape, Start: union.Columns[start], End: union.Columns[end],
 		Time: b.newColumn("window_time", timeType), EventTime: NoColumn,
+		isMixed: slices.ContainsFunc(windows, func(w *Window) bool { return w.isMixed || !sameShape(w.Shape, first.Shape) }),
 	}
 	for place, column := range union.Columns {
 		if union.inEvery(place, func(input int, source ColumnID) bool { return windows[input].isTime(source) }) {

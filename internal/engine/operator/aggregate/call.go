@@ -55,7 +55,7 @@ const manyArgs = 64
 
 var functions = []function{
 	{"COUNT", counting, 0, manyArgs, "COUNT(*); COUNT(x)", "How many rows there are, or how many in which no argument is NULL."},
-	{"SUM", summing, 1, 1, "SUM(x)", "The exact sum, of the type of `x`. A `DECIMAL` gets 38 digits."},
+	{"SUM", summing, 1, 1, "SUM(x)", "The exact sum, of the type of `x`. A `DECIMAL` gets 38 digits, and is NULL past them."},
 	{"AVG", averaging, 1, 1, "AVG(x)", "The mean. That of integers is truncated, and that of a `DECIMAL` has a scale of at least 6."},
 	{"MIN", least, 1, 1, "MIN(x)", "The least value."},
 	{"MAX", greatest, 1, 1, "MAX(x)", "The greatest value."},
