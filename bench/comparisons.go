@@ -125,7 +125,7 @@ func (b *bench) compareMemory(title string, ours *contender, job flinkJob, in in
 }
 
 func (b *bench) againstDuckDB() ([]row, error) {
-	in, err := b.input(b.events)
+	in, err := b.input(2 * b.events)
 	if err != nil {
 		return nil, err
 	}

@@ -49,7 +49,7 @@ func main() {
 	flag.StringVar(&b.connect, "connect", "", "the connect program to measure (default: built from this checkout)")
 	flag.StringVar(&b.release, "release", "", "the connect program of the last release (default: built from the repository's history)")
 	chosen := flag.String("rows", "", "a regular expression that chooses among "+strings.Join(names(comparisons), ", "))
-	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 6 GB there")
+	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 8 GB there")
 	eventFile := flag.String("write-events", "", "only write the events, to this file")
 	flag.Parse()
 	log.SetFlags(log.Ltime)

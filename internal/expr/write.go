@@ -190,6 +190,12 @@ func appendTwoDigits(out []byte, n int64) []byte { return append(out, byte('0'+n
 
 // appendPadded puts zeros before a number that is not negative, up to a width.
 func appendPadded(out []byte, n int64, width int) []byte {
+	switch { // Every timestamp has a year, and most have milliseconds.
+	case width == 4 && n < 10_000:
+		return appendTwoDigits(appendTwoDigits(out, n/100), n%100)
+	case width == 3 && n < 1000:
+		return appendTwoDigits(append(out, byte('0'+n/100)), n%100)
+	}
 	for ; width > 1 && (width > len(powersOfTen) || n < powersOfTen[width-1]); width-- {
 		out = append(out, '0')
 	}

@@ -119,6 +119,9 @@ func unescape(text []byte) (char rune, size int) {
 // Text that is not UTF-8 has each high byte written as \u00XX, a spelling that
 // no valid text gets, so different bytes never give the same JSON.
 func AppendQuoted(out, text []byte) []byte {
+	if IsPlain(text) {
+		return append(append(append(out, '"'), text...), '"')
+	}
 	const hex = "0123456789abcdef"
 	valid := utf8.Valid(text)
 	out = append(out, '"')

@@ -24,33 +24,43 @@ type projection struct {
 	operator.Stateless
 	Spec
 	context operator.Context
-	// computed is nil for a column that is only copied.
-	computed []expr.Eval
+	// sources has the place in the input of each column that is only copied, and computed has the others.
+	sources  []source
+	computed []computed
 	out      operator.Row
 }
 
+type source struct{ to, from int }
+
+type computed struct {
+	to   int
+	eval expr.Eval
+}
+
 func (s Spec) newOperator(context operator.Context) operator.Operator {
-	p := &projection{Spec: s, context: context, computed: make([]expr.Eval, len(s.Exprs))}
+	p := &projection{Spec: s, context: context}
 	p.out.Columns = make([]expr.Value, len(s.Exprs))
 	for i, e := range s.Exprs {
-		if !e.IsColumn() {
-			p.computed[i] = e.Compile()
+		if e.IsColumn() {
+			p.sources = append(p.sources, source{i, e.Index})
+		} else {
+			p.computed = append(p.computed, computed{i, e.Compile()})
 		}
 	}
 	return p
 }
 
 func (p *projection) Process(_ int, row *operator.Row) (windowing.Outcome, error) {
-	for i, compute := range p.computed {
-		if compute == nil {
-			p.out.Columns[i] = row.Columns[p.Exprs[i].Index]
-			continue
-		}
-		v, err := compute(row.Columns)
+	in, out := row.Columns, p.out.Columns
+	for _, s := range p.sources {
+		out[s.to] = in[s.from]
+	}
+	for _, c := range p.computed {
+		v, err := c.eval(in)
 		if err != nil {
-			return windowing.Refused, fmt.Errorf("column %s: %w", p.Names[i], err)
+			return windowing.Refused, fmt.Errorf("column %s: %w", p.Names[c.to], err)
 		}
-		p.out.Columns[i] = v
+		out[c.to] = v
 	}
 	p.out.Order = row.Order
 	p.context.Emit(&p.out)
