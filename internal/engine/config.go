@@ -31,6 +31,8 @@ type Config struct {
 	Tables []Table
 	// BoundsRowTime says that a query's rows have one time attribute, which is never behind the last operator's watermark.
 	BoundsRowTime bool
+	// OmitsRowJSON leaves Row.JSON empty unless the row has failed, for a caller that spells the columns itself.
+	OmitsRowJSON bool
 	// SourcesArePartitions says that sources are named as "topic/partition".
 	SourcesArePartitions bool
 	// Operators plans the graph of one engine. When nil, the graph is one window of Windows and Names.

@@ -75,8 +75,11 @@ func (s *shard) processRow(t *table, event *Event) operator.Fate {
 func (s *shard) emitRow(row *operator.Row) {
 	out, last := &s.output, &s.engine.plan[len(s.engine.plan)-1]
 	out.row = Row{
-		JSON: last.AppendJSON(out.row.JSON[:0], row), Columns: row.Columns,
+		JSON: out.row.JSON[:0], Columns: row.Columns,
 		order: row.Order, flushes: out.flushes, keyPartition: s.engine.config.KeyPartition,
+	}
+	if !s.engine.config.OmitsRowJSON {
+		out.row.JSON = last.AppendJSON(out.row.JSON, row)
 	}
 	s.result.CompleteUntil, s.hasEmitted = s.completeUntil(), true
 	s.sendRow()

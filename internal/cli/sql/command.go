@@ -60,6 +60,10 @@ func run(call *subcommand.Call) error {
 	if err != nil {
 		return err
 	}
+	if !r.isTerminal { // There the rows take turns with the progress bar.
+		r.rows = &backgroundWriter{to: r.rows, width: len(job.Query.Columns)}
+	}
+	job.Engine.OmitsRowJSON = true
 	inputs, err := call.Inputs(job)
 	if err != nil {
 		return err

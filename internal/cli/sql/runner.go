@@ -70,7 +70,7 @@ func (r *runner) emit(result *engine.Result) {
 	if row := result.Row; row.Err != nil {
 		r.reject("the row "+printable.Clip(string(row.JSON), 200), row.JSON, row.Err)
 	} else {
-		r.rows.write(row)
+		r.rows.write(row.Columns)
 	}
 }
 

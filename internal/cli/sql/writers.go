@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/sql"
@@ -17,7 +16,7 @@ import (
 
 // rowWriter writes rows in one format. An error stays in the bufio.Writer, for its Flush.
 type rowWriter interface {
-	write(*engine.Row)
+	write(columns []expr.Value)
 	// flush passes on what it has held back.
 	flush()
 }
@@ -33,7 +32,7 @@ func newRowWriter(out *bufio.Writer, format string, isTerminal bool, query *sql.
 		w.hold(names)
 		return w, nil
 	case format == "json" || format == "":
-		return &jsonWriter{out, isTerminal}, nil
+		return &jsonWriter{out: out, objects: expr.NewObjectWriter(query.Columns), isTerminal: isTerminal}, nil
 	case format == "csv":
 		w := &csvWriter{out: csv.NewWriter(out), cells: cells{columns: query.Columns}, record: names, isTerminal: isTerminal}
 		_ = w.out.Write(names)
@@ -43,15 +42,18 @@ func newRowWriter(out *bufio.Writer, format string, isTerminal bool, query *sql.
 }
 
 type jsonWriter struct {
+	objects    *expr.ObjectWriter
+	line       []byte
 	out        *bufio.Writer
 	isTerminal bool
 }
 
-func (w *jsonWriter) write(row *engine.Row) {
+func (w *jsonWriter) write(columns []expr.Value) {
+	w.line = w.objects.Append(w.line[:0], columns)
 	if w.isTerminal {
-		_, _ = w.out.WriteString(printable.Escape(string(row.JSON)))
+		_, _ = w.out.WriteString(printable.Escape(string(w.line)))
 	} else {
-		_, _ = w.out.Write(row.JSON)
+		_, _ = w.out.Write(w.line)
 	}
 	_ = w.out.WriteByte('\n')
 }
@@ -85,8 +87,8 @@ type csvWriter struct {
 	isTerminal bool
 }
 
-func (w *csvWriter) write(row *engine.Row) {
-	for i, value := range row.Columns {
+func (w *csvWriter) write(columns []expr.Value) {
+	for i, value := range columns {
 		w.record[i] = ""
 		if !value.IsNull() {
 			w.record[i] = asText(w.text(i, value))
@@ -123,9 +125,9 @@ type tableWriter struct {
 	held   [][]string
 }
 
-func (w *tableWriter) write(row *engine.Row) {
-	texts := make([]string, len(row.Columns))
-	for i, value := range row.Columns {
+func (w *tableWriter) write(columns []expr.Value) {
+	texts := make([]string, len(columns))
+	for i, value := range columns {
 		texts[i] = "NULL"
 		if !value.IsNull() {
 			texts[i] = w.text(i, value)
