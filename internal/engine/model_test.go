@@ -100,16 +100,19 @@ func (m *model) apply(event *sample) (outcome engine.Outcome) {
 		return engine.Rejected
 	}
 	s := m.scopeOf(event.source)
-	if _, seen := s.ids[event.id]; seen {
+	if _, seen := s.ids[event.id]; seen && !event.filtered {
 		return engine.Duplicate
 	}
 
-	if m.config.Windows.Kind == windowing.Session {
+	switch {
+	case event.filtered:
+		outcome = engine.Filtered
+	case m.config.Windows.Kind == windowing.Session:
 		outcome = s.joinSession(event)
-	} else {
+	default:
 		outcome = s.joinWindows(event)
 	}
-	if event.id != "" && outcome != engine.Rejected {
+	if event.id != "" && outcome != engine.Rejected && !event.filtered {
 		s.ids[event.id] = firstCopy{event, outcome == engine.Late, max(s.horizon, s.watermark-int64(m.config.Windows.AllowedLateness))}
 	}
 

@@ -43,7 +43,7 @@ func TestAgreesWithTheModel(t *testing.T) {
 				r.Explain() // It tidies the timers, which must change no result.
 			default:
 				event := w.next()
-				event.unreadable = w.oneIn(30)
+				event.unreadable, event.filtered = w.oneIn(30), w.oneIn(15)
 				r.Prefetch([]engine.Event{*w.event(event), {}})
 				require.Equal(t, m.apply(&event), r.Apply(w.event(event)).Outcome, "step %d: %+v", step, event)
 			}

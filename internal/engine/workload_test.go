@@ -36,6 +36,7 @@ type sample struct {
 	// values has JSON for each aggregate, or nothing.
 	values     []string
 	unreadable bool
+	filtered   bool
 	// windows is filled in by the model.
 	windows []windowing.Window
 }
@@ -199,6 +200,9 @@ func (w *workload) event(s sample) *engine.Event {
 	}
 	for i, aggregate := range w.config.Windows.Aggregates {
 		event.Values = append(event.Values, valueOf(aggregate, s.values[i]))
+	}
+	if s.filtered {
+		event.Filtered, event.Key, event.Values, event.ID = true, nil, nil, nil
 	}
 	if s.unreadable {
 		event.Err = errUnreadable
