@@ -173,9 +173,9 @@ var groupScenarios = []scenario{
 	{"a member that was dropped unawares cannot fence its successor", func(t *testing.T, s site) {
 		s.CreateTopic(t, s.topic, 1, nil)
 		zombie, zombieStores := s.statefulListener(t)
-		// It will not heartbeat again during the test, as if frozen.
+		// It will neither heartbeat nor commit offsets during the test, as if frozen.
 		frozen := startReader(t, s.alone(s.topic, "consumer_group: "+s.group, "instance_id: frozen",
-			"session_timeout: 4m", "heartbeat_interval: 2m"), zombie.subscriber())
+			"session_timeout: 4m", "heartbeat_interval: 2m", "commit_period: 2m"), zombie.subscriber())
 		stale := opened(t, zombieStores)
 		require.NoError(t, stale.Commit(t.Context(), changes("a", "1")))
 		eventually(t, func() bool { return frozen.confirmMembership(t.Context()) == nil }, "membership")
