@@ -156,8 +156,8 @@ func connect(t *testing.T, out string, args ...string) *exec.Cmd {
 
 var ledgerWithLateEvents = regexp.MustCompile(`Ledger: .* late=[1-9]`)
 
-// run returns the stdout of a command that must succeed and log no error. It must warn of
-// what its example is there to show, a late event or a processor with no output, and of nothing else.
+// run returns the stdout of a command that must succeed and log no error. It must tell of
+// a late event, and give no warning but the one that every processor with no output gives.
 func run(t *testing.T, command *exec.Cmd) string {
 	t.Helper()
 	var stderr bytes.Buffer
@@ -165,9 +165,9 @@ func run(t *testing.T, command *exec.Cmd) string {
 	stdout, err := command.Output()
 	require.NoError(t, err, "%s%s", stdout, &stderr)
 	assert.NotContains(t, stderr.String(), "level=error")
-	lateWarnings := strings.Count(stderr.String(), `level=warning msg="An event was late`)
-	assert.Equal(t, len(ledgerWithLateEvents.FindAllString(stderr.String(), -1)), lateWarnings, stderr.String())
-	warnings := lateWarnings
+	lateNotices := strings.Count(stderr.String(), `level=info msg="An event was late`)
+	assert.Equal(t, len(ledgerWithLateEvents.FindAllString(stderr.String(), -1)), lateNotices, stderr.String())
+	warnings := 0
 	if command.Args[1] == "run" && slices.Contains(command.Args, fromRoot("revenue/inline.yaml")) {
 		assert.Contains(t, stderr.String(), `level=warning msg="event_window has no output`)
 		warnings++

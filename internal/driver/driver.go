@@ -51,7 +51,10 @@ type Driver struct {
 
 // New makes a driver that has yet to be started.
 func New(cfg *config.Config, extractor *extract.Extractor, log *service.Logger) *Driver {
-	return &Driver{config: cfg, extractor: extractor, log: log, problems: problemLog{log: log, tables: cfg.Engine.Tables, warned: new([engine.Rejected + 1]atomic.Bool)}}
+	return &Driver{
+		config: cfg, extractor: extractor, log: log,
+		problems: problemLog{log: log, hasLateOutput: cfg.HasLateOutput, tables: cfg.Engine.Tables, warned: new([engine.Rejected + 1]atomic.Bool)},
+	}
 }
 
 // Start begins, or goes on after Stop. With a store it goes on from what that

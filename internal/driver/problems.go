@@ -65,6 +65,8 @@ type problemLog struct {
 	late, rejected []Problem
 	// warned is indexed by outcome, and shared among siblings.
 	warned *[engine.Rejected + 1]atomic.Bool
+	// hasLateOutput makes the first late event information and not a warning, since the user has planned for it.
+	hasLateOutput bool
 	// tables is empty for an event_window.
 	tables          []engine.Table
 	warnOfFailedRow sync.Once
@@ -106,7 +108,11 @@ func (l *problemLog) warn(problem *Problem, routes emit.Routes) {
 		if len(l.tables) > 0 {
 			remedy = "lengthen the interval in their table's WATERMARK clause"
 		}
-		l.log.Warnf("An event was late, and is not counted: %s. Late events go %s. To count them, %s; `connect tune` finds the delay.",
+		logf := l.log.Warnf
+		if l.hasLateOutput {
+			logf = l.log.Infof
+		}
+		logf("An event was late, and is not counted: %s. Late events go %s. To count them, %s; `connect tune` finds the delay.",
 			problem.Cause(), destination(routes[emit.Late]), remedy)
 	} else {
 		l.log.Warnf("An event was rejected, and is not counted: %s. Rejected events go %s, flagged with their error.",

@@ -29,7 +29,8 @@ pipeline:
         aggregates:
           - { name: orders, type: count }
           - { name: revenue, type: sum, mapping: root = this.amount }
-    - mapping: root = if @event_window_kind == "late" { deleted() }
+        late:
+          output: { drop: {} }
 
 output:
   stdout: {}
