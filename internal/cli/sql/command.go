@@ -86,7 +86,10 @@ func run(call *subcommand.Call) error {
 		return cmp.Or(r.flush(), err)
 	}
 	r.engine.Flush()
-	if err := errors.Join(r.flush(), call.WriteOutputs()); err != nil {
+	if err := errors.Join(r.flush(), r.late.checkNothingIsLost(call, "late"), r.rejected.checkNothingIsLost(call, "rejected")); err != nil {
+		return err
+	}
+	if err := call.WriteOutputs(); err != nil {
 		return err
 	}
 	return r.report(notes)

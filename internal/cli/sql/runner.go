@@ -32,6 +32,7 @@ type runner struct {
 func (r *runner) Events(file string, events []engine.Event) {
 	for i := range events {
 		event := &events[i]
+		r.see(event.Text)
 		if event.Err == nil {
 			r.orders.See(event.Table, event.Time, nil)
 		}
@@ -54,7 +55,15 @@ func (r *runner) Events(file string, events []engine.Event) {
 }
 
 func (r *runner) Packed(events *windowing.PackedEvents, from int) int {
+	if len(r.late.atRisk)+len(r.rejected.atRisk) > 0 {
+		return from // A packed row has no text to compare.
+	}
 	return r.engine.ApplyPacked(events, from)
+}
+
+func (r *runner) see(row []byte) {
+	r.late.see(row)
+	r.rejected.see(row)
 }
 
 func (r *runner) reject(where string, text []byte, cause error) {
@@ -68,6 +77,7 @@ func (r *runner) reject(where string, text []byte, cause error) {
 
 func (r *runner) emit(result *engine.Result) {
 	if row := result.Row; row.Err != nil {
+		r.see(row.JSON)
 		r.reject("the row "+printable.Clip(string(row.JSON), 200), row.JSON, row.Err)
 	} else {
 		r.rows.write(row.Columns)

@@ -53,6 +53,21 @@ func TestLateAndRejectedRowsAreCountedAndKept(t *testing.T) {
 	assert.Equal(t, total(0, "5.00")+total(1, "2.00"), connectSQL(t, "", "--batch q.sql").Stdout)
 }
 
+func TestAFileForLateRowsIsReplacedOnlyIfNoRowIsLost(t *testing.T) {
+	const yesterday = `{"shop":"a","amount":9,"ts":"2024-12-31 00:00:00"}` + "\n"
+	clitest.InFolder(t, "q.sql", perMinute, "sales.jsonl", sale(1, "1")+sale(70, "2")+sale(2, "4"), "late", yesterday)
+	got := connectSQL(t, "", "q.sql --late late")
+	assert.Equal(t, 2, got.Code)
+	assert.Contains(t, got.Stderr, "--force")
+	assert.Equal(t, yesterday, clitest.Read(t, "late"))
+
+	assert.Equal(t, 0, connectSQL(t, "", "q.sql --late late --force").Code)
+	assert.Equal(t, sale(2, "4"), clitest.Read(t, "late"))
+
+	assert.Equal(t, 0, connectSQL(t, "", "q.sql --late late --batch").Code, "its row is in the input, though no longer late")
+	assert.Empty(t, clitest.Read(t, "late"))
+}
+
 func TestARowThatFailsAfterItsWindow(t *testing.T) {
 	clitest.InFolder(t, "q.sql", strings.Replace(perMinute, "SUM(amount)", "1 / SUM(amount)", 1), "sales", sale(1, "0")+sale(70, "2"))
 	got := connectSQL(t, "", "q.sql --rejected rejected")
