@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -97,9 +98,28 @@ func (c *comparison) readReport(options *againstOptions) (*userReport, error) {
 	}
 	r.columns, err = header(slices.Sorted(maps.Keys(names))).match(options.renames, c.settings, c.log.HasKey, keyFields)
 	if err != nil {
+		if len(rows) == 1 && slices.ContainsFunc(slices.Collect(maps.Values(rows[0])), holdsObjects) {
+			return nil, fmt.Errorf("%w. If one of those holds the rows, name it with --against-path", err)
+		}
 		return nil, err
 	}
-	return r.parseAll(rows, lines, c.settings.Names)
+	report, err := r.parseAll(rows, lines, c.settings.Names)
+	if err != nil {
+		return nil, err
+	}
+	report.noteUnknownKeys(r.keys)
+	return report, nil
+}
+
+func holdsObjects(cell json.RawMessage) bool { return bytes.ContainsRune(cell, '{') }
+
+// noteUnknownKeys tells of the wrong columns for the key, which would otherwise show only as a report that is wrong in every row.
+func (u *userReport) noteUnknownKeys(ours *keyIndex) {
+	if len(ours.known) == 0 || len(u.rows) == 0 || slices.ContainsFunc(u.rows, func(row reportRow) bool { return ours.known[row.key] }) {
+		return
+	}
+	u.notes = append(u.notes, fmt.Sprintf("No key of the report is a key of the events: it has %.80s, and they have %.80s. Check the columns of --column key=, and their order.",
+		u.rows[0].key, slices.Min(slices.Collect(maps.Keys(ours.known)))))
 }
 
 func (r *reportReader) parseAll(rows []fields, lines []int64, names []string) (*userReport, error) {

@@ -151,6 +151,7 @@ func TestBadReportsAreRefused(t *testing.T) {
 		{"day,key,n\n" + first + ",a,1", "--column window_start=THEIRS. Its columns are day, key, n", nil},
 		{"window_start,shop,n\n" + first + ",a,1", "no column for the key", nil},
 		{"window_start,key,orders\n" + first + ",a,1", "no column for any of n, sum", nil},
+		{`{"rows":[{"window_start":"` + first + `","key":"a","n":1}]}`, "name it with --against-path", nil},
 		{header + "3/4/2025,a,1,1", "--against-time-format", nil},
 		{header + first + `,a,1,"1,250"`, `line 2: column sum: "1,250" is not a number with one reading`, nil},
 		{header + first + ",a,1,1\n" + first + ",a,1,1", "lines 2 and 3 are of one window and key", nil},
@@ -161,4 +162,15 @@ func TestBadReportsAreRefused(t *testing.T) {
 		_, err := audited(t, tumbling, replaytest.At(1), c.theirs, "0", c.renames...)
 		assert.ErrorContains(t, err, c.want)
 	}
+}
+
+func TestAReportWithNoneOfOurKeys(t *testing.T) {
+	const note = `No key of the report is a key of the events: it has "north", and they have "a"`
+	r, err := audited(t, tumbling, replaytest.At(1), "window_start,key,n\n"+first+",north,1", "0")
+	require.NoError(t, err)
+	assert.Contains(t, strings.Join(r.Notes, "\n"), note)
+
+	r, err = audited(t, tumbling, replaytest.At(1), "window_start,key,n\n"+first+",north,1\n"+first+",a,1", "0")
+	require.NoError(t, err)
+	assert.NotContains(t, strings.Join(r.Notes, "\n"), note)
 }
