@@ -67,7 +67,11 @@ func batchKey(id uint64) []byte {
 }
 
 func newCommitter(d *Driver, s store.Store) *committer {
-	return &committer{driver: d, store: s, notes: map[string][]byte{}, woken: make(chan struct{}, 1), stopped: make(chan struct{}), moved: make(chan struct{})}
+	return &committer{
+		driver: d, store: s, notes: map[string][]byte{},
+		files: fileHistory{dedupesByLine: dedupesByLine(d.config.Read.Offset, d.config.Read.Partition)},
+		woken: make(chan struct{}, 1), stopped: make(chan struct{}), moved: make(chan struct{}),
+	}
 }
 
 // start sends again what was stored and not confirmed, ahead of anything new.

@@ -146,3 +146,26 @@ func TestAFileThatIsReadAgain(t *testing.T) {
 	j.fields += "\n    emit: { on_shutdown: flush }"
 	assert.Equal(t, outcome{totals: cleanTotals, received: 3}, j.run(t))
 }
+
+func TestANewFileThatLineNumbersTakeForAnOldOne(t *testing.T) {
+	t.Parallel()
+	const fields = "state: { directory: state }\n    dedupe: { offset_mapping: root = @line_number, partition_mapping: root = @path }"
+	j := job{files: []string{header + rows}, fields: fields, directory: t.TempDir()}
+	assert.Empty(t, j.run(t).told)
+	j.files[0] += "2024-03-06,north,1\n"
+	assert.Empty(t, j.run(t).told, "the file has grown")
+	j.files[0] = header + "2024-03-07,north,1\n"
+	assert.Contains(t, j.run(t).told, `The file "events-1" starts with another event than it did before`)
+}
+
+func TestARowOfTotalsIsNotBlamedOnTheFormat(t *testing.T) {
+	t.Parallel()
+	j := job{files: []string{header + rows + "Total,,22\n"}}
+	assert.Equal(t, cleanTotals, j.everywhere(t, "if its row is a total").totals)
+}
+
+func TestAMatchOfACellWithANumber(t *testing.T) {
+	t.Parallel()
+	j := job{files: []string{header + rows}, fields: `filter: "match this.amount { 0 => false, _ => true }"`}
+	j.everywhere(t, "Write this.amount.number()")
+}

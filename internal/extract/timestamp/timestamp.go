@@ -13,6 +13,7 @@ var (
 	errRange = errors.New("outside the range of times, which is the years 1678 to 2261")
 	errDate  = errors.New("no such date or time of day")
 	errShape = errors.New("not a timestamp with one reading: set timestamp_format to its strftime pattern, such as %d/%m/%Y %H:%M:%S")
+	errWords = errors.New("not a timestamp, since it has no digit: if its row is a total, a note or a repeated header, remove that row; if not, check the field, or set timestamp_format")
 )
 
 // Format reads the stamps of one timestamp_format. It is safe for concurrent use.

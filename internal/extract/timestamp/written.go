@@ -3,6 +3,7 @@ package timestamp
 import (
 	"bytes"
 	"time"
+	"unicode"
 )
 
 var (
@@ -24,6 +25,9 @@ func parseWritten(text []byte, zone *time.Location) (int64, error) {
 		c.namedMonth(&r)
 	}
 	if c.bad || !c.done() {
+		if !bytes.ContainsFunc(text, unicode.IsDigit) {
+			return 0, errWords
+		}
 		return 0, errShape
 	}
 	return r.instant(zone)
