@@ -3,13 +3,13 @@ package extract
 import (
 	"errors"
 	"reflect"
-	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/bloblang"
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/host"
 )
 
 // runBloblang gives a mapping only the members that it reads, where its text tells which those are.
@@ -90,7 +90,7 @@ func (t *readTask) wholeMessage() *service.Message {
 
 // failed words a Bloblang error, as a path lookup would if the cause is the content.
 func (t *readTask) failed(m *mapping, err error) error {
-	if t.doc.refusal != nil || t.doc.notJSON != nil && strings.Contains(err.Error(), "unable to reference message as structured") {
+	if t.doc.refusal != nil || t.doc.notJSON != nil && host.IsContentNotJSON(err) {
 		return t.unreadable(m)
 	}
 	return t.bloblangError(m, err)

@@ -5,12 +5,12 @@ import (
 	"encoding/csv"
 	"errors"
 	"fmt"
-	"regexp"
 	"strings"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/extract/eventfile"
+	"example.com/tidemark/internal/host"
 	"example.com/tidemark/internal/observe/printable"
 )
 
@@ -82,8 +82,6 @@ func (t *readTask) unreadable(m *mapping) error {
 	return advised(fmt.Errorf("%s: the event %s is not JSON (%w)", m.field, quote(t.doc.text), t.doc.notJSON), t.formatAdvice())
 }
 
-var textForNumber = regexp.MustCompile(`types (string .*and number|number .*and string)|(divide|multiply|subtract|modulo) types .*string|expected number value, got string`)
-
 // bloblangError clips and escapes the cause, which may repeat the user's text.
 func (t *readTask) bloblangError(m *mapping, err error) error {
 	event := value{kind: isString, text: t.doc.text}
@@ -91,7 +89,7 @@ func (t *readTask) bloblangError(m *mapping, err error) error {
 		event = value{kind: isTree, native: t.doc.tree}
 	}
 	advice := bytesAdvice(t.doc.text)
-	if textForNumber.MatchString(err.Error()) {
+	if host.IsTextForNumber(err) {
 		advice = "if the text is a number, as in a CSV, add .number() to its field"
 	}
 	return advised(fmt.Errorf("%s: cannot map the event %s: %s", m.field, event.String(), printable.Clip(err.Error(), 300)), advice)
