@@ -27,7 +27,7 @@ type Scanner struct {
 	// matched says that the shape filled Tokens last, and misses counts the documents that did not have it.
 	matched bool
 	misses  uint
-	// repeats says that it also filled them the time before.
+	// repeats says that the same shape filled Tokens for the document before, too.
 	repeats bool
 }
 
