@@ -85,14 +85,16 @@ func (b *bench) warmFlink(j *jvm, name string, in input) (*contender, error) {
 		if err != nil {
 			return nil, err
 		}
-		if empty, err = j.run(warmUp); err != nil {
+		empty, err = j.run(warmUp)
+		if err != nil {
 			return nil, err
 		}
 	}
 	log.Printf("%s: warm, and %s of each round is start-up", name, empty.took)
 	return &contender{name: name, results: j.results, run: func() (measurement, error) {
 		m, err := j.run(in)
-		if m.took -= empty.took; err == nil && m.took <= 0 {
+		m.took -= empty.took
+		if err == nil && m.took <= 0 {
 			err = fmt.Errorf("%d events are too few to time %s", in.events, name)
 		}
 		return m, err
@@ -157,7 +159,8 @@ func (b *bench) smallestFlink(job flinkJob, in input) (flink *contender, heapMB 
 	}
 	for _, heapMB = range heapsMB[smallest:] {
 		flink = b.leanFlink(job, in, heapMB)
-		if err = inTurn(b.rounds, flink); !errors.Is(err, errHeapTooSmall) {
+		err = inTurn(b.rounds, flink)
+		if !errors.Is(err, errHeapTooSmall) {
 			break
 		}
 		log.Printf("%s: %v", flink.name, err)

@@ -96,10 +96,12 @@ func (b *bench) run(pattern, parent string) error {
 	if err != nil {
 		return err
 	}
-	if b.folder, err = os.MkdirTemp(parent, "tidemark-bench"); err != nil {
+	b.folder, err = os.MkdirTemp(parent, "tidemark-bench")
+	if err != nil {
 		return err
 	}
-	if b.folder, err = filepath.Abs(b.folder); err != nil {
+	b.folder, err = filepath.Abs(b.folder)
+	if err != nil {
 		return err
 	}
 	b.state = filepath.Join(cache, filepath.Base(b.folder))

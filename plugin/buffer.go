@@ -23,7 +23,7 @@ type buffer struct {
 	queue     *orderedQueue
 
 	ending sync.Once
-	// draining ends at a hard stop, and ended is closed once the component is.
+	// draining is cancelled by a hard stop. ended is closed when the component has closed.
 	draining context.Context
 	abort    context.CancelFunc
 	ended    chan struct{}

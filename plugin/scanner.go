@@ -38,7 +38,8 @@ type chunkScanner struct {
 
 func (s *chunkScanner) NextBatch(context.Context) (service.MessageBatch, error) {
 	if err := s.unfinished; err != nil {
-		// The error keeps delete_on_finish from deleting the file. It comes once, or stdin would ask for ever.
+		// The error keeps delete_on_finish from deleting the file. It is given only once,
+		// since the stdin input reads again after an error and would never end.
 		s.unfinished = nil
 		return nil, err
 	}

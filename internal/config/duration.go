@@ -39,7 +39,8 @@ func ParseDuration(text string) (time.Duration, error) {
 		if err != nil {
 			return 0, err
 		}
-		if total += length; total > windowing.MaxDuration {
+		total += length
+		if total > windowing.MaxDuration {
 			return 0, errTooLong
 		}
 		rest = rest[len(term[0]):]

@@ -193,7 +193,8 @@ func (f *fields) mapping(path string) *Mapping {
 	mapping := &Mapping{Field: path, Text: text}
 	if f.compile != nil {
 		var err error
-		if mapping.Executor, err = f.compile(strings.Split(path, ".")...); err != nil {
+		mapping.Executor, err = f.compile(strings.Split(path, ".")...)
+		if err != nil {
 			f.refuse("%v", err)
 		}
 	}

@@ -90,18 +90,18 @@ func (d *Driver) Report() Report {
 // whyBlocked is empty unless the store or an output holds things up.
 func (d *Driver) whyBlocked(status *emit.Status) string {
 	const noticeable = 5 * time.Second
-	spell := func(span time.Duration) string { return printable.Duration(span.Truncate(time.Second)) }
+	inSeconds := func(span time.Duration) string { return printable.Duration(span.Truncate(time.Second)) }
 	switch {
 	case d.committer != nil && d.committer.failure != nil:
 		return fmt.Sprintf("The input is blocked until the state can be written: %v.", d.committer.failure)
 	case d.committer.busyFor() > noticeable:
-		return fmt.Sprintf("Results and acknowledgements wait for the state's store, which has not answered a write for %s.", spell(d.committer.busyFor()))
+		return fmt.Sprintf("Results and acknowledgements wait for the state's store, which has not answered a write for %s.", inSeconds(d.committer.busyFor()))
 	case status.AsideIsFull:
 		return fmt.Sprintf("The input is blocked by %d messages that are set aside, since their output will not take them. Mend the cause that the log gives, or set undeliverable.output.", status.SetAside)
 	case status.ResultsStuck > noticeable:
-		return fmt.Sprintf("%d results wait for their output, which has confirmed nothing for %s. The log has its error, if it gave one.", status.Undelivered[emit.Result], spell(status.ResultsStuck))
+		return fmt.Sprintf("%d results wait for their output, which has confirmed nothing for %s. The log has its error, if it gave one.", status.Undelivered[emit.Result], inSeconds(status.ResultsStuck))
 	case status.Full && status.Stuck > noticeable:
-		return fmt.Sprintf("The input is blocked by the output of late or rejected events, which has confirmed nothing for %s. The log has its error, if it gave one.", spell(status.Stuck))
+		return fmt.Sprintf("The input is blocked by the output of late or rejected events, which has confirmed nothing for %s. The log has its error, if it gave one.", inSeconds(status.Stuck))
 	}
 	return ""
 }

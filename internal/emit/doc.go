@@ -7,7 +7,7 @@
 //   - The [Outbox] holds each message until its output confirms it. Each output has
 //     one write in flight (writer.go), which is retried until it is confirmed. It is
 //     never timed out, since the first copy would still be queued inside Benthos.
-//   - A message that its output refuses even alone is put to a trial (trial.go), which
+//   - A message that its output refuses even alone gets a diagnosis (diagnosis.go), which
 //     tells an outage from a message that will never be taken. Such a message goes to
 //     undeliverable.output, or is set aside with the later results of its key (aside.go).
 //   - A result says until when its origin is complete. bound.go keeps that true through

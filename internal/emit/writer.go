@@ -46,7 +46,7 @@ type outputWriter struct {
 	keepsBounds bool
 	// isReordered lasts from when a message is set aside until nothing waits.
 	isReordered bool
-	// failing lasts from a refused write until nothing waits.
+	// failing is set by a refused write, and cleared when no message waits any more.
 	failing                      bool
 	logFailure, logUndeliverable rate.Sometimes
 }
@@ -108,7 +108,7 @@ func (w *outputWriter) deliverNext(ctx context.Context) {
 	}
 	w.limit, w.behindSince = max(count/2, 1), time.Time{}
 	if count == 1 {
-		w.holdTrial(ctx, err)
+		w.diagnoseFront(ctx, err)
 	} else if !permanent.Is(err) {
 		w.pause(ctx)
 	}

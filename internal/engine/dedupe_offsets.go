@@ -20,8 +20,9 @@ type offsets struct {
 	changed    []*partition
 	// lastSeen is the answer for the previous line, which one that shares its offset repeats.
 	lastSeen bool
-	// name is room for nameApart, and warning waits for TakeOffsetWarning.
-	name    []byte
+	// name is a buffer that nameApart reuses.
+	name []byte
+	// warning is kept until TakeOffsetWarning is called.
 	warning string
 }
 
@@ -56,7 +57,8 @@ func (o *offsets) see(event *Event, maxPartitions int, ledger *Ledger) (seen boo
 		o.warning = cmp.Or(p.follow(event.Log, event.Offset), o.warning)
 		o.markChanged(p)
 	}
-	if o.lastSeen = !p.insert(event.Offset); o.lastSeen {
+	o.lastSeen = !p.insert(event.Offset)
+	if o.lastSeen {
 		return true, nil
 	}
 	if len(p.ranges) > maxRanges {

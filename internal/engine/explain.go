@@ -70,7 +70,7 @@ func (s *shard) firstWaiting() (first waiter) {
 func (e *Engine) subject(waiting waiter) string {
 	next := waiting.Next
 	if next.Start != next.End {
-		return e.spell(next.Start, next.Start) + "–" + e.spell(next.End, next.Start) + " waits for "
+		return e.briefTime(next.Start, next.Start) + "–" + e.briefTime(next.End, next.Start) + " waits for "
 	}
 	rows := "Rows"
 	if tables := e.plan.Tables(e.plan[waiting.node].Inputs[waiting.Input]); len(tables) == 1 && e.tables[tables[0]].Name != "" {
@@ -124,9 +124,9 @@ func (s *shard) explain(waiting waiter) (why string, silence time.Duration) {
 	case !anyActive || s.isAllSilent() && (len(s.tables) == 1 || config.IdleTimeout != 0):
 		return s.explainSilenceOfAll(t, window)
 	case slowest.Silent >= noticedSilence && slowest.Newest == watermark.None:
-		return s.withRemedy(fmt.Sprintf("%s, not heard in %s. ", SourceText(slowest.Name), spellSilence(slowest.Silent)), "it", slowest.Silent)
+		return s.withRemedy(fmt.Sprintf("%s, not heard in %s. ", SourceText(slowest.Name), briefSilence(slowest.Silent)), "it", slowest.Silent)
 	case slowest.Silent >= noticedSilence:
-		why = fmt.Sprintf("%s, silent for %s at %s. ", SourceText(slowest.Name), spellSilence(slowest.Silent), e.spell(slowest.Newest, window.Start))
+		why = fmt.Sprintf("%s, silent for %s at %s. ", SourceText(slowest.Name), briefSilence(slowest.Silent), e.briefTime(slowest.Newest, window.Start))
 		return s.withRemedy(why, "it", slowest.Silent)
 	}
 
@@ -138,15 +138,15 @@ func (s *shard) explain(waiting waiter) (why string, silence time.Duration) {
 	if config.DeclaredOnly {
 		what, needed, reached = "a watermark.mapping of", due, slowest.Watermark
 	}
-	when := e.spell(needed, window.Start) + " or later"
+	when := e.briefTime(needed, window.Start) + " or later"
 	if mustPass {
-		when = "later than " + e.spell(needed, window.Start)
+		when = "later than " + e.briefTime(needed, window.Start)
 	}
 	why = fmt.Sprintf("%s %s from %s, ", what, when, SourceText(slowest.Name))
 	if reached == watermark.None {
 		why += "which has no watermark yet."
 	} else {
-		why += "now at " + e.spell(reached, window.Start) + "."
+		why += "now at " + e.briefTime(reached, window.Start) + "."
 	}
 	if slowest.Doubted > 0 {
 		why += fmt.Sprintf(" watermark.max_jump holds back %d of its stamps: raise it if they are right.", slowest.Doubted)
@@ -157,7 +157,7 @@ func (s *shard) explain(waiting waiter) (why string, silence time.Duration) {
 // withRemedy ends the sentence about sources that hold the others back.
 func (s *shard) withRemedy(why, them string, silent time.Duration) (string, time.Duration) {
 	if timeout := s.engine.config.Watermark.IdleTimeout; timeout != 0 {
-		return why + fmt.Sprintf("watermark.idle_timeout moves on without %s in %s.", them, spellSilence(timeout-silent)), 0
+		return why + fmt.Sprintf("watermark.idle_timeout moves on without %s in %s.", them, briefSilence(timeout-silent)), 0
 	}
 	return why + "Set watermark.idle_timeout to move on without " + them + ".", silent
 }
@@ -169,9 +169,9 @@ func (s *shard) explainSilenceOfAll(t *table, window windowing.Window) (string, 
 	if sources > 1 {
 		why = fmt.Sprintf("events: all %d sources have", sources)
 	}
-	why += " been silent for " + spellSilence(silence)
+	why += " been silent for " + briefSilence(silence)
 	if now := t.tracker.Watermark(); now != watermark.None {
-		why += ", with the watermark at " + e.spell(now, window.Start)
+		why += ", with the watermark at " + e.briefTime(now, window.Start)
 	}
 	if slowest, ok := t.tracker.Slowest(); ok && sources > 1 {
 		why += ", held by " + SourceText(e.sourceName(t, slowest.Name))

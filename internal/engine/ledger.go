@@ -85,7 +85,8 @@ func BucketStart(bucket int) time.Duration {
 func (h *Histogram) Quantile(quantile float64) (time.Duration, bool) {
 	remaining := int64(math.Ceil(quantile * float64(sum(h[:]))))
 	for bucket, count := range h {
-		if remaining -= count; remaining <= 0 && count > 0 {
+		remaining -= count
+		if remaining <= 0 && count > 0 {
 			return BucketStart(bucket+1) - time.Millisecond, true
 		}
 	}

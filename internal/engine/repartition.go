@@ -129,9 +129,9 @@ func (s *shard) explainSender(slowest watermark.Source, beside int64) (why strin
 	case slowest.Watermark == watermark.None:
 		why += ", which has no watermark yet."
 	case slowest.Silent < noticedSilence:
-		why += ", whose watermark is at " + s.engine.spell(slowest.Watermark, beside) + "."
+		why += ", whose watermark is at " + s.engine.briefTime(slowest.Watermark, beside) + "."
 	default:
-		why += ", silent for " + spellSilence(slowest.Silent) + " with its watermark at " + s.engine.spell(slowest.Watermark, beside) + "."
+		why += ", silent for " + briefSilence(slowest.Silent) + " with its watermark at " + s.engine.briefTime(slowest.Watermark, beside) + "."
 	}
 	if slowest.Silent < noticedSilence || s.engine.config.Watermark.IdleTimeout != 0 {
 		return why, 0

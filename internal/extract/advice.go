@@ -171,11 +171,11 @@ func (f *field) String() string {
 	if f.reader.column != nil {
 		return identifier(f.path[0])
 	}
-	return spell(f.path)
+	return bloblangPath(f.path)
 }
 
-// spell writes a path as a mapping would.
-func spell(path []string) string {
+// bloblangPath writes a path as a mapping would.
+func bloblangPath(path []string) string {
 	text := "this"
 	for _, name := range path {
 		if !plainName.MatchString(name) {

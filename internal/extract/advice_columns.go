@@ -71,7 +71,7 @@ func (c *sqlColumn) inSQL(message string) string {
 func badColumn(m *mapping, v *value, cause error) error {
 	err := fmt.Errorf("%s: %w", m.field, cause)
 	if m.column.Type.IsNumeric() && v.isText() && errors.Is(cause, expr.ErrNotNumber) {
-		return advised(err, spellingAdvice(v.content(), m.column))
+		return advised(err, notationAdvice(v.content(), m.column))
 	}
 	return errors.New(m.column.inSQL(err.Error()))
 }

@@ -36,10 +36,10 @@ func (t *readTask) notNumber(v *value, cause error) error {
 	case v.kind == isTime:
 		advice = "convert it in the mapping, such as with .ts_unix()"
 	case t.isCSV():
-		advice = spellingAdvice(v.content(), mappingFix(""))
+		advice = notationAdvice(v.content(), mappingFix(""))
 	default:
 		// Other events may hold a number or a null here, on which a method of strings would fail.
-		advice = spellingAdvice(v.content(), mappingFix(`.or("").string()`))
+		advice = notationAdvice(v.content(), mappingFix(`.or("").string()`))
 	}
 	return advised(cause, advice)
 }
@@ -74,8 +74,8 @@ func (f mappingFix) moveMinusToFront() string {
 
 func (mappingFix) skip() string { return "give the aggregate a check or map them to null" }
 
-// spellingAdvice looks for a sign first, since stripping it as a unit would turn a refund into a sale.
-func spellingAdvice(content []byte, fix numberFix) string {
+// notationAdvice looks for a sign first, since stripping it as a unit would turn a refund into a sale.
+func notationAdvice(content []byte, fix numberFix) string {
 	text := string(bytes.TrimSpace(content))
 	switch unit := notNumeric.FindString(text); {
 	case inBrackets.MatchString(text):

@@ -30,7 +30,7 @@ const fallbackPattern = `^(?:\.or\([^()]*\)|\s*\|[^()|]*\))?`
 
 var (
 	betweenFields  = regexp.MustCompile(fallbackPattern + `\s*(\+|[<>]=?)\s*\(?$`)
-	beforeLiteral  = regexp.MustCompile(fallbackPattern + `\s*[=!]=\s*(-?\d|true\b|false\b)`)
+	beforeLiteral  = regexp.MustCompile(fallbackPattern + `\s*([=!]=\s*(-?\d|true\b|false\b)|\{\s*(-?[\d.]+|true|false)\s*=>)`)
 	afterLiteral   = regexp.MustCompile(`(?:(?:^|[\s(=&|])(?:-?[\d.]+|true|false)\s*[=!]=|\d\s*\]\.contains\()\s*$`)
 	beforeAnyOther = regexp.MustCompile(`^\.(?:[^o]|o[^r])`)
 )
@@ -97,12 +97,12 @@ func (t *readTask) survey() {
 			}
 			t.find(d.mapping.fields[at].slot, path, &sample)
 			if method := conversionFor(&sample); method != "" {
-				fixes = append(fixes, spell(path)+method)
+				fixes = append(fixes, bloblangPath(path)+method)
 			}
 		}
 		if len(fixes) == len(d.paths) && d.claim() {
 			w.log.Warnf("%s: %s is the text %s, as every cell of a CSV is text, so %s. Write %s.",
-				d.mapping.field, spell(d.paths[len(d.paths)-1]), sample.String(), d.effect, strings.Join(fixes, " and "))
+				d.mapping.field, bloblangPath(d.paths[len(d.paths)-1]), sample.String(), d.effect, strings.Join(fixes, " and "))
 		}
 	}
 }

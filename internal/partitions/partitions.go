@@ -53,7 +53,7 @@ func (id ID) Compare(other ID) int {
 	return cmp.Or(cmp.Compare(id.Topic, other.Topic), cmp.Compare(id.Partition, other.Partition))
 }
 
-// Assignment is one spell of owning one partition. Values compare with ==, and
+// Assignment is one period of owning one partition. Values compare with ==, and
 // a partition given again is a different Assignment. Its methods are safe from
 // any goroutine, also inside a Listener's, and only OpenStore blocks.
 type Assignment interface {

@@ -175,14 +175,14 @@ func (s *cutoffSearch) voteByValues(partial values, window *sides, certain, like
 		if ours == nil || theirs == nil || final == nil || s.agreesOn(i, partial[i], window.row.values[i]) {
 			continue
 		}
-		tally := likely
+		votes := likely
 		if isCount(aggregate) {
-			tally = certain
+			votes = certain
 		}
 		if theirs.Cmp(ours) == final.Cmp(ours) {
-			tally.later++
+			votes.later++
 		} else {
-			tally.earlier++
+			votes.earlier++
 		}
 	}
 }

@@ -82,7 +82,7 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 		return options.After == nil || options.After(event, verdict, e.OpenWindows())
 	}
 
-	floors, err := l.floors(options.Restamp)
+	safeWatermarks, err := l.earliestFrom(options.Restamp)
 	if err != nil {
 		return engine.Ledger{}, err
 	}
@@ -96,8 +96,8 @@ func (l *EventLog) Replay(options Options) (engine.Ledger, error) {
 			continue
 		}
 		// RaiseWatermark visits every source. Called for each block, it would make a file with many sources quadratic.
-		if options.Batch && floors[i] != math.MaxInt64 && sinceRaised >= len(l.Sources) {
-			e.RaiseWatermark(floors[i])
+		if options.Batch && safeWatermarks[i] != math.MaxInt64 && sinceRaised >= len(l.Sources) {
+			e.RaiseWatermark(safeWatermarks[i])
 			sinceRaised = 0
 		}
 		sinceRaised += b.events
@@ -130,9 +130,9 @@ func (o *Options) settings() engine.Config {
 	return s
 }
 
-// floors gives, for each block, the earliest stamp in it or after it: a watermark that is never wrong.
-func (l *EventLog) floors(restamp func(*Event) int64) ([]int64, error) {
-	floors, earliest, r := make([]int64, len(l.blocks)), int64(math.MaxInt64), blockReader{log: l}
+// earliestFrom gives, for each block, the earliest stamp in it or after it: a watermark that is never wrong.
+func (l *EventLog) earliestFrom(restamp func(*Event) int64) ([]int64, error) {
+	safeWatermarks, earliest, r := make([]int64, len(l.blocks)), int64(math.MaxInt64), blockReader{log: l}
 	for i, b := range slices.Backward(l.blocks) {
 		if restamp == nil {
 			earliest = min(earliest, b.earliest)
@@ -144,7 +144,7 @@ func (l *EventLog) floors(restamp func(*Event) int64) ([]int64, error) {
 		}); err != nil {
 			return nil, err
 		}
-		floors[i] = earliest
+		safeWatermarks[i] = earliest
 	}
-	return floors, nil
+	return safeWatermarks, nil
 }

@@ -70,7 +70,7 @@ func (g *Graph) deliverEvent(from *node, e edge, row *Row) {
 		return
 	}
 	if event.dryRun && !to.isStateless() {
-		isLate := to.judge != nil && to.judge.IsLate(row)
+		isLate := to.lateClassifier != nil && to.lateClassifier.IsLate(row)
 		event.late, event.wanted = event.late || isLate, event.wanted || !isLate
 		return
 	}

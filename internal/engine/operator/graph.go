@@ -39,12 +39,12 @@ type Graph struct {
 // node is an operator in its place. It is that operator's Context.
 type node struct {
 	Operator
-	// judge is nil unless the operator is one.
-	judge     Judge
-	plan      *Node
-	graph     *Graph
-	consumers []edge
-	watermark int64
+	// lateClassifier is nil unless the operator decides itself which rows are late.
+	lateClassifier LateClassifier
+	plan           *Node
+	graph          *Graph
+	consumers      []edge
+	watermark      int64
 	// hasEvent is set while it processes a row that still stands for its event.
 	hasEvent bool
 }
@@ -69,7 +69,7 @@ func NewGraph(plan Plan, tables int, owner Owner) *Graph {
 	for i := range plan {
 		n := &node{plan: &plan[i], graph: g, watermark: watermark.None}
 		n.Operator = n.plan.New(n)
-		n.judge, _ = n.Operator.(Judge)
+		n.lateClassifier, _ = n.Operator.(LateClassifier)
 		for index, input := range n.plan.Inputs {
 			if input.IsTable {
 				g.tables[input.Index].consumers = append(g.tables[input.Index].consumers, edge{n, index})

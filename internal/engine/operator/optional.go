@@ -42,8 +42,8 @@ type Packer interface {
 	Prefetch(events []*windowing.Event)
 }
 
-// Judge is an operator that decides itself which of a table's rows are late. See Graph.Rehearse.
-type Judge interface {
+// LateClassifier is an operator that decides itself which of a table's rows are late. See Graph.Rehearse.
+type LateClassifier interface {
 	// IsLate reports whether Process would call the row late if the operator held nothing.
 	IsLate(row *Row) bool
 }

@@ -75,8 +75,8 @@ type Result struct {
 	Names []string
 }
 
-// errSurprise is the only error that matters: Bloblang words its own.
-var errSurprise = errors.New("only Bloblang can tell")
+// errNeedsBloblang hands an event over to Bloblang, which gives the result or words the error.
+var errNeedsBloblang = errors.New("only Bloblang can tell")
 
 // operand is a scalar expression. One of kind Other fails if it is computed.
 type operand struct {
@@ -92,7 +92,7 @@ func constant(kind Kind, value expr.Value) operand {
 
 // surprise fails only when it is reached, so this.a != null && this.a > 1 needs no Bloblang for a null.
 func surprise(kind Kind) operand {
-	return apply("surprise", kind, func([]expr.Value) (expr.Value, error) { return expr.Value{}, errSurprise })
+	return apply("surprise", kind, func([]expr.Value) (expr.Value, error) { return expr.Value{}, errNeedsBloblang })
 }
 
 // apply makes an operation in which Bloblang differs from SQL.

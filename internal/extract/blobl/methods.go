@@ -54,7 +54,7 @@ func toNumber(args []operand) operand {
 		}
 		float, err := strconv.ParseFloat(values[0].Text(), 64)
 		if err != nil {
-			return expr.Value{}, errSurprise
+			return expr.Value{}, errNeedsBloblang
 		}
 		return expr.FloatValue(float), nil
 	}, args[0].orSurprise(String))
@@ -87,7 +87,7 @@ func rounding(name string, round func(float64) float64) func([]operand) operand 
 			if whole := round(values[0].Float()); math.Abs(whole) < 1<<62 {
 				return expr.IntValue(int64(whole)), nil
 			}
-			return expr.Value{}, errSurprise
+			return expr.Value{}, errNeedsBloblang
 		}, args[0].orSurprise(Float))
 	}
 }

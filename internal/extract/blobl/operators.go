@@ -35,7 +35,7 @@ func calculate(op string, left, right operand) operand {
 
 func divide(values []expr.Value) (expr.Value, error) {
 	if values[1].Float() == 0 {
-		return expr.Value{}, errSurprise
+		return expr.Value{}, errNeedsBloblang
 	}
 	return expr.FloatValue(values[0].Float() / values[1].Float()), nil
 }

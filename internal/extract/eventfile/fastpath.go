@@ -63,14 +63,14 @@ func (p *plainRows) appendRow(out, text []byte, members [][]byte, width int) (_ 
 		}
 		filled += len(cell)
 
-		follower := p.delimiter
+		terminator := p.delimiter
 		if column == width-1 {
-			follower = '\n'
+			terminator = '\n'
 			if text[at] == '\r' && at+1 < len(text) {
 				at++
 			}
 		}
-		if text[at] != follower {
+		if text[at] != terminator {
 			return nil, 0
 		}
 		at++

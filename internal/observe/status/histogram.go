@@ -42,7 +42,8 @@ func newHistogram(buckets []bucket, config *watermark.Config) *histogram {
 		return doubling
 	}
 	for _, b := range buckets {
-		if h.Measured += b.Events; b.From == 0 {
+		h.Measured += b.Events
+		if b.From == 0 {
 			h.InOrder = b.Events
 		} else {
 			events[include(b.From)] += b.Events

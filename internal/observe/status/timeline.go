@@ -46,7 +46,7 @@ func newTimeline(s *snapshot, zone *time.Location, perSource bool) *timeline {
 	t := &timeline{zone: zone, PerSource: perSource, Omissions: omissions(s)}
 	t.fit(s)
 	if s.Watermark.IsSet() {
-		t.Watermark = &tick{t.x(s.Watermark.seconds()), t.spell(s.Watermark)}
+		t.Watermark = &tick{t.x(s.Watermark.seconds()), t.timeLabel(s.Watermark)}
 	}
 	for i, source := range s.Sources {
 		t.Sources = append(t.Sources, t.sourceRow(source, i == 0 && s.SourceCount-s.IdleSources > 1))
@@ -86,7 +86,8 @@ func (t *timeline) fit(s *snapshot) {
 	for _, span := range s.Windows {
 		times = append(times, span.Start, span.End)
 	}
-	if times = slices.DeleteFunc(times, func(t instant) bool { return !t.IsSet() }); len(times) == 0 {
+	times = slices.DeleteFunc(times, func(t instant) bool { return !t.IsSet() })
+	if len(times) == 0 {
 		times = append(times, s.TakenAt)
 	}
 	first, last := slices.Min(times), slices.Max(times)
@@ -141,7 +142,7 @@ func tickStep(least float64) (step float64, layout string) {
 	return math.Ceil(least/day.Seconds()) * day.Seconds(), "Jan 2006"
 }
 
-func (t *timeline) spell(at instant) string {
+func (t *timeline) timeLabel(at instant) string {
 	local, layout := at.in(t.zone), "15:04"
 	if t.to-t.from < 5 {
 		layout = "15:04:05.999"
@@ -170,7 +171,7 @@ func (t *timeline) sourceRow(s source, slowest bool) row {
 	}
 	r, notes := t.bar(s.Name, from, newest), []string{"not heard"}
 	if s.Newest.IsSet() {
-		notes[0] = t.spell(s.Newest)
+		notes[0] = t.timeLabel(s.Newest)
 	}
 	if slowest {
 		r.Class, notes = "slowest", append(notes, "slowest")
@@ -186,7 +187,7 @@ func (t *timeline) sourceRow(s source, slowest bool) row {
 }
 
 func (t *timeline) windowRow(s span) row {
-	start, end := t.spell(s.Start), t.spell(s.End)
+	start, end := t.timeLabel(s.Start), t.timeLabel(s.End)
 	dash := "–"
 	if strings.ContainsAny(start+end, " -") {
 		dash = " – "

@@ -67,7 +67,8 @@ func (b *binder) keyPair(s *source, condition *expr.Expr) (keys [2]*expr.Expr, o
 		return keys, true
 	}
 	for side, key := range keys {
-		if keys[side], err = b.build.Cast(key, common); err != nil {
+		keys[side], err = b.build.Cast(key, common)
+		if err != nil {
 			return keys, false
 		}
 	}
@@ -125,7 +126,8 @@ func unboundedJoin(s *source, inputs [2]*relation, problem string) *syntax.Error
 		if at < 0 {
 			return err.WithFix("Its %s side has no time attribute to bound. %s", []string{"left", "right"}[side], input.timeAdvice())
 		}
-		if times[side] = input.fields[at].name; input.fields[at].table != "" {
+		times[side] = input.fields[at].name
+		if input.fields[at].table != "" {
 			times[side] = input.fields[at].table + "." + times[side]
 		}
 	}

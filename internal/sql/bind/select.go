@@ -97,7 +97,8 @@ func (s *scope) star(item *syntax.SelectItem) []field {
 	s.spend(item.Pos, len(fields))
 	if s.grouping != nil {
 		for i, f := range fields {
-			if fields[i].value = s.grouping.find(f.read()); fields[i].value == nil {
+			fields[i].value = s.grouping.find(f.read())
+			if fields[i].value == nil {
 				panic(notGrouped(item.Pos, f.name))
 			}
 		}

@@ -70,7 +70,8 @@ func storedColumn(declared *syntax.Column) TableColumn {
 }
 
 func (c *TableColumn) compute(stored *scope, value *syntax.Node) {
-	if c.unusable = stored.firstClockRead(value); c.unusable != nil {
+	c.unusable = stored.firstClockRead(value)
+	if c.unusable != nil {
 		c.unusable.Fix += " If a * selects " + c.Name + ", remove the column, or name the others."
 		c.Value = expr.NullLiteral()
 		return

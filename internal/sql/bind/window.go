@@ -73,7 +73,8 @@ func (b *binder) tableFunction(call *syntax.TableFunction) *relation {
 	lengths := map[string]*syntax.Node{}
 	for _, parameter := range append(slices.Clone(function.lengths), "OFFSET") {
 		if arg := args[parameter]; arg != nil {
-			if lengths[parameter] = arg.Value.Tree(); arg.Value == nil {
+			lengths[parameter] = arg.Value.Tree()
+			if arg.Value == nil {
 				panic(misuse(arg.Pos, "needs an INTERVAL here"))
 			}
 		}

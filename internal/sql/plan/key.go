@@ -192,7 +192,8 @@ func asKey(value *expr.Expr, from, to []*expr.Expr) (*expr.Expr, bool) {
 
 // trace finds the split that divides a node's rows by a value of theirs.
 func (f *keyFinder) trace(node bind.Node, value *expr.Expr) (split, bool) {
-	if f.terms += bind.CountTerms(value, bind.MaxTerms); f.terms > bind.MaxTerms {
+	f.terms += bind.CountTerms(value, bind.MaxTerms)
+	if f.terms > bind.MaxTerms {
 		return nil, false
 	}
 	isKey := true

@@ -16,7 +16,7 @@ type Setting struct {
 	optional bool
 }
 
-// Settings lists the header's settings as a config spells them, always the same fields in the same order
+// Settings lists the header's settings as a config standsFor them, always the same fields in the same order
 // for one component. A query is not among them.
 func (h *Header) Settings() []Setting {
 	aggregates := make([]string, len(h.Aggregates))
@@ -39,12 +39,12 @@ func (h *Header) Settings() []Setting {
 		{Field: "time", Value: choose(h.ProcessingTime, "processing", "event")},
 		{Field: "key_mapping", Value: h.Key},
 		{Field: "window.type", Value: string(w.Type)},
-		{Field: "window.size", Value: w.Size.spell()},
-		{Field: "window.slide", Value: w.Slide.spell()},
-		{Field: "window.step", Value: w.Step.spell()},
-		{Field: "window.gap", Value: Period{Duration: w.Gap}.spell()},
-		{Field: "window.split_every", Value: w.SplitEvery.spell()},
-		{Field: "window.offset", Value: Period{Duration: w.Offset}.spell()},
+		{Field: "window.size", Value: w.Size.text()},
+		{Field: "window.slide", Value: w.Slide.text()},
+		{Field: "window.step", Value: w.Step.text()},
+		{Field: "window.gap", Value: Period{Duration: w.Gap}.text()},
+		{Field: "window.split_every", Value: w.SplitEvery.text()},
+		{Field: "window.offset", Value: Period{Duration: w.Offset}.text()},
 		{Field: "window.timezone", Value: w.Timezone},
 		{Field: "watermark.scope", Value: choose(h.PerSource, "source", "global")},
 	}, sources, []Setting{
@@ -60,12 +60,12 @@ func choose(condition bool, yes, no string) string {
 	return no
 }
 
-func (p Period) spell() string {
+func (p Period) text() string {
 	return choose(p == Period{}, "", windowing.Period(p).String())
 }
 
-// spells reports whether a value of this header stands for one of today's. Format 1 squeezed the spaces in strings too.
-func (h *Header) spells(stored, today string) bool {
+// standsFor reports whether a value of this header stands for one of today's. Format 1 squeezed the spaces in strings too.
+func (h *Header) standsFor(stored, today string) bool {
 	return stored == today || h.Format == 1 && stored == strings.Join(strings.Fields(today), " ")
 }
 
@@ -84,7 +84,7 @@ func (h *Header) Accept(storedValue []byte) error {
 	before := stored.Settings()
 	for i, now := range h.Settings() {
 		was := before[i].Value
-		if now.Field != "aggregates" && !stored.spells(was, now.Value) && (!now.optional || was != "" && now.Value != "") {
+		if now.Field != "aggregates" && !stored.standsFor(was, now.Value) && (!now.optional || was != "" && now.Value != "") {
 			changes = append(changes, fmt.Sprintf("%s was `%s` and is now `%s`", now.Field, cmp.Or(was, "unset"), cmp.Or(now.Value, "unset")))
 		}
 	}

@@ -11,10 +11,10 @@ import (
 // batcher applies the input's batching to one partition. Cutting and processing
 // are apart, so that a batch that is refused can be made again from its records.
 type batcher struct {
-	cutter, processor *service.Batcher
-	multiHeader       bool
+	splitter, processor *service.Batcher
+	multiHeader         bool
 
-	// queue is fetched and not yet given out, and the cutter has had its first added.
+	// queue is fetched and not yet given out, and the splitter has had its first added.
 	queue []*kgo.Record
 	added int
 	// fetched is the last chunk, which says where the queue ends.
@@ -27,12 +27,12 @@ func newBatcher(config *inputConfig, res *service.Resources) (*batcher, error) {
 	if policy.IsNoop() {
 		return nil, nil
 	}
-	cutter, err := service.BatchPolicy{Count: policy.Count, ByteSize: policy.ByteSize, Check: policy.Check, Period: policy.Period}.NewBatcher(res)
+	splitter, err := service.BatchPolicy{Count: policy.Count, ByteSize: policy.ByteSize, Check: policy.Check, Period: policy.Period}.NewBatcher(res)
 	if err != nil {
 		return nil, err
 	}
 	processor, err := policy.NewBatcher(res)
-	return &batcher{cutter: cutter, processor: processor, multiHeader: config.multiHeader}, err
+	return &batcher{splitter: splitter, processor: processor, multiHeader: config.multiHeader}, err
 }
 
 // gather returns the next whole batch, or an empty chunk that stays at from.
@@ -50,12 +50,12 @@ func (b *batcher) gather(from position, fetch func() (chunk, error)) (chunk, err
 		b.added++
 		msg := service.NewMessage(record.Value)
 		setMetadata(msg, record, record.Topic, int(record.Partition), b.fetched.end, b.multiHeader)
-		if b.cutter.Add(msg) {
+		if b.splitter.Add(msg) {
 			return b.take(b.added), nil
 		}
 	}
 	// A period that has passed is given as a nanosecond.
-	if wait, hasPeriod := b.cutter.UntilNext(); hasPeriod && wait <= time.Nanosecond {
+	if wait, hasPeriod := b.splitter.UntilNext(); hasPeriod && wait <= time.Nanosecond {
 		return b.take(b.added), nil
 	}
 	return chunk{next: from, end: b.fetched.next.offset}, nil
@@ -67,7 +67,7 @@ func (b *batcher) take(count int) chunk {
 	if len(b.queue) > 0 {
 		taken.next = taken.next.after(taken.records[count-1])
 	}
-	_, _ = b.cutter.Flush(context.Background()) // It has no processor that could fail.
+	_, _ = b.splitter.Flush(context.Background()) // It has no processor that could fail.
 	return taken
 }
 

@@ -149,7 +149,7 @@ func (g *grouper) add(event *windowing.Event) (windowing.Outcome, error) {
 	return outcome, nil
 }
 
-var _ operator.Judge = (*grouper)(nil)
+var _ operator.LateClassifier = (*grouper)(nil)
 
 // IsLate leaves a row whose time cannot be used to Process, which says why.
 func (g *grouper) IsLate(row *operator.Row) bool {

@@ -95,11 +95,11 @@ func (w *window) Status() operator.Status {
 }
 
 var (
-	_ operator.Lister     = (*window)(nil)
-	_ operator.Aggregator = (*window)(nil)
-	_ operator.Retainer   = (*window)(nil)
-	_ operator.Packer     = (*window)(nil)
-	_ operator.Judge      = (*window)(nil)
+	_ operator.Lister         = (*window)(nil)
+	_ operator.Aggregator     = (*window)(nil)
+	_ operator.Retainer       = (*window)(nil)
+	_ operator.Packer         = (*window)(nil)
+	_ operator.LateClassifier = (*window)(nil)
 )
 
 func (w *window) Open() iter.Seq[windowing.OpenWindow] { return w.windows.Open() }

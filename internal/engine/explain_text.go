@@ -8,8 +8,8 @@ import (
 	"example.com/tidemark/internal/observe/printable"
 )
 
-// spell writes a time in the windows' zone, as briefly as is clear beside another.
-func (e *Engine) spell(t, beside int64) string {
+// briefTime writes a time in the windows' zone, as briefly as is clear beside another.
+func (e *Engine) briefTime(t, beside int64) string {
 	zone := cmp.Or(e.config.Windows.Zone, time.UTC)
 	at, layout := time.Unix(0, t).In(zone), "15:04"
 	if at.Second() != 0 || at.Nanosecond() != 0 {
@@ -23,7 +23,7 @@ func (e *Engine) spell(t, beside int64) string {
 	return at.Format(layout)
 }
 
-func spellSilence(d time.Duration) string {
+func briefSilence(d time.Duration) string {
 	switch {
 	case d < time.Second:
 		return "0 s"
