@@ -32,7 +32,7 @@ var comparisons = []comparison{
 	{"memory/top", scriptMemory("top")},
 	{"memory/over", scriptMemory("over")},
 	{"memory/join", scriptMemory("join")},
-	{"memory/tumbling", windowMemory("tumbling")},
+	{"scale/footprint", windowMemory("tumbling")},
 	{"scale/open-windows", (*bench).openWindows},
 	{"scale/engine", (*bench).engine},
 	{"scale/one-event", (*bench).oneEvent},
