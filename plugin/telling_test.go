@@ -58,23 +58,34 @@ func TestMetricsShowAFailingOutputAndCommits(t *testing.T) {
 	})
 }
 
-func TestFirstProblemWarnsAndLaterOnesAreSummedUp(t *testing.T) {
+func TestFirstProblemIsLoggedAndLaterOnesAreSummedUp(t *testing.T) {
 	inEach(t, confirming, func(t *testing.T, m mounting) {
 		p := start(t, m.with(byTime+`window: {size: 10s}, watermark: {max_out_of_orderness: 0s, idle_timeout: 1s, advance_when_idle: true},
     late: {output: {drop: {}}}`))
 		p.send(at(20), at(1), at(2), at(3), text("{"), text(`{"t":"last"}`))
 		pass(time.Second)
-		first := p.log.with("level=WARN")
+		first := p.log.with("An event was")
 		pass(3 * time.Minute)
 		p.end()
 
 		require.Len(t, first, 2)
-		assert.Regexp(t, `late.*19s behind the watermark.*to late\.output.*max_out_of_orderness.*allowed_lateness`, first[0])
-		assert.Regexp(t, `rejected.*timestamp_mapping.*pipeline`, first[1])
-		later := p.log.with("level=WARN")[2:]
+		assert.Regexp(t, `level=INFO.*late.*19s behind the watermark.*to late\.output.*max_out_of_orderness.*allowed_lateness`, first[0])
+		assert.Regexp(t, `level=WARN.*rejected.*timestamp_mapping.*pipeline`, first[1])
+		later := p.log.with("level=WARN")[1:]
 		require.Len(t, later, 2)
 		assert.Regexp(t, `3 of 6 events in the last 1m0s were late.*17s behind`, later[0])
 		assert.Regexp(t, `2 of 6 events in the last 1m0s were rejected.*last`, later[1])
+	})
+}
+
+func TestFirstLateEventWarnsWithoutALateOutput(t *testing.T) {
+	inEach(t, confirming, func(t *testing.T, m mounting) {
+		p := start(t, m.with(byTime+`window: {size: 10s}, watermark: {max_out_of_orderness: 0s}`))
+		p.send(at(20), at(1), at(2))
+		p.end()
+		warnings := p.log.with("level=WARN")
+		require.Len(t, warnings, 1)
+		assert.Regexp(t, `An event was late.*19s behind the watermark.*pipeline`, warnings[0])
 	})
 }
 
