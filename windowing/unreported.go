@@ -55,12 +55,23 @@ func (w *Windows) Unreported() (count int) {
 	for k := range w.keys.all() {
 		var events movingSum
 		for window := range w.unfired(k) {
+			if w.pending.hasFlushed(k, window) {
+				continue
+			}
 			if r := k.recordOf(window); r == nil || r.events != events.moveTo(k, window, eventsOf) {
 				count++
 			}
 		}
 	}
 	return count
+}
+
+// hasFlushed reports whether a paused Flush has passed a window. Its record may not show that yet.
+func (p *pendingWork) hasFlushed(k *keyState, window Window) bool {
+	if !p.reporting || p.timing != Flush || len(p.taken) == 0 {
+		return false
+	}
+	return window.End < p.end || window.End == p.end && k.key < p.taken[0].state.key
 }
 
 func (w *Windows) touch(k *keyState, t int64) {

@@ -90,6 +90,27 @@ func checkEdges(t *testing.T, config Config) {
 	}
 }
 
+func TestUnreportedLeavesOutWhatAPausedFlushHasEmitted(t *testing.T) {
+	for _, config := range []Config{
+		{Kind: Sliding, Size: Period{Duration: 20}, Slide: Period{Duration: 10}},
+		{Kind: Session, Gap: 5},
+	} {
+		windows := newWindows(t, config)
+		for i := range 12 {
+			_, err := windows.Add(&Event{Key: fmt.Append(nil, i%4), Time: int64(i / 3 * 10)}, nil)
+			require.NoError(t, err)
+		}
+		left, isFull := windows.Unreported(), false
+		windows.PauseWhen(func() bool { return isFull })
+		for left > 0 {
+			isFull = false
+			windows.Flush(func(*Result) { left, isFull = left-1, true })
+			require.True(t, isFull)
+			require.Equal(t, left, windows.Unreported(), config.Kind)
+		}
+	}
+}
+
 func TestAddRefusesTheWrongNumberOfValues(t *testing.T) {
 	outcome, err := newWindows(t, Config{Kind: Session, Gap: 1}).Add(&Event{Values: []Value{Present()}}, nil)
 	require.Equal(t, Refused, outcome)
