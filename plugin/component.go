@@ -96,6 +96,7 @@ func (c *component) open(ctx context.Context) error {
 	c.guard = c.guardMemory(abort)
 	err := c.start(ctx)
 	if err == nil {
+		c.guard.hasStarted.Store(true)
 		return nil
 	}
 	c.guard.end()

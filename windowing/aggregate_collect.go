@@ -11,6 +11,8 @@ import (
 type lists struct {
 	bags
 	name []byte
+	// longest is the most bytes that a list has had.
+	longest int
 }
 
 const momentSize = 16
@@ -22,6 +24,18 @@ func (c *lists) add(r row, value *Value, at moment) {
 	c.name = binary.BigEndian.AppendUint64(c.name, uint64(at.arrival))
 	c.name = append(c.name, value.json...)
 	addElement(&c.bags, r, c.name, 1)
+	c.longest = max(c.longest, c.at[r].nameBytes)
+}
+
+// LongestLists is about the most bytes that Add has given to the collect aggregates of
+// one slice or session. A result needs that much again, in one piece.
+func (w *Windows) LongestLists() (bytes int64) {
+	for _, c := range w.table.columns {
+		if collect, ok := c.(*lists); ok {
+			bytes += int64(collect.longest)
+		}
+	}
+	return bytes
 }
 
 func (c *lists) growth(r row, value *Value, _ moment) int {
@@ -51,7 +65,8 @@ func (c *lists) render(out []byte, r row) []byte {
 	if len(c.elementsOf(r)) == 0 {
 		return append(out, "null"...)
 	}
-	out = append(out, '[')
+	// Growing by steps would leave several copies of a long list to the collector.
+	out = append(slices.Grow(out, c.at[r].nameBytes), '[')
 	for value := range c.list(r) {
 		out = append(append(out, value...), ',')
 	}

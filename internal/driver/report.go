@@ -16,6 +16,8 @@ import (
 type Report struct {
 	Ledger engine.Ledger
 	Gauges engine.Gauges
+	// LongestLists is engine.Engine.LongestLists.
+	LongestLists int64
 	// Reason says why the oldest open window is still open, or what blocks the input.
 	Reason      engine.Reason
 	Undelivered emit.Counts
@@ -43,6 +45,7 @@ func (r *Report) Add(other *Report) {
 	r.Gauges.Add(other.Gauges)
 	r.Undelivered.Add(other.Undelivered)
 	r.SetAside += other.SetAside
+	r.LongestLists = max(r.LongestLists, other.LongestLists)
 	r.DeliveryStalled, r.CommitStalled = max(r.DeliveryStalled, other.DeliveryStalled), max(r.CommitStalled, other.CommitStalled)
 	r.CommitLatency = max(r.CommitLatency, other.CommitLatency)
 	if other.explainsMore(r) {
@@ -79,6 +82,7 @@ func (d *Driver) Report() Report {
 	defer d.mu.Unlock()
 	r, status := d.carriedOver(nil), d.outbox.Status()
 	r.Gauges, r.Reason, r.Undelivered = d.engine.Gauges(), d.engine.Explain(), status.Undelivered
+	r.LongestLists = d.engine.LongestLists()
 	r.Problems = slices.Concat(d.problems.late, d.problems.rejected)
 	r.SetAside, r.DeliveryStalled, r.CommitStalled = status.SetAside, status.Stuck, d.committer.busyFor()
 	if why := d.whyBlocked(&status); why != "" {

@@ -33,6 +33,16 @@ func (s *shard) bytes() int64 {
 	return total
 }
 
+// LongestLists is about the size of the largest result that collect aggregates have made ready so far.
+func (e *Engine) LongestLists() (bytes int64) {
+	for _, s := range e.shards {
+		for _, running := range s.graph.Operators() {
+			bytes = max(bytes, running.Status().LongestLists)
+		}
+	}
+	return bytes
+}
+
 // recount follows any change to a shard, so that no event has to look at them all.
 func (s *shard) recount() {
 	if s.engine.config.MaxStateBytes != 0 {

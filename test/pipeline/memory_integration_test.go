@@ -6,6 +6,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/json"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,6 +19,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
+
+var smallCapMiB = flag.Int("cap", 400, "the memory, in MiB, of the drills that do not always run under 1 GiB")
 
 // memoryInput is a stream whose state outgrows 1 GiB. All of its events fall in one window of time.
 type memoryInput struct {
@@ -51,12 +54,14 @@ type memoryDrill struct {
 	directory string
 }
 
+func (d memoryDrill) goLimitMiB() int { return d.capMiB - 124 }
+
 func (d memoryDrill) events() int { return d.input.events * d.capMiB / 1024 }
 
 // run feeds the first events, or as many as it takes, and returns the process once it has ended.
 func (d memoryDrill) run(fields string, events int) *process {
 	d.t.Helper()
-	d.t.Setenv("GOMEMLIMIT", fmt.Sprint(d.capMiB-124, "MiB"))
+	d.t.Setenv("GOMEMLIMIT", fmt.Sprint(d.goLimitMiB(), "MiB"))
 	p := run(d.t, d.directory, "shutdown_timeout: 10m\ninput: {stdin: {scanner: {line_chunks: {}}}}\n"+
 		asBuffer(tenByTime+", unarchive: lines, "+d.input.fields+fields+", rejected: {output: {drop: {}}}", "{file: {path: results.jsonl}}"))
 	peak := watchPeak(p)
@@ -116,36 +121,42 @@ func (d memoryDrill) eventsInResults() (events int) {
 	return events
 }
 
-func (d memoryDrill) maxStateBytes() string {
-	return fmt.Sprintf(", limits: {max_state_bytes: %dMiB}", d.capMiB*450/1024)
+func maxStateBytes(mebibytes int) string {
+	return fmt.Sprintf(", limits: {max_state_bytes: %dMiB}", mebibytes)
 }
 
-func (d memoryDrill) stopsAndLosesNothingStored() {
-	counted := 0
-	for range 2 {
-		p := d.run(withState, d.events())
-		requireStoppedForMemory(p)
-		counted += booked(p, "counted")
-	}
-	require.Positive(d.t, counted)
+// fillState runs until the process stops for memory, and returns how many events it added to the state.
+func (d memoryDrill) fillState() int {
+	p := d.run(withState, d.events())
+	requireStoppedForMemory(p)
 	assert.NoFileExists(d.t, filepath.Join(d.directory, "results.jsonl"))
+	return booked(p, "counted")
+}
+
+// requireStored flushes the state with ample memory.
+func (d memoryDrill) requireStored(events int) {
+	require.Positive(d.t, events)
+	d.capMiB *= 12
+	p := d.run(withState+", emit: {on_shutdown: flush, archive: lines}", 0)
+	p.requireSuccess(p.wait())
+	require.Equal(d.t, events, d.eventsInResults())
+}
+
+func (d memoryDrill) stopsAndLosesNothingStored() { d.requireStored(d.fillState()) }
+
+func (d memoryDrill) stopsAgainUntilItHasALimit() {
+	counted := d.fillState() + d.fillState()
 
 	smaller := d
 	smaller.capMiB = d.capMiB * 3 / 5
-	p := smaller.run(withState, 0)
-	requireStoppedForMemory(p)
+	requireStoppedForMemory(smaller.run(withState, 0))
 
-	// The advice in the message lets it go on.
-	p = d.run(withState+d.maxStateBytes(), counted+10)
+	// The advice in the message lets it go on. The limit is low, so that the state is surely past it.
+	p := d.run(withState+maxStateBytes(d.goLimitMiB()/8), counted+10)
 	p.requireSuccess(p.wait())
 	assert.Equal(d.t, counted, booked(p, "duplicate"))
 	assert.Equal(d.t, 10, booked(p, "rejected"))
-
-	larger := d
-	larger.capMiB = 12 * d.capMiB
-	p = larger.run(withState+", emit: {on_shutdown: flush, archive: lines}", 0)
-	p.requireSuccess(p.wait())
-	assert.Equal(d.t, counted, d.eventsInResults())
+	d.requireStored(counted)
 }
 
 func (d memoryDrill) stopsAndFlushes() {
@@ -155,7 +166,7 @@ func (d memoryDrill) stopsAndFlushes() {
 }
 
 func (d memoryDrill) rejectsAlikeAcrossRestarts() {
-	fields := withState + d.maxStateBytes()
+	fields := withState + maxStateBytes(d.goLimitMiB()/2)
 	unbroken := d.run(fields, d.events())
 	unbroken.requireSuccess(unbroken.wait())
 	counted := booked(unbroken, "counted")
@@ -171,20 +182,26 @@ func (d memoryDrill) rejectsAlikeAcrossRestarts() {
 	}
 }
 
-func drillMemory(t *testing.T, input memoryInput, capMiB int) {
-	for name, story := range map[string]func(memoryDrill){
-		"with state":    memoryDrill.stopsAndLosesNothingStored,
-		"without state": memoryDrill.stopsAndFlushes,
-		"with a limit":  memoryDrill.rejectsAlikeAcrossRestarts,
-	} {
-		t.Run(name, func(t *testing.T) { story(memoryDrill{t, input, capMiB, t.TempDir()}) })
+func drillEachInput(t *testing.T, capMiB int, story func(memoryDrill)) {
+	for _, input := range memoryInputs {
+		t.Run(input.name, func(t *testing.T) { story(memoryDrill{t, input, capMiB, t.TempDir()}) })
 	}
 }
 
 func TestEachInputUnderOneGiB(t *testing.T) {
-	for _, input := range memoryInputs {
-		t.Run(input.name, func(t *testing.T) { drillMemory(t, input, 1024) })
-	}
+	drillEachInput(t, 1024, memoryDrill.stopsAndLosesNothingStored)
+}
+
+func TestEachInputStopsAgainUntilItHasALimit(t *testing.T) {
+	drillEachInput(t, *smallCapMiB, memoryDrill.stopsAgainUntilItHasALimit)
+}
+
+func TestEachInputIsFlushedWithoutState(t *testing.T) {
+	drillEachInput(t, *smallCapMiB, memoryDrill.stopsAndFlushes)
+}
+
+func TestEachInputIsRejectedAlikeAcrossRestarts(t *testing.T) {
+	drillEachInput(t, *smallCapMiB, memoryDrill.rejectsAlikeAcrossRestarts)
 }
 
 func TestStateLessThanDoublesTheMemoryOfALongFiring(t *testing.T) {

@@ -92,6 +92,8 @@ type Status struct {
 	Input int
 	// Needs is the lowest watermark that releases Next.
 	Needs int64
+	// LongestLists is windowing.Windows.LongestLists, where the operator has windows.
+	LongestLists int64
 }
 
 // Stateless gives an operator that keeps nothing every method but Process.

@@ -91,7 +91,10 @@ func (w *window) Bytes() int64                          { return w.windows.Bytes
 
 func (w *window) Status() operator.Status {
 	next, waiting := w.windows.NextToFire()
-	return operator.Status{Held: w.windows.Cells(), Waiting: waiting, Next: next, Needs: w.plan.Reaches(next.End)}
+	return operator.Status{
+		Held: w.windows.Cells(), Waiting: waiting, Next: next, Needs: w.plan.Reaches(next.End),
+		LongestLists: w.windows.LongestLists(),
+	}
 }
 
 var (
