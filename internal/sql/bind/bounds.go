@@ -49,7 +49,7 @@ func (r *relation) windowSortedBy(at syntax.Position, keys []SortKey) *Window {
 		return other != nil && other.Time == w.Time || isColumn(value, w.Time)
 	}
 	// The windows of a CUMULATE share their start, so the next key orders them.
-	thenByEnd := len(keys) == 1 || !keys[1].Descending && (endsWindow(keys[1].Value))
+	thenByEnd := len(keys) == 1 || !keys[1].Descending && endsWindow(keys[1].Value)
 	if w.isMixed || w.Shape.Kind == windowing.Session || w.Shape.Kind == windowing.Cumulative && !thenByEnd {
 		panic(syntax.Errorf(at, "these windows differ in length, so they do not close in the order of their starts").WithFix("Start ORDER BY with the window's end."))
 	}

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/expr"
-	"example.com/tidemark/windowing"
+	"example.com/tidemark/internal/observe/printable"
 )
 
 var infixOperators = strings.Fields("+ - * / % || = <> < <= > >= AND OR LIKE")
@@ -30,7 +30,7 @@ func (q *Query) DescribeWith(e *expr.Expr, name func(ColumnID) string) string {
 	case e.IsConstant() && e.Value.IsNull():
 		return "NULL"
 	case e.IsConstant() && e.Type.Kind == expr.Interval:
-		return Spell(time.Duration(e.Value.Int()))
+		return printable.Duration(time.Duration(e.Value.Int()))
 	case e.IsConstant() && e.Type.Kind == expr.String:
 		return "'" + strings.ReplaceAll(e.Value.Text(), "'", "''") + "'"
 	case e.IsConstant():
@@ -60,9 +60,4 @@ func (q *Query) DescribeAll(values []*expr.Expr) (texts []string) {
 		texts = append(texts, q.Describe(value))
 	}
 	return texts
-}
-
-// Spell writes a length of time as a config does, as 2h and not 2h0m0s.
-func Spell(length time.Duration) string {
-	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(windowing.Period{Duration: length}.String())
 }

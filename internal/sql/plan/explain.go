@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/sql/bind"
 	"example.com/tidemark/windowing"
 )
@@ -50,7 +51,7 @@ func (p *planner) tableNotes(table Table) []string {
 	} else if p.stateful > 0 {
 		late = "a row whose windows have all fired"
 	}
-	return []string{reads, fmt.Sprintf("watermark: the latest %s less %s", table.TimeName(), bind.Spell(table.Delay)), "late: " + late}
+	return []string{reads, fmt.Sprintf("watermark: the latest %s less %s", table.TimeName(), printable.Duration(table.Delay)), "late: " + late}
 }
 
 func (p *planner) keyNote(keys []*expr.Expr) string {
@@ -69,7 +70,7 @@ func (p *planner) windowNote(window *bind.Window) string {
 	text := fmt.Sprintf("window: %s on %s, ", shape.Kind, p.query.Columns[window.EventTime].Name)
 	switch shape.Kind {
 	case windowing.Session:
-		return text + "with a gap of " + bind.Spell(shape.Gap)
+		return text + "with a gap of " + printable.Duration(shape.Gap)
 	case windowing.Sliding:
 		text += fmt.Sprintf("%s long, every %s", spellPeriod(shape.Size), spellPeriod(shape.Slide))
 	case windowing.Cumulative:
@@ -78,7 +79,7 @@ func (p *planner) windowNote(window *bind.Window) string {
 		text += spellPeriod(shape.Size) + " long"
 	}
 	if shape.Offset != 0 {
-		text += ", offset by " + bind.Spell(shape.Offset)
+		text += ", offset by " + printable.Duration(shape.Offset)
 	}
 	if shape.Zone != nil {
 		text += ", in " + shape.Zone.String()
@@ -90,7 +91,7 @@ func (p *planner) windowNote(window *bind.Window) string {
 func (p *planner) untilTTL(what string, keys []*expr.Expr) string {
 	switch {
 	case p.query.TTL != 0:
-		return "until " + bind.Spell(p.query.TTL) + " after its last write"
+		return "until " + printable.Duration(p.query.TTL) + " after its last write"
 	case len(keys) == 0:
 		return "for ever"
 	}
@@ -102,5 +103,5 @@ func spellPeriod(period windowing.Period) string {
 	if period.Months != 0 {
 		return period.String()
 	}
-	return bind.Spell(period.Duration)
+	return printable.Duration(period.Duration)
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/sql/bind"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
@@ -35,7 +36,7 @@ func (p *planner) holdBack(s *stream, lag int64) *stream {
 		newOperator := p.Nodes[index].New
 		p.Nodes[index].New = func(context operator.Context) operator.Operator { return heldBack{newOperator(context), lag} }
 		p.Nodes[index].HeldBack = lag
-		p.notes[index] = append(p.notes[index], "watermark: held back by "+bind.Spell(time.Duration(lag)))
+		p.notes[index] = append(p.notes[index], "watermark: held back by "+printable.Duration(time.Duration(lag)))
 	}
 	return s
 }

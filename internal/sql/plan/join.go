@@ -7,6 +7,7 @@ import (
 
 	"example.com/tidemark/internal/engine/operator/join"
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/sql/bind"
 	"example.com/tidemark/internal/sql/syntax"
 	"example.com/tidemark/windowing"
@@ -83,7 +84,7 @@ func intervalNotes(n *bind.Join, fields [2][]expr.Field) []string {
 		if reach <= 0 {
 			return "until the watermark is past its time"
 		}
-		return "until the watermark is " + bind.Spell(time.Duration(reach)) + " past its time"
+		return "until the watermark is " + printable.Duration(time.Duration(reach)) + " past its time"
 	}
 	emits := "emits: a pair as soon as both rows have come"
 	if outerName(n) != "" {
@@ -94,7 +95,7 @@ func intervalNotes(n *bind.Join, fields [2][]expr.Field) []string {
 
 func (p *planner) versionLife(n *bind.Join, lower int64) string {
 	if lower == n.Lower && lower != math.MinInt64 {
-		return "for at most " + bind.Spell(time.Duration(max(-lower, 0))) + ", the time bound in ON"
+		return "for at most " + printable.Duration(time.Duration(max(-lower, 0))) + ", the time bound in ON"
 	}
 	return p.untilTTL("the temporal join", n.Sides[1].Keys)
 }

@@ -11,6 +11,7 @@ import (
 	"example.com/tidemark/internal/engine/operator/sorter"
 	"example.com/tidemark/internal/engine/operator/top"
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/sql/bind"
 	"example.com/tidemark/internal/sql/syntax"
 )
@@ -76,7 +77,7 @@ func (p *planner) over(n *bind.Over, wanted demand) *stream {
 	case n.Frame.Rows:
 		notes = append(notes, fmt.Sprintf("%seach key's last %d rows, %s", keeps, n.Frame.Preceding+1, p.untilTTL("OVER", n.Partition)))
 	default:
-		notes = append(notes, keeps+"each row, for "+bind.Spell(time.Duration(n.Frame.Preceding)))
+		notes = append(notes, keeps+"each row, for "+printable.Duration(time.Duration(n.Frame.Preceding)))
 	}
 	if lagged != nil {
 		notes = append(notes, "keeps: what "+listed(lagged)+" needs of each key's last rows, "+p.untilTTL("OVER", n.Partition))

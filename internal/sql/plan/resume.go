@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/sql/bind"
 )
 
@@ -43,7 +44,7 @@ func (p *planner) resume(stored *bind.Query) (err error) {
 	case earlier != nil && stored.Zone.String() != p.query.Zone.String():
 		return fmt.Errorf("'%s' is %s, and was %s", bind.ZoneKey, p.query.Zone, stored.Zone)
 	case earlier != nil && stored.TTL != p.query.TTL:
-		return fmt.Errorf("'%s' is %s, and was %s", bind.TTLKey, bind.Spell(p.query.TTL), bind.Spell(stored.TTL))
+		return fmt.Errorf("'%s' is %s, and was %s", bind.TTLKey, printable.Duration(p.query.TTL), printable.Duration(stored.TTL))
 	}
 
 	p.onLastState = func(node bind.Node, wanted demand) *stream {
