@@ -133,7 +133,7 @@ func TestTheLastResultOfAFiringHasTheNewBound(t *testing.T) {
 			}
 			last := results[len(results)-1]
 			horizon := secondOf(t, metadataOf(last, "watermark")) - cfg.Engine.Windows.AllowedLateness.Seconds()
-			require.EqualValues(t, boundedWindows[window](int(horizon)), secondOf(t, metadataOf(last, "complete_until")), last)
+			require.InDelta(t, boundedWindows[window](int(horizon)), secondOf(t, metadataOf(last, "complete_until")), 0, last)
 			checked++
 		}
 		assert.Greater(t, checked, 10)

@@ -79,7 +79,8 @@ func (a *archive) take(atOnce bool) (text []byte, later func() []byte) {
 
 func allLines(text []byte) []byte       { return text }
 func allButLastLine(text []byte) []byte { return slices.Clip(text[:bytes.LastIndexByte(text, '\n')]) }
-func lastLine(text []byte) []byte       { return bytes.Clone(text[bytes.LastIndexByte(text, '\n')+1:]) }
+
+func lastLine(text []byte) []byte { return bytes.Clone(text[bytes.LastIndexByte(text, '\n')+1:]) }
 
 // archiveEncoder writes the text of archives, for one goroutine. The one that fires windows is the
 // busiest, so most are left to the committer, or with no store to the output's writer.

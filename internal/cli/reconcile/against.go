@@ -3,7 +3,6 @@ package reconcile
 import (
 	"cmp"
 	"fmt"
-
 	"slices"
 	"strings"
 	"time"

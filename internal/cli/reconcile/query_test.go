@@ -51,7 +51,8 @@ func TestTheLateRowsBehindAQuerysDifferences(t *testing.T) {
 		"one of its hops": {strings.Replace(summed, "TUMBLE(TABLE a, DESCRIPTOR(t),", "HOP(TABLE a, DESCRIPTOR(t), INTERVAL '5' SECOND,", 1), replaytest.At(6, 12, 7), "", []string{"both a:3"}},
 		"an outer join": {
 			tables + "SELECT a.t, b.t AS paid FROM a LEFT JOIN b ON a.k = b.k AND b.t BETWEEN a.t AND a.t + INTERVAL '5' SECOND",
-			replaytest.At(1, 100), replaytest.At(101, 2), []string{"both b:2"},
+			replaytest.At(1, 100), replaytest.At(101, 2),
+			[]string{"both b:2"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

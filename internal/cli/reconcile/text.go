@@ -121,7 +121,7 @@ func eventRows(events []eventReport, all bool) (rows [][]string) {
 		if i == shownEvents && !all {
 			return append(rows, []string{"…", "and " + subcommand.Count(int64(len(events)-i), "more event")})
 		}
-		rows = append(rows, []string{event.Place.String(), fmt.Sprintf("%s, stamped %s: %s", strings.ReplaceAll(event.Kind, "_", " "), event.Time, event.Detail)})
+		rows = append(rows, []string{fmt.Sprint(event.Place), fmt.Sprintf("%s, stamped %s: %s", strings.ReplaceAll(event.Kind, "_", " "), event.Time, event.Detail)})
 	}
 	return rows
 }

@@ -79,6 +79,6 @@ func TestProcessorsMaySetAndReadMetadata(t *testing.T) {
 	require.NoError(t, err)
 	defer log.Close()
 	require.NoError(t, log.Each(func(event *replay.Event) { assert.Equal(t, `"A"`, string(event.Key)) }))
-	assert.EqualValues(t, 1, log.Sources[0].Events)
+	assert.Equal(t, 1, log.Sources[0].Events)
 	assert.NotContains(t, strings.Join(log.Notes, ""), "metadata")
 }

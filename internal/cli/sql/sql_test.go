@@ -54,7 +54,7 @@ func TestLateAndRejectedRowsAreCountedAndKept(t *testing.T) {
 }
 
 func TestAFileForLateRowsIsReplacedOnlyIfNoRowIsLost(t *testing.T) {
-	const yesterday = `{"shop":"a","amount":9,"ts":"2024-12-31 00:00:00"}` + "\n"
+	yesterday := strings.Replace(sale(0, "9"), "2025-01-01", "2024-12-31", 1)
 	clitest.InFolder(t, "q.sql", perMinute, "sales.jsonl", sale(1, "1")+sale(70, "2")+sale(2, "4"), "late", yesterday)
 	got := connectSQL(t, "", "q.sql --late late")
 	assert.Equal(t, 2, got.Code)

@@ -257,7 +257,7 @@ func TestNoEventWaitsOnASlowPipe(t *testing.T) {
 		require.NoError(t, err)
 		chunk, err := r.Next()
 		require.NoError(t, err)
-		assert.Equal(t, "{\"t\":\"1\"}\n", string(chunk.Text))
+		assert.Equal(t, []string{`{"t":"1"}`, ""}, strings.Split(string(chunk.Text), "\n"))
 	}
 }
 
