@@ -66,7 +66,7 @@ func ReadScript(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
+	defer func() { _ = file.Close() }()
 	text, err := io.ReadAll(io.LimitReader(transform.NewReader(file, unicode.BOMOverride(transform.Nop)), sql.MaxScriptBytes+1))
 	return string(text), err
 }

@@ -71,9 +71,7 @@ func TestExpressionsGiveFlinksTypesAndValues(t *testing.T) {
 	table, samples := clitest.Read(t, "testdata/samples.sql"), lines(clitest.Read(t, "testdata/samples.jsonl"))
 	for _, flink := range flinksAnswers(t) {
 		compiled, err := replay.ParseScript(table + "SELECT " + flink.SQL + " AS v FROM samples")
-		if !assert.NoError(t, err, flink.SQL) {
-			continue
-		}
+		require.NoError(t, err, flink.SQL)
 		r := newRig(t, *compiled.Config, nil)
 		want := []string{stringType.ReplaceAllString(flink.Type, "STRING")}
 		got := []string{stringType.ReplaceAllString(r.config.Query.Columns[0].Type.String(), "STRING")}

@@ -59,7 +59,7 @@ func TestAFileForLateRowsIsReplacedOnlyIfNoRowIsLost(t *testing.T) {
 	got := connectSQL(t, "", "q.sql --late late")
 	assert.Equal(t, 2, got.Code)
 	assert.Contains(t, got.Stderr, "--force")
-	assert.Equal(t, yesterday, clitest.Read(t, "late"))
+	assert.Equal(t, yesterday, clitest.Read(t, "late")) //nolint:testifylint // The bytes must be the same.
 
 	assert.Equal(t, 0, connectSQL(t, "", "q.sql --late late --force").Code)
 	assert.Equal(t, sale(2, "4"), clitest.Read(t, "late"))

@@ -1,4 +1,4 @@
-// Package headroom, once imported, makes garbage collections rarer while the heap is small.
+// Package headroom makes garbage collections rarer while the heap is small, once it is imported.
 // Each one marks all of Benthos, and by default a quick input would cause one every 10 MB.
 //
 // It does nothing if GOGC is set, and leaves off if the program sets a percentage of its own.

@@ -196,6 +196,7 @@ func TestValuesOfTheBinary(t *testing.T) {
 	p.await(`"received":4,`)
 
 	_, body := p.get("windows.json", ` "\u0065u"`)
+	//nolint:testifylint // JSONEq would round the sum to a float.
 	assert.Equal(t, `{"windows":[`+
 		`{"window_id":"2025-06-27T10:00:00Z/2025-06-27T10:05:00Z/\"eu\"","window_start":"2025-06-27T10:00:00Z","window_end":"2025-06-27T10:05:00Z","key":"eu","revenue":5,"timing":"on_time","revision":0},`+
 		`{"window_id":"2025-06-27T10:05:00Z/2025-06-27T10:10:00Z/\"eu\"","window_start":"2025-06-27T10:05:00Z","window_end":"2025-06-27T10:10:00Z","key":"eu","revenue":9007199254740994.10,"timing":"early","revision":0}`+

@@ -131,8 +131,8 @@ func TestStoredBytesNeverChangeAndDamageIsNoticed(t *testing.T) {
 	key, value := []byte("r\x02k\x80\x00\x00\x00\x00\x00\x00\x05o"), []byte("\x04\x06\x02\x02ab")
 	require.Equal(t, disk{string(key): value}, stored)
 
-	assert.ErrorIs(t, rowstore.New('r', true).Restore(key[:9], value), wire.ErrDamaged)
-	assert.ErrorIs(t, rowstore.New('r', true).Restore(key, value[:5]), wire.ErrDamaged)
+	require.ErrorIs(t, rowstore.New('r', true).Restore(key[:9], value), wire.ErrDamaged)
+	require.ErrorIs(t, rowstore.New('r', true).Restore(key, value[:5]), wire.ErrDamaged)
 	assert.ErrorIs(t, rowstore.New('s', true).Restore(key, value), wire.ErrDamaged)
 }
 
