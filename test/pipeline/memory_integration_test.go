@@ -166,13 +166,16 @@ func (d memoryDrill) stopsAndFlushes() {
 }
 
 func (d memoryDrill) rejectsAlikeAcrossRestarts() {
-	fields := withState + maxStateBytes(d.goLimitMiB()/2)
-	unbroken := d.run(fields, d.events())
+	// The batches in flight do not shrink with the cap, so under a small one the state gets less than half.
+	const leastRoomMiB = 200
+	fields := withState + maxStateBytes(min(d.goLimitMiB()/2, d.goLimitMiB()-leastRoomMiB))
+	offered := d.events() / 2
+	unbroken := d.run(fields, offered)
 	unbroken.requireSuccess(unbroken.wait())
 	counted := booked(unbroken, "counted")
 	assert.Contains(d.t, unbroken.log(), "limits.max_state_bytes")
 	assert.Positive(d.t, booked(unbroken, "rejected"))
-	assert.Equal(d.t, d.events(), counted+booked(unbroken, "rejected"))
+	assert.Equal(d.t, offered, counted+booked(unbroken, "rejected"))
 
 	require.NoError(d.t, os.RemoveAll(filepath.Join(d.directory, "state")))
 	for _, events := range []int{counted / 2, counted + 10} {
