@@ -212,7 +212,8 @@ func (c *component) close(ctx context.Context, flush bool) {
 	c.outputs = nil
 
 	c.log.Infof("Ledger: %s", &report.Ledger)
-	if report.Ledger.Received() == 0 {
+	// On Kafka a process may well get no event, as a standby does.
+	if report.Ledger.Received() == 0 && c.config.PartitionsFrom == "" {
 		c.log.Warn("No event was received. If the input is a file, check that its paths match a file that is not empty, and read it with the event_file scanner.")
 	}
 	if !delivered && c.config.HasState() {

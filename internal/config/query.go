@@ -104,7 +104,11 @@ func tableRules(c *Config) []rule {
 		},
 	}
 	if _, err := c.Query.PartitionKey(); err != nil {
-		rules = append(rules, rule{c.RepartitionTopic != "", fmt.Sprintf("state.kafka.repartition_topic needs a key that all of the query's operators with state share: %v", err)})
+		rules = append(rules, rule{
+			c.RepartitionTopic != "",
+			fmt.Sprintf("state.kafka.repartition_topic needs one key for all of the query's operators with state, but %v: "+
+				"move that step to a second job that reads this one's results, or run one process with state.directory", err),
+		})
 	}
 	for i, table := range c.Engine.Tables {
 		rules = append(rules, rule{

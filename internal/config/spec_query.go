@@ -44,6 +44,8 @@ A result is a JSON object of the selected columns, in order. A row that fails af
 | ´event_window_kind´ | ´result´, ´late´ or ´rejected´. |
 | ´event_window_watermark´ | The lowest of the tables' watermarks when the row was emitted. |
 | ´event_window_id´ | Unique to the row, and the same when delivery repeats it. |
+| ´event_window_complete_until´ | No later row from the same ´event_window_source´ has an earlier time attribute. Absent unless the query has state and selects exactly one. |
+| ´event_window_source´ | The partition of ´state.kafka.repartition_topic´, and otherwise absent. |
 | ´event_window_timing´ | ´flush´ on a row that a flush emitted before its time, and otherwise absent. |
 
 A flush emits all that the end of time would, and empties the operators. It keeps the watermarks, positions and ids.

@@ -70,7 +70,7 @@ func (r *Report) explainsMore(than *Report) bool {
 	case r.blocked || than.blocked:
 		return !than.blocked
 	case window == none && rival == none:
-		return r.Ledger.Received() > 0
+		return r.Ledger.Received() > 0 || slices.Max(r.Ledger.Results[:]) > 0 // Restored windows give results with no event.
 	default:
 		return rival == none || window != none && window.End < rival.End
 	}

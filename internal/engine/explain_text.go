@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"encoding/json"
+	"strings"
 	"time"
 
 	"example.com/tidemark/internal/observe/printable"
@@ -41,6 +42,8 @@ func SourceText(name string) string {
 	var text string
 	if name[0] != '"' || json.Unmarshal([]byte(name), &text) != nil || text == "" {
 		text = "source " + name
+	} else if strings.Trim(text, "0123456789") == "" { // "From 2" would read as a time or a count.
+		text = "source " + text
 	}
 	return printable.Clip(text, 60)
 }

@@ -55,7 +55,7 @@ func flagged(message *service.Message, err error) error {
 		return fmt.Errorf("a processor before event_window failed, since it saw a chunk of many lines and not one event: %w: "+
 			"remove the processor, and drop events with event_window's filter, or change them in its mappings", err)
 	}
-	return fmt.Errorf("the message came flagged with an error: %w: to count it all the same, put a catch processor before event_window", err)
+	return fmt.Errorf("the message came flagged with an error: %w: to count it all the same, clear the error with a catch processor", err)
 }
 
 // isChunkMessage spots several lines from one of our scanners.

@@ -211,6 +211,6 @@ func TestAMessageThatFailedUpstreamIsRejected(t *testing.T) {
 	for _, message := range []*service.Message{text(`{` + ts + `}`), tree} {
 		require.Empty(t, s.one(t, message).err)
 		message.SetError(errors.New("wrong number of fields"))
-		assert.Contains(t, s.one(t, message).err, "flagged with an error: wrong number of fields: to count it all the same, put a catch")
+		assert.Contains(t, s.one(t, message).err, "flagged with an error: wrong number of fields: to count it all the same, clear the error with a catch")
 	}
 }

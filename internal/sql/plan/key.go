@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -43,7 +44,7 @@ func SharedKey(query *bind.Query, tables []Table) ([][]*expr.Expr, error) {
 	}
 	splits := f.splits(query.Root)
 	if len(splits) == 0 {
-		return nil, fmt.Errorf("no key is shared by all the operators with state: %s", f.describeBlocker())
+		return nil, errors.New(f.describeBlocker())
 	}
 	keys := make([][]*expr.Expr, len(tables))
 	for i, table := range tables {
@@ -90,7 +91,7 @@ func (f *keyFinder) describeBlocker() string {
 		name = string(n.Kind) + " join"
 	}
 	if keys := keysOf(f.blocker); len(keys) > 0 {
-		return fmt.Sprintf("the %s is keyed by %s, which does not divide all the rows before it", name, listed(f.query.DescribeAll(keys)))
+		return fmt.Sprintf("the %s is keyed by %s, and the rest of the query is not", name, listed(f.query.DescribeAll(keys)))
 	}
 	return "the " + name + " has no key"
 }

@@ -21,7 +21,7 @@ func (h *Header) acceptQuery(stored *Header) error {
 	}
 	resumed, err := h.query.Resume(stored.Query)
 	if err != nil {
-		return fmt.Errorf("this query would misread it: %w. Put the query back, which `connect state show` prints; "+
+		return fmt.Errorf("this query would misread it: %w. Put the query back, which `connect state show` prints for a state.directory; "+
 			"or give the new one state of its own, and replay the input", err)
 	}
 	h.query, h.Query = resumed, resumed.Canonical

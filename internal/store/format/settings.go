@@ -94,6 +94,7 @@ func (h *Header) Accept(storedValue []byte) error {
 		return h.acceptAggregates(stored)
 	}
 	return fmt.Errorf("this config would misread it: %s. Put that back; or give the new one state of its own, "+
-		"and replay the input from the start of the oldest open window, which `connect state show` prints",
+		"and replay the input from the start of the oldest open window, which `connect state show` prints for a state.directory. "+
+		"For state.kafka, docs/state.md has the steps",
 		strings.Join(changes, "; "))
 }
