@@ -1,5 +1,5 @@
-# Revenue by region and minute for each partition, in several processes. State is
-# in a topic, so it follows its partition to another pod, and there is no volume.
+# Revenue by region and minute, in several processes. Events go by region through one
+# topic, and state is in another, so it can move to another pod and there is no volume.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -24,14 +24,13 @@ data:
         watermark:
           max_out_of_orderness: 10s
           partitions_from: orders
-          scope: source
           idle_timeout: 1m
         aggregates:
           - { name: revenue, type: sum, mapping: root = this.amount }
         state:
-          kafka: { topic: shared-revenue-state }
+          kafka: { topic: shared-revenue-state, repartition_topic: shared-revenue-by-region }
         limits:
-          max_state_bytes: 56MiB # For each partition. One pod may come to hold all, here up to eight.
+          max_state_bytes: 56MiB # For each key partition. One pod may come to hold all, here up to eight.
 
     # To orders-result, orders-late and orders-rejected.
     output:
@@ -45,7 +44,7 @@ kind: Deployment
 metadata:
   name: shared-revenue
 spec:
-  replicas: 2 # At most one for each partition.
+  replicas: 2 # More than one for each partition would only stand by.
   selector:
     matchLabels: { app: shared-revenue }
   template:
