@@ -29,6 +29,9 @@ const (
 	dailyJob = "daily_job/daily_job.yaml"
 	live     = "live/live.yaml"
 	onKafka  = "attribution/on_kafka.yaml"
+
+	scaleOutJoin   = "attribution/scale_out_join.yaml"
+	scaleOutTotals = "attribution/scale_out_totals.yaml"
 )
 
 func TestExamplesLint(t *testing.T) {
@@ -48,7 +51,7 @@ func TestExamplesAreListed(t *testing.T) {
 
 func TestExamplesGiveTheirExpectedOutput(t *testing.T) {
 	for _, example := range examples(t) {
-		if slices.Contains([]string{dailyJob, live, onKafka}, example) {
+		if slices.Contains([]string{dailyJob, live, onKafka, scaleOutJoin, scaleOutTotals}, example) {
 			continue
 		}
 		t.Run(example, func(t *testing.T) {
