@@ -78,7 +78,11 @@ func TestConfigThatWouldMisreadIsRefusedByName(t *testing.T) {
 		before, after := headerOf(t, change.before), headerOf(t, change.after)
 		err := after.Accept(before.Encode())
 		require.ErrorContains(t, err, change.told)
-		require.ErrorContains(t, err, "replay the input from the start of the oldest open window")
+		wayOut := "replay the input from the start of the oldest open window"
+		if strings.HasPrefix(change.told, "aggregates") {
+			wayOut = "give the max a new name"
+		}
+		require.ErrorContains(t, err, wayOut)
 		require.Error(t, before.Accept(after.Encode()), change.told)
 		require.NoError(t, after.Accept(after.Encode()), change.told)
 	}
