@@ -292,6 +292,7 @@ func TestKillWithResultsSetAsideNeverEndsOnAnOldRevision(t *testing.T) {
 				}
 			}
 			s.main.set(nil)
+			pass(10 * time.Second) // Longer than any pause between retries. A stop would leave what is set aside to the next start.
 			r.stop()
 			for key, count := range counts {
 				results := s.main.with(fmt.Sprintf(`"key":%q`, key))
