@@ -208,7 +208,8 @@ func TestStateOutlivesAChangeOfLayoutDelayAndProjection(t *testing.T) {
 		asBuffer.with(tenByTime + ", " + state):                             "it is the state of an event_sql",
 	} {
 		p = start(t, config)
-		assert.ErrorContains(t, <-p.ended, refusal)
+		require.ErrorContains(t, <-p.ended, refusal)
+		close(p.feed.batches) // Benthos leaves the input open when a later component fails to build.
 	}
 }
 

@@ -20,6 +20,10 @@ var descriptions = map[string]string{
 	"event_window_sources":                "Sources known to the watermark.",
 	"event_window_idle_sources":           "Sources that are idle, and so do not hold the watermark back.",
 	"event_window_undelivered_messages":   "Messages that their output has not yet confirmed.",
+	"event_window_set_aside_messages":     "Messages that their output will not take, and later results of their keys, kept for a retry.",
+	"event_window_undeliverable_messages": "Messages that went to undeliverable.output.",
+	"event_window_delivery_stalled_ms":    "How long an output has had messages and confirmed none.",
+	"event_window_commit_stalled_ms":      "How long the commit of state that is under way has taken.",
 	"event_window_lateness_ms":            "How far recent events were behind their source's newest stamp, by percentile.",
 	"event_window_commit_latency_ns":      "Time taken by a commit of state.",
 }
