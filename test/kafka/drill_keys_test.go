@@ -110,26 +110,35 @@ func (s *shop) batchAnswer(t *testing.T, records []*kgo.Record) []string {
 }
 
 func TestAJoinOfTopicsAnHourApartSurvivesKills(t *testing.T) {
-	const span, step = 48 * time.Hour, 5 * time.Second
+	const step = 5 * time.Second
 	s := newShop(t, kafkatest.Start(t).Cluster, 6)
 	s.createOutputs(t, "killed")
-	records := append(s.events(s.topic, time.Hour, span+time.Hour, step), s.events(s.orders, 0, span, step)...)
-	s.Produce(t, append(slices.Clone(records), s.closing()...)...)
-	want := s.batchAnswer(t, records)
+	var records []*kgo.Record
+	var until time.Duration
+	// Each run gets a backlog of its own, since the one before may have read everything before it was killed.
+	sendBacklog := func(span time.Duration) (events int) {
+		backlog := append(s.events(s.topic, until+time.Hour, until+span+time.Hour, step), s.events(s.orders, until, until+span, step)...)
+		s.Produce(t, backlog...)
+		records, until = append(records, backlog...), until+span
+		return len(backlog)
+	}
 
 	config := revenueByCustomer.config("killed", `state: { directory: "${TIDEMARK_OUT}/state" }`,
 		"dedupe: { offset_mapping: root = @kafka_offset, partition_mapping: 'root = [@kafka_topic, @kafka_partition]' }")
 	mostHeld := 0
-	for range 4 {
-		p, enough := s.startYAML(t, config, input+"commit_period=100ms"), 20_000+s.random.IntN(60_000)
+	for _, span := range []time.Duration{24 * time.Hour, 6 * time.Hour, 6 * time.Hour, 6 * time.Hour} {
+		enough := s.random.IntN(sendBacklog(span))
+		p := s.startYAML(t, config, input+"commit_period=100ms")
 		require.Eventually(t, func() bool {
 			mostHeld = max(mostHeld, p.metric("event_window_open_windows"))
-			return p.metric(events("counted")) > enough || len(s.resultsOf(t, "killed")) == len(want)
+			return p.metric(events("counted")) > enough
 		}, patience, glance)
 		p.kill()
 	}
+	sendBacklog(6 * time.Hour)
+	s.Produce(t, s.closing()...)
 	last := s.startYAML(t, config)
-	s.awaitResults(t, "killed", want)
+	s.awaitResults(t, "killed", s.batchAnswer(t, records))
 	assert.Contains(t, last.stop(t), "late=0 rejected=0")
 	// Each of 12 partitions may lead by 4,096 messages and two batches, whatever the backlog.
 	assert.Less(t, mostHeld, 12*(4096+2*2800))
