@@ -10,6 +10,7 @@ import (
 	"golang.org/x/time/rate"
 
 	"example.com/tidemark/internal/emit"
+	"example.com/tidemark/internal/memory"
 	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/internal/retry"
 	"example.com/tidemark/internal/store"
@@ -23,6 +24,8 @@ const (
 	lingerStep     = time.Millisecond
 	maxHeldBytes   = 32 << 20
 	maxHeldBatches = 10_000
+	// A commit copies what it covers several times, so a process with little memory holds only this part of it.
+	heldPartOfMemory = 32
 	// storedBatchBytes bounds one stored value, and what a crash may deliver twice.
 	storedBatchBytes = 4 << 20
 )
@@ -34,6 +37,8 @@ type committer struct {
 	woken   chan struct{}
 	stop    context.CancelFunc
 	stopped chan struct{}
+	// mostHeldBytes is maxHeldBytes, or less in a small process.
+	mostHeldBytes int
 
 	// These are guarded by the driver's lock.
 	heldBytes int
@@ -68,7 +73,7 @@ func batchKey(id uint64) []byte {
 
 func newCommitter(d *Driver, s store.Store) *committer {
 	return &committer{
-		driver: d, store: s, notes: map[string][]byte{},
+		driver: d, store: s, notes: map[string][]byte{}, mostHeldBytes: int(min(maxHeldBytes, memory.Limit()/heldPartOfMemory)),
 		files: fileHistory{dedupesByLine: dedupesByLine(d.config.Read.Offset, d.config.Read.Partition)},
 		woken: make(chan struct{}, 1), stopped: make(chan struct{}), moved: make(chan struct{}),
 	}
@@ -114,7 +119,7 @@ func (c *committer) keepNote(note Note) {
 }
 
 func (c *committer) full() bool {
-	return len(c.driver.unacknowledged) >= maxHeldBatches || c.heldBytes+c.driver.builder.Bytes() >= maxHeldBytes
+	return len(c.driver.unacknowledged) >= maxHeldBatches || c.heldBytes+c.driver.builder.Bytes() >= c.mostHeldBytes
 }
 
 func (c *committer) stalled() bool {

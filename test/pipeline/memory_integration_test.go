@@ -149,7 +149,7 @@ func (d memoryDrill) stopsAgainUntilItHasALimit() {
 
 	smaller := d
 	smaller.capMiB = d.capMiB * 3 / 5
-	requireStoppedForMemory(smaller.run(withState, 0))
+	requireStoppedForMemory(smaller.run(withState, counted)) // With no input it could end before a collection has measured the state.
 
 	// The advice in the message lets it go on. The limit is low, so that the state is surely past it.
 	p := d.run(withState+maxStateBytes(d.goLimitMiB()/8), counted+10)
