@@ -68,21 +68,22 @@ func (w *Windows) takeEach(emits func(*keyState) bool) iter.Seq[*keyState] {
 // radix sort, since comparing keys would cost more than all else in a firing.
 // spare is as long as keys.
 func sortByKey(keys, spare []firingKey, depth int) {
-	const fewKeys = 24
 	longest := 0
-	if len(keys) > fewKeys {
-		for i := range keys {
-			key := keys[i].state.key
-			var digits [8]byte
-			copy(digits[:], key[min(depth, len(key)):])
-			keys[i].digits, longest = binary.BigEndian.Uint64(digits[:]), max(longest, len(key))
-		}
+	for i := range keys {
+		key := keys[i].state.key
+		var digits [8]byte
+		copy(digits[:], key[min(depth, len(key)):])
+		keys[i].digits, longest = binary.BigEndian.Uint64(digits[:]), max(longest, len(key))
 	}
 	if longest <= depth {
 		slices.SortFunc(keys, func(a, b firingKey) int { return strings.Compare(a.state.key, b.state.key) })
 		return
 	}
-	sortByDigits(keys, spare)
+	if len(keys) > fewKeys {
+		sortByDigits(keys, spare)
+	} else {
+		sortFewByDigits(keys)
+	}
 	for first, end := 0, 1; first < len(keys); first, end = end, end+1 {
 		for end < len(keys) && keys[end].digits == keys[first].digits {
 			end++
@@ -90,6 +91,19 @@ func sortByKey(keys, spare []firingKey, depth int) {
 		if end-first > 1 {
 			sortByKey(keys[first:end], spare[first:end], depth+8)
 		}
+	}
+}
+
+// fewKeys is the most for which an insertion sort is quicker than counting digits.
+const fewKeys = 32
+
+func sortFewByDigits(keys []firingKey) {
+	for i := 1; i < len(keys); i++ {
+		moved, at := keys[i], i
+		for ; at > 0 && keys[at-1].digits > moved.digits; at-- {
+			keys[at] = keys[at-1]
+		}
+		keys[at] = moved
 	}
 }
 
