@@ -81,6 +81,8 @@ type Engine struct {
 	clock   Clock
 	ledger  Ledger
 	verdict Verdict
+	// rangeChecks has each InRange of the plan.
+	rangeChecks []func(time int64) bool
 	// prefetched is room for Prefetch.
 	prefetched []*windowing.Event
 
@@ -115,10 +117,16 @@ func New(config Config, durable bool, emit func(*Result)) (*Engine, error) {
 		return nil, err
 	}
 	start := floors{watermark.None, watermark.None}
-	return &Engine{
+	e := &Engine{
 		config: config, plan: plan, tables: config.tablePolicies(), emit: emit, durable: durable,
 		shards: map[string]*shard{}, floors: start, storedFloors: start,
-	}, nil
+	}
+	for i := range plan {
+		if plan[i].InRange != nil {
+			e.rangeChecks = append(e.rangeChecks, plan[i].InRange)
+		}
+	}
+	return e, nil
 }
 
 // Apply books one event, and emits the results that it causes. The verdict is valid until the next call.
@@ -199,8 +207,8 @@ func (e *Engine) timeField(event *Event) string {
 }
 
 func (e *Engine) isInRange(t int64) bool {
-	for i := range e.plan {
-		if inRange := e.plan[i].InRange; inRange != nil && !inRange(t) {
+	for _, inRange := range e.rangeChecks {
+		if !inRange(t) {
 			return false
 		}
 	}

@@ -1,5 +1,7 @@
 package rowstore
 
+import "math"
+
 // list is one key's entries, by time and order.
 type list struct {
 	key string
@@ -21,6 +23,14 @@ func newList(key []byte) *list {
 // seek finds the first entry that is not before a time and an order.
 func (l *list) seek(time int64, order string) position {
 	return l.search(time, func(e *Entry) bool { return e.Order() < order })
+}
+
+// firstFrom finds the first entry that is not before a time.
+func (l *list) firstFrom(time int64) position {
+	if time == math.MinInt64 {
+		return position{}
+	}
+	return l.firstAfter(time - 1)
 }
 
 func (l *list) remove(e *Entry) {

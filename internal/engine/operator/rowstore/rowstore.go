@@ -268,14 +268,12 @@ func (s *Store) First(key []byte) *Entry {
 
 // Floor is a key's last entry at or before a time, or nil.
 func (s *Store) Floor(key []byte, time int64) *Entry {
-	l := s.listOf(key)
-	switch {
-	case l == nil:
-		return nil
-	case time == math.MaxInt64:
-		return l.before(position{block: len(l.blocks)})
+	if l := s.listOf(key); l != nil {
+		if item := l.before(l.firstAfter(time)); item != nil {
+			return item.entry
+		}
 	}
-	return l.before(l.seek(time+1, ""))
+	return nil
 }
 
 // Range yields a key's entries from one time to another, both included, by time
@@ -283,7 +281,7 @@ func (s *Store) Floor(key []byte, time int64) *Entry {
 func (s *Store) Range(key []byte, from, to int64) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
 		if l := s.listOf(key); l != nil {
-			l.walk(l.seek(from, ""), to, yield)
+			l.walk(l.firstFrom(from), to, yield)
 		}
 	}
 }

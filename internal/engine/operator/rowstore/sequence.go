@@ -3,6 +3,7 @@ package rowstore
 import (
 	"math/bits"
 	"slices"
+	"sort"
 )
 
 const (
@@ -37,12 +38,12 @@ func (s *sequence) at(p position) *Entry {
 
 func (s *sequence) first() *Entry { return s.at(position{}) }
 
-func (s *sequence) before(p position) *Entry {
+func (s *sequence) before(p position) *timed {
 	switch {
 	case p.index > 0:
-		return s.blocks[p.block][p.index-1].entry
+		return &s.blocks[p.block][p.index-1]
 	case p.block > 0:
-		return last(s.blocks[p.block-1]).entry
+		return last(s.blocks[p.block-1])
 	}
 	return nil
 }
@@ -51,28 +52,30 @@ func last(block []timed) *timed { return &block[len(block)-1] }
 
 // search finds the first entry that is not before a place. isBefore is asked only of those with the same time.
 func (s *sequence) search(time int64, isBefore func(*Entry) bool) position {
-	end := len(s.blocks)
-	if end == 0 {
-		return position{}
+	p := s.firstAfter(time)
+	// Rows of one time mostly come in their order, so a new one goes after the others.
+	if item := s.before(p); item == nil || item.time < time || isBefore(item.entry) {
+		return p
 	}
-	if item := last(s.blocks[end-1]); item.time < time || item.time == time && isBefore(item.entry) {
-		return position{block: end}
+	isAtOrAfter := func(item *timed) bool { return item.time > time || item.time == time && !isBefore(item.entry) }
+	p.block = sort.Search(p.block, func(i int) bool { return isAtOrAfter(last(s.blocks[i])) })
+	block := s.blocks[p.block]
+	p.index = sort.Search(len(block), func(i int) bool { return isAtOrAfter(&block[i]) })
+	return p
+}
+
+// firstAfter finds the first entry that is later than a time.
+func (s *sequence) firstAfter(time int64) (p position) {
+	count := len(s.blocks)
+	if count == 0 || last(s.blocks[count-1]).time <= time {
+		return position{block: count}
 	}
-	var p position
-	for ; end > 1; end -= end >> 1 {
-		item := last(s.blocks[p.block+end>>1-1])
-		p.block += end >> 1 & maskIfLess(item.time, time)
-		if item.time == time && isBefore(item.entry) {
-			p.block += end >> 1
-		}
+	for ; count > 1; count -= count >> 1 {
+		p.block += count >> 1 &^ maskIfLess(time, last(s.blocks[p.block+count>>1-1]).time)
 	}
 	block := s.blocks[p.block]
-	for end = len(block); end > 1; end -= end >> 1 {
-		item := &block[p.index+end>>1-1]
-		p.index += end >> 1 & maskIfLess(item.time, time)
-		if item.time == time && isBefore(item.entry) {
-			p.index += end >> 1
-		}
+	for count = len(block); count > 1; count -= count >> 1 {
+		p.index += count >> 1 &^ maskIfLess(time, block[p.index+count>>1-1].time)
 	}
 	return p
 }
