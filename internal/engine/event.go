@@ -19,7 +19,7 @@ type Event struct {
 	// Columns are the row of a query's table.
 	Columns []expr.Value
 	// IsPrepared marks a row that has been through its table's operator.Prefix, and Handoffs came out.
-	// If it was packed, it has no Columns.
+	// It may then have no Columns.
 	IsPrepared bool
 	Handoffs   []operator.Handoff
 	// Unread marks a row of a table that the query declares and does not read. It is counted, and changes nothing.

@@ -1,6 +1,7 @@
 package extract
 
 import (
+	"cmp"
 	"slices"
 
 	"example.com/tidemark/internal/config"
@@ -21,19 +22,14 @@ const maxPackedAggregates = 63
 // A packed event holds only a stamp, a key, numbers, and which aggregates skip it. A setting
 // that needs more of an event must be listed here, or packed events would bypass it.
 func (p *plan) fastPathApplies(cfg *config.Config) bool {
-	if cfg.PartitionsFrom != "" || cfg.Engine.PerSource || cfg.Engine.ProcessingTime {
+	if cfg.PartitionsFrom != "" || cfg.Engine.PerSource || cfg.Engine.ProcessingTime || p.readsEnvelope() {
 		return false
 	}
-	for _, m := range []*mapping{p.source, p.watermark, p.arrival, p.id, p.offset} {
-		if m != nil {
+	if p.query != nil {
+		if !p.needsOnlyColumns() {
 			return false
 		}
-	}
-	if q := p.query; q != nil {
-		if q.newPrefix == nil || q.chooser != nil || p.filter != nil || p.formatErr != nil {
-			return false
-		}
-		prefix := q.newPrefix(0)
+		prefix := p.query.newPrefix(0)
 		return prefix != nil && prefix.Packing != nil
 	}
 	for _, a := range p.aggregates {
@@ -43,6 +39,20 @@ func (p *plan) fastPathApplies(cfg *config.Config) bool {
 	}
 	// A line that cannot be packed is read again, which would move a mapping's counter twice.
 	return p.formatErr == nil && p.timestamp != nil && !p.ordered && len(p.aggregates) <= maxPackedAggregates
+}
+
+// Packs reports whether lines are packed and offered to a FastPath.
+func (x *Extractor) Packs() bool { return x.plan.packing != nil }
+
+// readsEnvelope reports a mapping for where an event came from, or when.
+func (p *plan) readsEnvelope() bool {
+	return cmp.Or(p.source, p.watermark, p.arrival, p.id, p.offset) != nil
+}
+
+// needsOnlyColumns reports a query of one table, whose events are their rows and nothing more.
+func (p *plan) needsOnlyColumns() bool {
+	q := p.query
+	return q != nil && q.newPrefix != nil && q.chooser == nil && p.filter == nil && p.formatErr == nil && !p.readsEnvelope()
 }
 
 // packing is the fast path's part of a plan. It lists each mapping once, however many aggregates have it.

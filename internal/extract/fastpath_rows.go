@@ -7,28 +7,70 @@ import (
 	"example.com/tidemark/internal/extract/jsonscan"
 )
 
-// readPlainColumns is a quicker readColumn for every field of a row. It returns
-// how many it has read, and stops at the first that is not a plain value.
-func (t *readTask) readPlainColumns(r *rowReader, text []byte, columns []expr.Value) int {
-	for i, reader := range r.readers {
-		m := r.columns[i].mapping
-		if m.way != byPath || !t.doc.scanned || !m.found.Load() {
-			return i
-		}
-		token := &t.scanner.Tokens[m.slot]
-		start, end := token.Start, token.End
-		if token.Kind == jsonscan.PlainString {
+// plainColumn is a column that is read from a field which some row has had, so nothing need watch it.
+type plainColumn struct {
+	token  *jsonscan.Token
+	reader *expr.Reader
+	isText bool
+}
+
+// notePlainColumn follows readColumn, and lets readPlainColumns take that column from then on.
+func (t *readTask) notePlainColumn(r *rowReader, index int) {
+	if m := r.columns[index].mapping; index == len(r.plain) && m.way == byPath && m.found.Load() {
+		r.plain = append(r.plain, plainColumn{&t.scanner.Tokens[m.slot], r.readers[index], r.Fields[index].Type.Kind == expr.String})
+	}
+}
+
+// readPlainColumns is a quicker readColumn for the fields of a row that has been scanned. It
+// returns how many it has read, and stops at the first that is not a plain value.
+func (r *rowReader) readPlainColumns(text []byte, columns []expr.Value) int {
+	for i, c := range r.plain {
+		start, end := c.token.Start, c.token.End
+		if c.token.Kind == jsonscan.PlainString {
 			start, end = start+1, end-1
-		} else if token.Kind != jsonscan.Number {
+		} else if c.token.Kind != jsonscan.Number {
 			return i
 		}
-		v, ok := reader.Plain(text[start:end])
+		if c.isText {
+			columns[i] = expr.BorrowText(text[start:end])
+			continue
+		}
+		v, ok := c.reader.Plain(text[start:end])
 		if !ok {
 			return i
 		}
 		columns[i] = v
 	}
-	return len(r.readers)
+	return len(r.plain)
+}
+
+// readPlainRows is a quicker readLines for the lines after a row that went through its table's prefix.
+// It takes those of that row's shape, in which there is nothing new to check or to warn of.
+func (t *readTask) readPlainRows(text []byte, number int64) (rest []byte, next int64) {
+	r, previous := &t.rows[0], &t.events[len(t.events)-1]
+	if !previous.IsPrepared || len(r.plain) != len(previous.Columns) || !t.scanner.RepeatsShape() ||
+		t.scanner.Tokens[t.plan.revision].Kind != jsonscan.Missing || t.warnings.isSurveying() {
+		return text, number
+	}
+	// Only what comes out of the prefix is kept, so the rows can share their columns.
+	columns := previous.Columns
+	previous.Columns = nil
+	for ; len(text) > 0; number++ {
+		line, after, _ := t.scanner.ScanLine(text)
+		first := len(t.prepared.handoffs)
+		if !t.scanner.RepeatsShape() || len(line) > t.plan.maxBytes ||
+			r.readPlainColumns(line, columns) < len(columns) || !r.prefix.Run(columns, t.prepared.keep) {
+			break
+		}
+		t.events = append(t.events, engine.Event{})
+		e := &t.events[len(t.events)-1]
+		e.Text, e.Line, e.IsPrepared, e.Handoffs = line, number, true, t.prepared.handoffs[first:]
+		if r.TimeColumn >= 0 {
+			e.Time = columns[r.TimeColumn].Int()
+		}
+		text = after
+	}
+	return text, number
 }
 
 // prepared is where a read task puts the rows that come out of a table's operator.Prefix.
@@ -79,7 +121,7 @@ func (t *readTask) packRow() bool {
 // packPlainRow is packRow for a line with the shape of the one before, whose columns it overwrites.
 func (t *readTask) packPlainRow(line []byte) bool {
 	r, row := &t.rows[0], &t.prepared.row
-	if t.readPlainColumns(r, line, row.Columns) < len(row.Columns) {
+	if r.readPlainColumns(line, row.Columns) < len(row.Columns) {
 		return false
 	}
 	row.Time = row.Columns[r.TimeColumn].Int()

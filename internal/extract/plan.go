@@ -45,6 +45,8 @@ type plan struct {
 
 	// packing is nil unless the fast path applies.
 	packing *packing
+	// hasPlainRows lets readPlainRows take the rows that are not packed.
+	hasPlainRows bool
 }
 
 type aggregate struct {
@@ -83,6 +85,6 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 	}
 	p.windowID, p.revision = p.paths.Add("window_id"), p.paths.Add("revision")
 	p.whole = p.paths.Add()
-	p.packing = p.planPacking(cfg)
+	p.packing, p.hasPlainRows = p.planPacking(cfg), p.needsOnlyColumns()
 	return p
 }

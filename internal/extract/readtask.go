@@ -100,11 +100,16 @@ func (t *readTask) reserve(events int) {
 }
 
 func (t *readTask) readLines(text []byte, number int64) {
-	for ; len(text) > 0; number++ {
+	for len(text) > 0 {
 		var line []byte
 		line, text = jsonscan.CutLine(text)
-		if t.openText(line, number) {
+		isEvent := t.openText(line, number)
+		number++
+		if isEvent {
 			t.addEvent(line)
+		}
+		if isEvent && t.plan.hasPlainRows {
+			text, number = t.readPlainRows(text, number)
 		}
 	}
 }

@@ -106,6 +106,8 @@ type rowReader struct {
 	*tablePlan
 	readers  []*expr.Reader
 	computed []expr.Eval
+	// plain has the first of the columns.
+	plain []plainColumn
 	// prefix may be nil.
 	prefix *operator.Prefix
 }
@@ -145,11 +147,16 @@ func (t *readTask) readRow(e *engine.Event) (err error) {
 	first, end := len(t.columns), len(t.columns)+len(r.readers)+len(r.computed)
 	t.columns = slices.Grow(t.columns, end-first)[:end]
 	e.Columns = t.columns[first:end:end]
-	for i := t.readPlainColumns(r, t.doc.text, e.Columns); i < len(r.readers); i++ {
+	read := 0
+	if t.doc.scanned {
+		read = r.readPlainColumns(t.doc.text, e.Columns)
+	}
+	for i := read; i < len(r.readers); i++ {
 		e.Columns[i], err = t.readColumn(&r.columns[i], r.readers[i])
 		if err != nil {
 			return err
 		}
+		t.notePlainColumn(r, i)
 	}
 	for i, compute := range r.computed {
 		computed, err := compute(e.Columns)

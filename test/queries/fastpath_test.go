@@ -25,7 +25,7 @@ type reading struct {
 }
 
 // shortcuts counts the events that took each.
-type shortcuts struct{ packed, prepared int }
+type shortcuts struct{ packed, prepared, plain int }
 
 func read(t *testing.T, settings config.Config, batch service.MessageBatch, took *shortcuts) (got reading) {
 	settings.Read.UnarchiveLines = true
@@ -43,8 +43,11 @@ func read(t *testing.T, settings config.Config, batch service.MessageBatch, took
 			if events[i].IsPrepared {
 				took.prepared++
 			}
+			if events[i].IsPrepared && events[i].Columns == nil {
+				took.plain++
+			}
 			if verdict := r.engine.Apply(&events[i]); verdict.Outcome != engine.Counted {
-				got.refused = append(got.refused, fmt.Sprint(string(events[i].Text), *verdict))
+				got.refused = append(got.refused, fmt.Sprint(events[i].Line, string(events[i].Text), *verdict))
 			}
 		}
 	}
@@ -84,8 +87,31 @@ func TestReadersRunTheFirstOperatorsAsTheEngineWould(t *testing.T) {
 	require.Positive(t, took.prepared)
 }
 
+const plainTable = `CREATE TABLE e (ts TIMESTAMP(3), k STRING, n INT, d DECIMAL(20, 2), f DOUBLE, WATERMARK FOR ts AS ts - INTERVAL '3' SECOND);`
+
+// mostlyPlainRows gives lines of one shape, with a few values that no shortcut takes.
+func mostlyPlainRows(random *rand.Rand) (batch service.MessageBatch) {
+	sometimes := func(usual any, odd ...string) any {
+		if random.IntN(60) == 0 {
+			return pick(random, odd...)
+		}
+		return usual
+	}
+	for message := range 20 {
+		var text strings.Builder
+		for i := range 20 {
+			millis := 20_000 + 100*(20*message+i) - random.IntN(pick(random, 1000, 3000, 3000, 20_000))
+			fmt.Fprintf(&text, `{"ts":"2025-01-01T00:00:%02d.%03dZ","k":%s,"n":%v,"d":%v,"f":%v}`+"\n", millis/1000, millis%1000,
+				sometimes(pick(random, `"a"`, `"b"`, `"c"`), "null", `"\u00e9"`, "7"), sometimes(random.IntN(40)-5, "null", `"x"`, "1.5", `" 3"`),
+				sometimes(float64(random.IntN(9000))/100, "null", "0.005", "123456789012345678.25", "1e2"),
+				sometimes(float64(random.IntN(99))/8, "null", `"NaN"`, `"-Infinity"`, "0.1234567890123456"))
+		}
+		batch = append(batch, service.NewMessage([]byte(text.String())))
+	}
+	return batch
+}
+
 func TestPackedRowsGiveWhatOtherRowsDo(t *testing.T) {
-	const table = `CREATE TABLE e (ts TIMESTAMP(3), k STRING, n INT, d DECIMAL(20, 2), f DOUBLE, WATERMARK FOR ts AS ts - INTERVAL '3' SECOND);`
 	windows := []string{
 		"TUMBLE(TABLE e, DESCRIPTOR(ts), INTERVAL '10' SECOND)",
 		"HOP(TABLE e, DESCRIPTOR(ts), INTERVAL '5' SECOND, INTERVAL '20' SECOND)",
@@ -98,27 +124,25 @@ func TestPackedRowsGiveWhatOtherRowsDo(t *testing.T) {
 	var took shortcuts
 	for seed := range *seeds / 5 {
 		random := rand.New(rand.NewPCG(seed, 2))
-		sometimes := func(usual any, odd ...string) any {
-			if random.IntN(60) == 0 {
-				return pick(random, odd...)
-			}
-			return usual
-		}
-		var batch service.MessageBatch
-		for message := range 20 {
-			var text strings.Builder
-			for i := range 20 {
-				millis := 20_000 + 100*(20*message+i) - random.IntN(pick(random, 1000, 3000, 3000, 20_000))
-				fmt.Fprintf(&text, `{"ts":"2025-01-01T00:00:%02d.%03dZ","k":%s,"n":%v,"d":%v,"f":%v}`+"\n", millis/1000, millis%1000,
-					sometimes(pick(random, `"a"`, `"b"`, `"c"`), "null", `"\u00e9"`, "7"), sometimes(random.IntN(40)-5, "null", `"x"`, "1.5", `" 3"`),
-					sometimes(float64(random.IntN(9000))/100, "null", "0.005", "123456789012345678.25", "1e2"),
-					sometimes(float64(random.IntN(99))/8, "null", `"NaN"`, `"-Infinity"`, "0.1234567890123456"))
-			}
-			batch = append(batch, service.NewMessage([]byte(text.String())))
-		}
-		script := fmt.Sprintf("%s SELECT k, window_start, %s AS a, %s AS b, %s AS c FROM TABLE(%s) %s GROUP BY k, window_start, window_end", table,
+		batch := mostlyPlainRows(random)
+		script := fmt.Sprintf("%s SELECT k, window_start, %s AS a, %s AS b, %s AS c FROM TABLE(%s) %s GROUP BY k, window_start, window_end", plainTable,
 			pick(random, calls...), pick(random, calls...), pick(random, calls...), pick(random, windows[:2+seed%2]...), pick(random, "", "WHERE n <> 3", "WHERE 9 / n < 5"))
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { requireNoTraceOfShortcuts(t, script, batch, &took) })
 	}
 	require.Greater(t, took.packed, int(*seeds)*10, "too few rows were packed")
+}
+
+func TestRowsOfOneShapeGiveWhatOtherRowsDo(t *testing.T) {
+	queries := []string{
+		"SELECT k || '!' AS loud, 10 / n AS share, d FROM e WHERE f > 2",
+		"SELECT ts, k, SUM(d * 1.5) OVER (PARTITION BY k ORDER BY ts RANGE BETWEEN INTERVAL '5' SECOND PRECEDING AND CURRENT ROW) AS s FROM e WHERE n <> 3",
+		"SELECT a.d, b.f FROM e a JOIN e b ON a.k = b.k AND b.ts BETWEEN a.ts - INTERVAL '1' SECOND AND a.ts WHERE a.n > 20 AND 30 / b.n > 2",
+	}
+	for _, query := range queries {
+		var took shortcuts
+		for seed := range uint64(10) {
+			requireNoTraceOfShortcuts(t, plainTable+query, mostlyPlainRows(rand.New(rand.NewPCG(seed, 3))), &took)
+		}
+		require.Greater(t, took.plain, 2000, "too few rows took the shortcut in %s", query)
+	}
 }
