@@ -127,7 +127,7 @@ type chunk struct {
 const maxChunksAhead = 16
 
 func (j *Job) newFeed(input Input, fastPath extract.FastPath, log *service.Logger) (*feed, error) {
-	f := &feed{fastPath: fastPath, table: anyTable, newest: math.MinInt64, ahead: make(chan *chunk, min(2*runtime.GOMAXPROCS(0), maxChunksAhead))}
+	f := &feed{fastPath: fastPath, table: anyTable, newest: math.MinInt64}
 	settings, topic := *j.Config, j.topic
 	settings.Read.UnarchiveLines = true
 	if fastPath == nil {
@@ -144,6 +144,11 @@ func (j *Job) newFeed(input Input, fastPath extract.FastPath, log *service.Logge
 	var err error
 	f.reader, err = newMessageReader(&settings, j.upstream, topic, input)
 	f.extractor = extract.New(&settings, log)
+	ahead := min(2*runtime.GOMAXPROCS(0), maxChunksAhead)
+	if f.extractor.Packs() { // Packed events are small, so the other cores may go on reading while one fires a window.
+		ahead = maxChunksAhead
+	}
+	f.ahead = make(chan *chunk, ahead)
 	return f, err
 }
 
