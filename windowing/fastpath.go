@@ -164,7 +164,7 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 		if arePacked {
 			event.packed = w.packed
 			events.loadPacked(next, event.packed)
-			if c := w.newestCell(k, t); c != nil {
+			if c := w.joinedCell(k, t); c != nil {
 				w.combinePacked(c.row, event.packed)
 				w.recordArrival(k, c, t)
 				continue
@@ -202,14 +202,37 @@ func (w *Windows) keepsPacked(events *PackedEvents) bool {
 	return w.table.isAllNumbers()
 }
 
-// newestCell is the fast path for the commonest event: on time, and with nothing
-// to do but join its key's newest cell. It is nil for any other.
-func (w *Windows) newestCell(k *keyState, t int64) *cell {
+// recentCell is the fast path for the commonest event: on time, and with nothing
+// to do but join one of its key's two newest slices. It is nil for any other.
+func (w *Windows) recentCell(k *keyState, t int64) *cell {
 	if k == nil || !w.plan.plain || k.cells.isEmpty() {
 		return nil
 	}
-	if c := k.cells.newest(); max(c.Start, w.watermark, w.cursorsUntil) <= t && t < c.End {
+	cells := k.cells.last
+	c := &cells[len(cells)-1]
+	if t < c.Start && len(cells) > 1 {
+		c = &cells[len(cells)-2]
+	}
+	if max(c.Start, w.watermark, w.cursorsUntil) <= t && t < c.End {
 		return c
 	}
 	return nil
+}
+
+// joinedCell is recentCell, or else the key's newest session if an event that is on time falls
+// within it. That session has then grown to take the event, which must be added.
+func (w *Windows) joinedCell(k *keyState, t int64) *cell {
+	if w.plan.grid != nil {
+		return w.recentCell(k, t)
+	}
+	if k == nil || k.cells.isEmpty() {
+		return nil
+	}
+	c := k.cells.newest()
+	if t < c.Start || t >= c.End {
+		return nil
+	}
+	c.End = max(c.End, t+int64(w.plan.config.Gap))
+	w.fireBy(k, c.End)
+	return c
 }

@@ -22,7 +22,7 @@ type Plan struct {
 	cells, cachedEmpty int
 	// usesCursors says that windows overlap enough for cursor.go, and usesSummaries that summary.go applies.
 	usesCursors, usesSummaries bool
-	// plain says that newestCell may be tried, and takesNumbers that no aggregate reads JSON.
+	// plain says that recentCell may be tried, and takesNumbers that no aggregate reads JSON.
 	plain, takesNumbers bool
 }
 

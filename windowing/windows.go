@@ -125,7 +125,7 @@ func (w *Windows) Add(event *Event, emit func(*Result)) (outcome Outcome, err er
 		return Refused, ErrOutOfRange
 	}
 	k := w.stateOf(event.Key)
-	if c := w.newestCell(k, event.Time); c != nil {
+	if c := w.recentCell(k, event.Time); c != nil {
 		if err := w.admit(k, w.rowOf(c), addition{Event: event}); err != nil {
 			return Refused, err
 		}
