@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"strconv"
@@ -112,8 +113,9 @@ func (e *Encoder) formatWindow(window windowing.Window) {
 		return
 	}
 	e.window, e.idPrefix = window, appendIDPrefix(e.idPrefix[:0], window)
-	e.span = e.appendLocal(append(e.span[:0], `","window_start":"`...), window.Start)
-	e.span = append(e.appendLocal(append(e.span, `","window_end":"`...), window.End), '"')
+	start, end, _ := bytes.Cut(e.idPrefix, []byte{'/'})
+	e.span = e.appendLocal(append(e.span[:0], `","window_start":"`...), window.Start, start)
+	e.span = append(e.appendLocal(append(e.span, `","window_end":"`...), window.End, end), '"')
 }
 
 // appendIDPrefix uses UTC whatever the zone, so that ids sort by time.
@@ -122,10 +124,11 @@ func appendIDPrefix(out []byte, window windowing.Window) []byte {
 	return time.Unix(0, window.End).UTC().AppendFormat(append(out, '/'), time.RFC3339Nano)
 }
 
-func (e *Encoder) appendLocal(out []byte, t int64) []byte {
+// appendLocal is also given the time's text in UTC, since each session has bounds of its own to write.
+func (e *Encoder) appendLocal(out []byte, t int64, inUTC []byte) []byte {
 	at := time.Unix(0, t).In(e.zone)
-	if _, offset := at.Zone(); offset%60 != 0 { // RFC 3339 cannot write the seconds of an old local mean time.
-		at = at.UTC()
+	if _, offset := at.Zone(); offset == 0 || offset%60 != 0 { // RFC 3339 cannot write the seconds of an old local mean time.
+		return append(out, inUTC...)
 	}
 	return at.AppendFormat(out, time.RFC3339Nano)
 }
