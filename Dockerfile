@@ -7,7 +7,7 @@ COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
 ARG VERSION=dev
-RUN CGO_ENABLED=0 go build -buildvcs=false -ldflags "-s -w -X main.version=${VERSION}" -o /connect ./cmd/connect && mkdir /empty
+RUN CGO_ENABLED=0 go build -buildvcs=false -pgo=cmd/release/connect.pgo -ldflags "-s -w -X main.version=${VERSION}" -o /connect ./cmd/connect && mkdir /empty
 
 FROM scratch
 COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/

@@ -107,7 +107,7 @@ func (r *release) compile(system, arch string) ([]byte, error) {
 	defer func() { _ = os.RemoveAll(scratch) }()
 	path := filepath.Join(scratch, "connect")
 	linkerFlags := fmt.Sprintf("-s -w -X main.version=%s -X main.built=%s", r.version, r.built.Format(time.RFC3339))
-	command := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags", linkerFlags, "-o", path, "./cmd/connect")
+	command := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-pgo=cmd/release/connect.pgo", "-ldflags", linkerFlags, "-o", path, "./cmd/connect")
 	command.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+arch)
 	command.Stderr = os.Stderr
 	if err := command.Run(); err != nil {
