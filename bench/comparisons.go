@@ -49,7 +49,7 @@ func (b *bench) eventsFor(config string) int {
 
 func againstRelease(config string) func(*bench) ([]row, error) {
 	return func(b *bench) ([]row, error) {
-		in, err := b.input(2 * b.eventsFor(config)) // Without Flink there is time for more.
+		in, err := b.input(b.eventsFor(config))
 		if err := errors.Join(err, b.buildRelease()); err != nil {
 			return nil, err
 		}
@@ -125,7 +125,7 @@ func (b *bench) compareMemory(title string, ours *contender, job flinkJob, in in
 }
 
 func (b *bench) againstDuckDB() ([]row, error) {
-	in, err := b.input(2 * b.events)
+	in, err := b.input(b.events)
 	if err != nil {
 		return nil, err
 	}
@@ -198,7 +198,7 @@ func (b *bench) openWindows() ([]row, error) {
 }
 
 func (b *bench) oneEvent() ([]row, error) {
-	in, err := b.input(b.slowEvents / 5)
+	in, err := b.input(b.events / 50)
 	if err != nil {
 		return nil, err
 	}
@@ -210,7 +210,7 @@ func (b *bench) oneEvent() ([]row, error) {
 }
 
 func (b *bench) tenfold() ([]row, error) {
-	few, fewErr := b.input(2 * b.slowEvents)
+	few, fewErr := b.input(b.events / 5)
 	many, manyErr := b.input(10 * few.events)
 	if err := errors.Join(fewErr, manyErr); err != nil {
 		return nil, err

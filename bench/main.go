@@ -37,8 +37,8 @@ type bench struct {
 
 func main() {
 	b := &bench{}
-	flag.IntVar(&b.events, "events", 5_000_000, "events for most rows")
-	flag.IntVar(&b.slowEvents, "slow-events", 1_000_000, "events for the jobs that take Flink longest: the SQL scripts and sliding windows")
+	flag.IntVar(&b.events, "events", 10_000_000, "events for most rows")
+	flag.IntVar(&b.slowEvents, "slow-events", 4_000_000, "events for the jobs that take Flink longest: the SQL scripts and sliding windows")
 	flag.IntVar(&b.memoryEvents, "memory-events", 300_000, "events for the rows on memory; the state is at its full size after 130,000")
 	flag.IntVar(&b.kafkaEvents, "kafka-events", 2_000_000, "events for the rows that read Kafka")
 	flag.DurationVar(&b.latencyFor, "latency-for", 4*time.Second, "how long each round of the latency rows lasts")
@@ -46,7 +46,7 @@ func main() {
 	flag.IntVar(&b.rounds, "rounds", 5, "times that each figure is measured")
 	flag.DurationVar(&b.leanTimeout, "lean-timeout", 30*time.Second, "a heap with which Flink takes longer than this is too small")
 	flag.StringVar(&b.duckDB, "duckdb", "duckdb", "DuckDB's command-line program")
-	flag.StringVar(&b.connect, "connect", "", "the connect program to measure (default: built from this checkout)")
+	flag.StringVar(&b.connect, "connect", "", "the connect program to measure (default: built from this checkout, as a release is)")
 	flag.StringVar(&b.release, "release", "", "the connect program of the last release (default: built from the repository's history)")
 	chosen := flag.String("rows", "speed|release|duckdb|variants|latency|kafka|memory", "a regular expression that chooses among "+strings.Join(names(comparisons), ", "))
 	parent := flag.String("dir", os.TempDir(), "where events and results go; the defaults need 8 GB there")
@@ -112,7 +112,7 @@ func (b *bench) run(pattern, parent string) error {
 
 	if b.connect == "" {
 		b.connect = b.path("connect")
-		if _, err := b.output("go", "build", "-o", b.connect, "./cmd/connect"); err != nil {
+		if _, err := b.output("go", "build", "-pgo=cmd/release/connect.pgo", "-o", b.connect, "./cmd/connect"); err != nil {
 			return err
 		}
 	}
