@@ -29,8 +29,8 @@ func (e *Engine) Explain() Reason {
 	var waiting waiter
 	for _, s := range e.shards {
 		status := s.firstWaiting()
-		// An idle source that was flushed has nothing left to say.
-		if !status.Waiting || s.idleFlushed {
+		// A source that was flushed, for being idle or no longer read, has nothing left to say.
+		if !status.Waiting || s.idleFlushed || s.isDropped() {
 			continue
 		}
 		if oldest == nil || cmp.Or(cmp.Compare(status.Next.End, waiting.Next.End), cmp.Compare(s.name, oldest.name)) < 0 {
