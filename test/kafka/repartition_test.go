@@ -117,7 +117,10 @@ func slowPartitionPausesTheOthers(t *testing.T, cluster kafkatest.Cluster) {
 	}
 	s.Produce(t, append(fast, slow[:10]...)...)
 	require.Eventually(t, func() bool { return sumOf(group, events("counted")) > 3*4096 }, patience, glance)
-	assert.Never(t, func() bool { return sumOf(group, events("counted")) > 3*8000 }, 2*time.Second, glance, "of %d", len(fast))
+	// A partition may be just short of its lead, between the round that straddles the slowest and one more.
+	const mostInARound = 4096 + 2*1000
+	const mostAhead = 4096 + 2*mostInARound
+	assert.Never(t, func() bool { return sumOf(group, events("counted")) > 3*mostAhead }, 2*time.Second, glance, "of %d", len(fast))
 	named := 0
 	for i, p := range group {
 		if p.metric("event_window_open_windows") > 0 {

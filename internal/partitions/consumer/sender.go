@@ -18,7 +18,7 @@ type sender struct {
 	partition *partition
 	driver    *driver.Driver
 	writer    *repartition.Writer
-	onCommit  func()
+	onCommit  func(s *sender, events int64)
 	// table is nil if the partition's events have no time that a watermark waits for.
 	table *engine.Table
 
@@ -33,7 +33,7 @@ func (m *repartitionMode) startSender(ctx context.Context, p *partition, exchang
 	if err != nil {
 		return nil, position{}, err
 	}
-	s := &sender{SenderStore: opened, partition: p, writer: repartition.NewWriter(exchange.Layout()), onCommit: m.wakeToState, isNew: true}
+	s := &sender{SenderStore: opened, partition: p, writer: repartition.NewWriter(exchange.Layout()), onCommit: m.noteCommit, isNew: true}
 	s.driver = m.common.Sibling(m.config.Engine.AsSender(s.writer))
 	s.driver.Follow(p.watch)
 	restored, err := m.startDriver(ctx, p, s.driver, s)
@@ -63,8 +63,7 @@ func (s *sender) Commit(ctx context.Context, batch *store.Batch) error {
 		return err
 	}
 	s.watermark.Store(sealed.Watermark)
-	s.partition.lead.unmarked.Add(sealed.Events)
-	s.onCommit()
+	s.onCommit(s, sealed.Events)
 	return nil
 }
 

@@ -155,12 +155,23 @@ func (m *repartitionMode) align(senders []*sender, own map[partitions.Assignment
 			slowest = watermark.None
 		}
 	}
-	// The older the news of the others, the further ahead a sender seems.
-	allowed := maxLead * int64(pauseAmong(len(inputs))/shortestPause)
 	for _, s := range senders {
 		if p := s.partition; s.table != nil {
 			p.lead.mark(s.progress())
-			p.SetPaused(m.Consumer, p.lead.past(slowest) >= allowed)
+			p.SetPaused(m.Consumer, p.lead.past(slowest) >= allowedLead(len(inputs)))
 		}
 	}
+}
+
+// allowedLead grows with the pause between rounds: the older the news of the others, the further ahead a sender seems.
+func allowedLead(inputs int) int64 { return maxLead * int64(pauseAmong(inputs)/shortestPause) }
+
+// noteCommit pauses a sender that has read a whole lead since the last round, until the next.
+// Otherwise it would read on without bound while a slow coordinator holds that round up.
+func (m *repartitionMode) noteCommit(s *sender, events int64) {
+	_, inputs := m.shared()
+	if s.partition.lead.unmarked.Add(events) >= allowedLead(len(inputs)) && s.table != nil {
+		s.partition.SetPaused(m.Consumer, true)
+	}
+	m.wakeToState()
 }
