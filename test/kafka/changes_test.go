@@ -179,6 +179,7 @@ func topicTakenOut(t *testing.T, cluster kafkatest.Cluster) {
 			s.send(t, s.topic, 1, 5)
 			p = s.startYAML(t, counting, settings...)
 			p.awaitCount(t, count)
+			p.awaitReceived(t, 1) // The flush of the other topic's window may come before this event is read.
 			p.awaitMetric(t, "event_window_sources", 1)
 			assert.Contains(t, p.stop(t), `["`+other+`/0"] are no longer among the input's topics`)
 
