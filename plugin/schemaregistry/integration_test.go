@@ -74,8 +74,8 @@ buffer:
       - {name: last, type: last, mapping: root = this.ts}
     rejected:
       output:
-        file: {path: out}
-        processors: [{mapping: 'root = "rejected " + content().encode("base64")'}]
+        file: {path: rejected}
+        processors: [{mapping: 'root = content().encode("base64")'}]
     output:
       file: {path: out}
       processors: [{mapping: 'root = "%%v %%v %%v %%v".format(this.key, this.count, this.total, this.last)'}]
@@ -122,8 +122,10 @@ func TestRecordsOfTheJavaLibrariesReachTheWindowExact(t *testing.T) {
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		out, err := os.ReadFile(filepath.Join(directory, "out"))
 		require.NoError(c, err)
+		rejected, err := os.ReadFile(filepath.Join(directory, "rejected"))
+		require.NoError(c, err)
+		assert.Equal(c, base64.StdEncoding.EncodeToString([]byte(cutShort))+"\n", string(rejected))
 		assert.ElementsMatch(c, []string{
-			"rejected " + base64.StdEncoding.EncodeToString([]byte(cutShort)),
 			"9007199254740992 2 24691357802469135780.02 2026-01-01T00:00:01Z",
 			"9007199254740993 2 -0.20 2026-01-01T00:00:59.999999Z",
 		}, strings.Split(strings.TrimSpace(string(out)), "\n"))
