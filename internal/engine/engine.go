@@ -81,8 +81,6 @@ type Engine struct {
 	clock   Clock
 	ledger  Ledger
 	verdict Verdict
-	// rangeChecks has each InRange of the plan.
-	rangeChecks []func(time int64) bool
 	// prefetched is room for Prefetch.
 	prefetched []*windowing.Event
 
@@ -117,16 +115,10 @@ func New(config Config, durable bool, emit func(*Result)) (*Engine, error) {
 		return nil, err
 	}
 	start := floors{watermark.None, watermark.None}
-	e := &Engine{
+	return &Engine{
 		config: config, plan: plan, tables: config.tablePolicies(), emit: emit, durable: durable,
 		shards: map[string]*shard{}, floors: start, storedFloors: start,
-	}
-	for i := range plan {
-		if plan[i].InRange != nil {
-			e.rangeChecks = append(e.rangeChecks, plan[i].InRange)
-		}
-	}
-	return e, nil
+	}, nil
 }
 
 // Apply books one event, and emits the results that it causes. The verdict is valid until the next call.
@@ -207,8 +199,8 @@ func (e *Engine) timeField(event *Event) string {
 }
 
 func (e *Engine) isInRange(t int64) bool {
-	for _, inRange := range e.rangeChecks {
-		if !inRange(t) {
+	for i := range e.plan {
+		if inRange := e.plan[i].InRange; inRange != nil && !inRange(t) {
 			return false
 		}
 	}

@@ -188,7 +188,7 @@ func (ps *partitions) expire(now int64) {
 			ps.forget(first.partition)
 			heap.Pop(&ps.expiries)
 		} else {
-			ps.expiries.sinkFirst()
+			heap.Fix(&ps.expiries, 0)
 		}
 	}
 }
@@ -214,4 +214,24 @@ func (ps *partitions) held() int {
 		return int(ps.rows) + len(ps.byKey)
 	}
 	return int(ps.rows)
+}
+
+// expiry is when to look at a partition. A new row does not move it, so the partition may be due later.
+type expiry struct {
+	due       int64
+	partition *partition
+}
+
+// expiries is a heap. Pop gives nothing, since boxing an item would allocate.
+type expiries []expiry
+
+func (h expiries) Len() int           { return len(h) }
+func (h expiries) Less(i, j int) bool { return h[i].due < h[j].due }
+func (h expiries) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
+func (h *expiries) Push(item any)     { *h = append(*h, item.(expiry)) }
+
+func (h *expiries) Pop() any {
+	end := len(*h) - 1
+	(*h)[end], *h = expiry{}, (*h)[:end]
+	return nil
 }
