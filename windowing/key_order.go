@@ -94,7 +94,7 @@ func sortByKey(keys, spare []firingKey, depth int) {
 	}
 }
 
-// fewKeys is the most for which an insertion sort is quicker than counting digits.
+// fewKeys are sorted by insertion, since counting digits takes a pass over 256 places for each byte.
 const fewKeys = 32
 
 func sortFewByDigits(keys []firingKey) {
