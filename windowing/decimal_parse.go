@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"math/big"
 	"strconv"
+
+	"example.com/tidemark/internal/shortnumber"
 )
 
 // Limits on one number. They cover every float64, and keep a short text such
@@ -23,6 +25,13 @@ var (
 
 // ParseDecimal reads an optional sign, digits with an optional point, and an optional exponent.
 func ParseDecimal(text []byte) (Decimal, error) {
+	if units, scale, ok := shortnumber.Parse(text); ok {
+		return Decimal{units, &smallForms[scale]}, nil
+	}
+	return parseAnyDecimal(text)
+}
+
+func parseAnyDecimal(text []byte) (Decimal, error) {
 	negative := len(text) > 0 && text[0] == '-'
 	if negative || len(text) > 0 && text[0] == '+' {
 		text = text[1:]

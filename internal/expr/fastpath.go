@@ -1,5 +1,7 @@
 package expr
 
+import "example.com/tidemark/internal/shortnumber"
+
 // Plain is a quicker Text for ASCII text, such as a JSON number or a string
 // with no escapes. It reports false for any text that it leaves to Text.
 func (r *Reader) Plain(text []byte) (Value, bool) {
@@ -24,18 +26,9 @@ func (r *Reader) plainUnits(text []byte) (units int64, ok bool) {
 	if isNegative {
 		text = text[1:]
 	}
-	whole, scale := len(text), 0
-	for i, c := range text {
-		switch digit := c - '0'; {
-		case digit <= 9:
-			units = units*10 + int64(digit)
-		case c == '.' && whole == len(text):
-			whole, scale = i, len(text)-i-1
-		default:
-			return 0, false
-		}
-	}
-	if whole == 0 || scale > r.t.Scale || whole+r.t.Scale >= len(powersOfTen) {
+	units, scale, ok := shortnumber.Parse(text)
+	whole := len(text) - scale - min(scale, 1)
+	if !ok || scale > r.t.Scale || whole+r.t.Scale >= len(powersOfTen) {
 		return 0, false
 	}
 	units *= powersOfTen[r.t.Scale-scale]

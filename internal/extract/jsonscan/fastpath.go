@@ -2,10 +2,10 @@ package jsonscan
 
 import (
 	"bytes"
-	"encoding/binary"
+	"slices"
 )
 
-const wordBytes = 8
+const wordBytes, vectorBytes = 8, 16
 
 // shape is the last flat object that was scanned: the text between its values,
 // and where each value goes. The documents of a stream mostly have one shape,
@@ -18,41 +18,45 @@ type shape struct {
 	hasLineEnd        bool
 }
 
+// member is some fixed text, and the value after it. A long name is several members, of which only the last has a value.
 type member struct {
-	// before runs from the end of the last value to the start of this one. Quotes count as between values.
-	before []byte
-	// words holds its first bytes, under masks.
-	words, masks [2]uint64
-	kind         Kind
+	// fixed runs from the end of the last value to the start of this one. Quotes count as between values.
+	// It is padded with zeros, and so is mask.
+	fixed, mask [vectorBytes]byte
+	size        int
+	kind Kind
 	// slot is negative for a value that nobody wants.
 	slot int
 }
 
-func newMember(before []byte, kind Kind, slot int) member {
-	m := member{before: bytes.Clone(before), kind: kind, slot: slot}
-	var padded [2 * wordBytes]byte
-	size := copy(padded[:], before)
-	for i := range m.words {
-		m.masks[i] = 1<<(8*max(size-i*wordBytes, 0)) - 1
-		m.words[i] = binary.LittleEndian.Uint64(padded[i*wordBytes:])
+func appendMembers(members []member, fixed []byte, kind Kind, slot int) []member {
+	for piece := range slices.Chunk(fixed, vectorBytes) {
+		m := member{size: len(piece)}
+		for i, c := range piece {
+			m.fixed[i], m.mask[i] = c, 0xff
+		}
+		members = append(members, m)
 	}
-	return m
+	last := &members[len(members)-1]
+	last.kind, last.slot = kind, slot
+	return members
 }
 
-// match fills tokens if text starts with an object of this shape, with plain
+// matchWords fills tokens if text starts with an object of these members, with plain
 // strings and numbers in the same places. It returns where that ends, or zero.
-func (s *shape) match(text []byte, tokens []Token) (end int) {
-	at, members := 0, s.members
+func matchWords(members []member, text []byte, tokens []Token) (end int) {
+	at := 0
 	for i := range members {
 		m := &members[i]
-		if at+2*wordBytes <= len(text) && len(m.before) <= 2*wordBytes {
-			if (wordAt(text, at)&m.masks[0]^m.words[0])|(wordAt(text, at+wordBytes)&m.masks[1]^m.words[1]) != 0 {
+		if at+vectorBytes <= len(text) {
+			first, second := wordAt(text, at)&wordAt(m.mask[:], 0), wordAt(text, at+wordBytes)&wordAt(m.mask[:], wordBytes)
+			if first != wordAt(m.fixed[:], 0) || second != wordAt(m.fixed[:], wordBytes) {
 				return 0
 			}
-		} else if !bytes.HasPrefix(text[at:], m.before) {
+		} else if !bytes.HasPrefix(text[at:], m.fixed[:m.size]) {
 			return 0
 		}
-		at += len(m.before)
+		at += m.size
 
 		start := at
 		switch m.kind {
@@ -115,11 +119,11 @@ func (s *shape) learn(doc []byte, root *node) {
 		if !ok {
 			return
 		}
-		members = append(members, newMember(doc[last:start], kind, slot))
+		members = appendMembers(members, doc[last:start], kind, slot)
 		last, at = end, skipSpace(doc, at)
 	}
 	if len(members) > 0 {
-		members = append(members, newMember(doc[last:], Missing, -1))
+		members = appendMembers(members, doc[last:], Missing, -1)
 		*s = shape{members, skipSpace(doc, 0), len(doc) - at - 1, bytes.ContainsAny(doc, "\r\n")}
 	}
 }

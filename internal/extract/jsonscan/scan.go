@@ -70,7 +70,10 @@ func (s *Scanner) matchShape(text []byte) (end int) {
 	if !s.matched { // Else the same tokens are filled again.
 		clear(s.Tokens)
 	}
-	end = s.shape.match(text, s.Tokens)
+	end = matchVectors(s.shape.members, text, s.Tokens)
+	if end == 0 {
+		end = matchWords(s.shape.members, text, s.Tokens)
+	}
 	s.Tokens[s.paths.root.slot] = Token{Object, s.shape.leading, end - s.shape.trailing}
 	s.matched, s.repeats = end > 0, s.matched && end > 0
 	return end
@@ -242,11 +245,16 @@ func skipWord(doc []byte, at int, word string) (end int, ok bool) {
 	return at + len(word), true
 }
 
+// notDigits marks the bytes of a word that are not digits. After one that is not ASCII it may mark a digit too.
+func notDigits(word uint64) (marks uint64) {
+	digits := word ^ ones*'0'
+	// The addition sets the high bit of a byte that is over nine.
+	return (digits | (digits + ones*(0x80-10))) & highs
+}
+
 func skipDigits(doc []byte, at int) int {
-	if at+wordBytes <= len(doc) {
-		digits := wordAt(doc, at) ^ ones*'0'
-		// The addition sets the high bit of a byte that is over nine.
-		if marks := (digits | (digits + ones*(0x80-10))) & highs; marks != 0 {
+	for ; at+wordBytes <= len(doc); at += wordBytes {
+		if marks := notDigits(wordAt(doc, at)); marks != 0 {
 			return at + firstMarked(marks)
 		}
 	}

@@ -23,8 +23,9 @@ func wordAt(doc []byte, at int) uint64 {
 
 // unplain marks the first quote, backslash, control or non-ASCII byte of eight, and may mark later bytes.
 func unplain(word uint64) (marks uint64) {
-	// A subtraction sets the high bit of the first byte that is too small for it.
-	return (word | (word - ones*' ') | (word ^ ones*'"' - ones) | (word ^ ones*'\\' - ones)) & highs
+	// A subtraction sets the high bit of the first byte that is too small for it. Swapping the quote with
+	// the space puts it next to the control bytes. A byte that is not ASCII keeps its bit in one of the two.
+	return ((word ^ ones*('"'^' ') - ones*(' '+1)) | (word ^ ones*'\\' - ones)) & highs
 }
 
 func firstMarked(marks uint64) int { return bits.TrailingZeros64(marks) >> 3 }

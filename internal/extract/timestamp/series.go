@@ -38,6 +38,12 @@ func (s *Series) Parse(text []byte) (int64, error) {
 
 // parseUTCSeconds reads :05Z, with any fraction down to nanoseconds.
 func parseUTCSeconds(text []byte) (nanos int64, ok bool) {
+	if len(text) == len(":05.000Z") {
+		// The template is ":00.000Z", lowest byte first.
+		numbers, ok := pairs(text, 0x5a3030302e30303a, 0xff000000ff0000ff)
+		seconds, millis := int64(uint8(numbers>>8)), int64(uint8(numbers>>32))*10+int64(text[6]-'0')
+		return seconds*1e9 + millis*1e6, ok && seconds < 60
+	}
 	last := len(text) - 1
 	if last < 3 || text[0] != ':' || text[1]-'0' > 5 || text[2]-'0' > 9 || text[last] != 'Z' {
 		return 0, false

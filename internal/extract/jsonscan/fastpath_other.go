@@ -1,0 +1,6 @@
+//go:build !amd64 || purego
+
+package jsonscan
+
+// matchVectors leaves every text to matchWords.
+func matchVectors([]member, []byte, []Token) (end int) { return 0 }
