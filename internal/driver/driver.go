@@ -14,7 +14,6 @@ import (
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/observe/fileorder"
 	"example.com/tidemark/internal/store"
-	"example.com/tidemark/windowing"
 )
 
 // Driver is safe for concurrent use, but Apply must not overlap Start or Stop.
@@ -149,7 +148,7 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 // applyAll takes events and signals in their order.
 func (d *Driver) applyAll(batch service.MessageBatch) {
 	var fastPath extract.FastPath
-	if d.applying.Refusal == nil && d.applying.Source == nil {
+	if d.applying.Refusal == nil {
 		fastPath = d.applyPacked
 	}
 	first := 0
@@ -165,17 +164,17 @@ func (d *Driver) applyAll(batch service.MessageBatch) {
 	d.extractor.EachUntaken(batch[first:], fastPath, d.applyEvents)
 }
 
-func (d *Driver) applyPacked(events *windowing.PackedEvents, from int) (next int) {
+func (d *Driver) applyPacked(events *engine.Packed, from int) (next int) {
 	if d.progress.skip > 0 || d.progress.err != nil {
 		return from
 	}
+	events.Source = d.applying.Source
 	next = d.engine.ApplyPacked(events, from)
 	d.progress.done += next - from
 	return next
 }
 
 func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
-	log := d.logOf(message)
 	if d.applying.BeforeEvents != nil {
 		d.applying.BeforeEvents(message)
 	}
@@ -187,7 +186,6 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 			continue
 		}
 		event := &events[i]
-		event.Log = log
 		if d.applying.Refusal != nil {
 			event.Err = d.applying.Refusal
 		} else if d.applying.Source != nil {
@@ -195,7 +193,9 @@ func (d *Driver) applyEvents(message *service.Message, events []engine.Event) {
 		}
 		d.applyEvent(message, event)
 	}
-	d.warnOfReusedOffsets()
+	if warning := d.engine.TakeOffsetWarning(); warning != "" {
+		d.log.Warn(warning)
+	}
 }
 
 func (d *Driver) applyEvent(message *service.Message, event *engine.Event) {

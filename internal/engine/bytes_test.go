@@ -180,5 +180,5 @@ func TestPackedEventsStopAtTheLimitToo(t *testing.T) {
 		events.Append(0, []byte(strconv.Itoa(key)), nil)
 	}
 	packed.Apply(eventOf(&config, "0", 0, "1"))
-	require.EqualValues(t, oneByOne.Ledger().Events[engine.Counted], packed.ApplyPacked(events, 1))
+	require.EqualValues(t, oneByOne.Ledger().Events[engine.Counted], packed.ApplyPacked(&engine.Packed{PackedEvents: events}, 1))
 }

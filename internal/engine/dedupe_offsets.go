@@ -57,9 +57,13 @@ func (o *offsets) see(event *Event, maxPartitions int, ledger *Ledger) (seen boo
 		o.warning = cmp.Or(p.follow(event.Log, event.Offset), o.warning)
 		o.markChanged(p)
 	}
-	o.lastSeen = !p.insert(event.Offset)
+	return o.record(p, event.Offset, ledger), nil
+}
+
+func (o *offsets) record(p *partition, offset int64, ledger *Ledger) (seen bool) {
+	o.lastSeen = !p.insert(offset)
 	if o.lastSeen {
-		return true, nil
+		return true
 	}
 	if len(p.ranges) > maxRanges {
 		p.ranges[1].first = p.ranges[0].first
@@ -67,7 +71,7 @@ func (o *offsets) see(event *Event, maxPartitions int, ledger *Ledger) (seen boo
 		ledger.HolesClosed++
 	}
 	o.markChanged(p)
-	return false, nil
+	return false
 }
 
 func (o *offsets) markChanged(p *partition) {

@@ -8,20 +8,25 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"example.com/tidemark/internal/engine"
+	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/windowing"
 )
 
 func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
-	taken, left := 0, 0
+	taken, left, takenWithOffsets, takenBySource := 0, 0, 0, 0
 	eachSeed(t, 400, func(t *testing.T, w *workload) {
 		reads := w.narrowToRuns()
 		oneByOne, inRuns := newRig(t, w.config), newRig(t, w.config)
-		run, clock := windowing.NewPackedEvents(reads), engine.Clock{}
-		for step := range 4 {
+		run, clock := &engine.Packed{PackedEvents: windowing.NewPackedEvents(reads)}, engine.Clock{}
+		for step := range 8 {
 			clock = engine.Clock{Wall: w.now + int64(w.units(0, 100)), Idle: clock.Idle + pick(w, 0, time.Second, time.Hour)}
 			oneByOne.SetClock(clock)
 			inRuns.SetClock(clock)
 			run.Reset()
+			first := w.next()
+			run.Source, run.Partition, run.Offsets = []byte(first.source), []byte(first.partition), nil
+			run.Log = pick(w, nil, &lineage.Log{Topic: pick(w, "t", "t", "u"), Epoch: int32(step / 3)})
+			offset := first.offset * pick[int64](w, 0, 1, 4) // Some were seen in an earlier run.
 			for range pick(w, 1, 20, 100) {
 				w.now -= int64(w.units(0, 2))
 				event, values := w.next(), []string{fmt.Sprint(w.IntN(200) - 50), pick(w, "1.5", "1.50", "-0.25", "36028797018963967")}
@@ -35,6 +40,10 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 					}
 				}
 				whole.Filtered = w.oneIn(5)
+				if offset += pick[int64](w, 1, 1, 1, 2); w.offsets {
+					run.Offsets = append(run.Offsets, offset)
+				}
+				placeInRun(whole, run, len(run.Times()))
 				oneByOne.Apply(whole)
 				if whole.Filtered {
 					run.AppendFiltered(event.time)
@@ -45,9 +54,16 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 
 			for i := 0; i < len(run.Times()); i++ {
 				next := inRuns.ApplyPacked(run, i)
+				if w.offsets {
+					takenWithOffsets += next - i
+				}
+				if w.config.PerSource {
+					takenBySource += next - i
+				}
 				if taken, i = taken+next-i, next; i < len(run.Times()) {
 					event := engine.Event{Filtered: run.CountFiltered(i, i+1) > 0}
 					run.Load(i, &event.Event)
+					placeInRun(&event, run, i)
 					inRuns.Apply(&event)
 					left++
 				}
@@ -61,12 +77,20 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 		}
 	})
 	require.Greater(t, taken, left/5, "the short cut must get its share")
+	require.Greater(t, min(takenWithOffsets, takenBySource), taken/20)
+}
+
+func placeInRun(event *engine.Event, run *engine.Packed, index int) {
+	event.Source = run.Source
+	if len(run.Offsets) > 0 {
+		event.Partition, event.Log, event.Offset = run.Partition, run.Log, run.Offsets[index]
+	}
+	event.HasOffset = len(run.Offsets) > 0
 }
 
 // narrowToRuns leaves the settings under which events can be in a run, and says which number each aggregate reads.
 func (w *workload) narrowToRuns() (reads []int) {
-	w.sources, w.ids, w.offsets = 1, false, false
-	w.config.PerSource = false
+	w.ids = false
 	policy := &w.config.Watermark
 	policy.ExpectedSources, policy.MaxJump, policy.AdaptiveQuantile = 0, w.sometimes(3, 20), pick(w, 0, 0, 0, 0.9)
 	policy.GuardFuture, policy.MaxFutureSkew = w.oneIn(2), w.sometimes(1, 20)

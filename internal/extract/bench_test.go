@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"example.com/tidemark/internal/engine"
-	"example.com/tidemark/windowing"
 )
 
 // purchases reads what the comparison with Flink does.
@@ -52,8 +51,8 @@ func TestTheFastPathDoesNotAllocateForEachEvent(t *testing.T) {
 		}))
 		return p
 	}
-	assert.Len(t, read(purchases).packed.events.Times(), 200)
-	assert.Len(t, read(ordinaryJob()).packed.events.Times(), 200)
+	assert.Len(t, read(purchases).packed.Times(), 200)
+	assert.Len(t, read(ordinaryJob()).packed.Times(), 200)
 
 	bySource := purchases
 	bySource.source = "root = this.region"
@@ -74,7 +73,7 @@ func BenchmarkEach(b *testing.B) {
 			x, batch := New(c.settings.config(b), nil), purchaseLines(c.lines)
 			b.ReportAllocs()
 			for b.Loop() {
-				x.EachUntaken(batch, func(run *windowing.PackedEvents, _ int) int { return len(run.Times()) }, func(_ *service.Message, events []engine.Event) {
+				x.EachUntaken(batch, func(run *engine.Packed, _ int) int { return len(run.Times()) }, func(_ *service.Message, events []engine.Event) {
 					if events[0].Err != nil {
 						b.Fatal(events[0].Err)
 					}

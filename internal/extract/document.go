@@ -5,11 +5,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"strconv"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
 
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/internal/host"
+	"example.com/tidemark/internal/partitions"
+	"example.com/tidemark/internal/partitions/lineage"
 )
 
 const byteOrderMark = "\ufeff"
@@ -24,6 +27,8 @@ type message struct {
 	// ownOffset is the offset, if it belongs to the message and not to a line.
 	ownOffset    int64
 	hasOwnOffset bool
+	// log is nil unless the offset is that of a Kafka record.
+	log *lineage.Log
 	// use covers the lines that have been read.
 	use fieldUse
 	// scratch is a copy for Bloblang, which caches its parse in the message that it reads.
@@ -61,7 +66,11 @@ func (t *readTask) openMessage(s *span) {
 		t.message.flagged = flagged(s.message, err)
 	}
 	for i := range t.plan.metadata {
-		t.metadata[i] = t.lookUp(&t.plan.metadata[i])
+		t.lookUp(&t.plan.metadata[i], &t.metadata[i])
+	}
+	if t.plan.hasKafkaOffsets {
+		origin, _ := partitions.OriginOf(s.message)
+		t.message.log = origin.Log
 	}
 	if t.plan.lines && t.plan.offset != nil {
 		// An offset that needs neither content nor a line number is the message's.
@@ -74,15 +83,21 @@ func (t *readTask) openMessage(s *span) {
 	}
 }
 
-func (t *readTask) lookUp(l *lookup) value {
+func (t *readTask) lookUp(l *lookup, v *value) {
+	v.set(isNull, nil)
 	if l.way == byMetadataText {
 		if text, _ := t.message.MetaGet(l.name); text != "" {
-			return value{kind: isString, text: t.arena.keep(append(t.arena, text...))}
+			v.set(isString, t.arena.keep(append(t.arena, text...)))
 		}
-	} else if held, ok := t.message.MetaGetMut(l.name); ok {
-		return t.arena.valueOf(held)
+		return
 	}
-	return value{}
+	held, found := t.message.MetaGetMut(l.name)
+	if number, isInt := held.(int); isInt { // Such are Kafka's offsets, for which valueOf's copies would be most of the cost.
+		v.set(isNumber, t.arena.keep(strconv.AppendInt(t.arena, int64(number), 10)))
+		v.isForeign = true
+	} else if found {
+		*v = t.arena.valueOf(held)
+	}
 }
 
 // openText reports false for a blank text, which is no event.

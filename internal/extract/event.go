@@ -12,6 +12,7 @@ import (
 
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract/timestamp"
+	"example.com/tidemark/internal/shortnumber"
 	"example.com/tidemark/windowing"
 )
 
@@ -72,7 +73,7 @@ func (t *readTask) readPosition(e *engine.Event) error {
 	if err != nil {
 		return err
 	}
-	e.Offset, e.HasOffset = offset, true
+	e.Offset, e.HasOffset, e.Log = offset, true, t.message.log
 	// The visitor clears this for the first such line of the message.
 	e.SharesOffset = t.message.hasOwnOffset && t.message.ownOffset == offset
 	return nil
@@ -90,10 +91,8 @@ func (t *readTask) readOffset() (int64, error) {
 		}
 		return 0, t.missing(m)
 	}
-	if v.kind == isNumber { // Nearly every offset is plain digits.
-		if offset, err := strconv.ParseInt(string(v.text), 10, 64); err == nil && offset >= 0 {
-			return offset, nil
-		}
+	if offset, decimals, ok := shortnumber.Parse(v.text); ok && decimals == 0 { // Nearly every offset is plain digits.
+		return offset, nil
 	}
 	number, err := windowing.ParseDecimal(bytes.TrimSpace(v.content()))
 	t.canonical = number.Trimmed().AppendJSON(t.canonical[:0])

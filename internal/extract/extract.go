@@ -73,7 +73,7 @@ func (x *Extractor) Each(batch service.MessageBatch, visit func(message *service
 	x.EachUntaken(batch, nil, visit)
 }
 
-// EachUntaken is Each, but offers packed lines to the fast path in their turn, and visits only what that leaves.
+// EachUntaken is Each, but offers packed events to the fast path in their turn, and visits only what that leaves.
 func (x *Extractor) EachUntaken(batch service.MessageBatch, fastPath FastPath, visit func(message *service.Message, events []engine.Event)) {
 	out := visitor{visit: visit, fastPath: fastPath}
 	if r := x.takeStarted(batch); r != nil {
@@ -102,7 +102,7 @@ func (x *Extractor) nextTask(rest *splitter) *readTask {
 
 // deliver visits the events of a task that has been read, and frees the task.
 func (x *Extractor) deliver(task *readTask, out *visitor) {
-	task.packed.deliver(&task.spans[0], out)
+	task.packed.deliver(task.spans, x.plan.lines, out)
 	events, size := task.events, cap(task.arena)+cap(task.canonical)
 	for i := range task.spans {
 		s := &task.spans[i]

@@ -13,16 +13,16 @@ import (
 )
 
 // FastPath applies some packed events, from an index on, and returns the index of the first that it leaves.
-type FastPath func(packed *windowing.PackedEvents, from int) (next int)
+type FastPath func(packed *engine.Packed, from int) (next int)
 
 // maxPackedAggregates is how many a packed event can skip.
 const maxPackedAggregates = 63
 
-// fastPathApplies decides, for the whole program, whether lines are packed and offered to a FastPath.
-// A packed event holds only a stamp, a key, numbers, and which aggregates skip it. A setting
-// that needs more of an event must be listed here, or packed events would bypass it.
+// fastPathApplies decides, for the whole program, whether events are packed and offered to a FastPath.
+// A packed event holds only a stamp, a key, numbers, which aggregates skip it, and an offset.
+// A setting that needs more of an event must be listed here, or packed events would bypass it.
 func (p *plan) fastPathApplies(cfg *config.Config) bool {
-	if cfg.PartitionsFrom != "" || cfg.Engine.PerSource || cfg.Engine.ProcessingTime || p.readsEnvelope() {
+	if cfg.RepartitionTopic != "" || cfg.Engine.ProcessingTime || p.readsEnvelope() {
 		return false
 	}
 	if p.query != nil {
@@ -41,18 +41,18 @@ func (p *plan) fastPathApplies(cfg *config.Config) bool {
 	return p.formatErr == nil && p.timestamp != nil && !p.ordered && len(p.aggregates) <= maxPackedAggregates
 }
 
-// Packs reports whether lines are packed and offered to a FastPath.
+// Packs reports whether events are packed and offered to a FastPath.
 func (x *Extractor) Packs() bool { return x.plan.packing != nil }
 
-// readsEnvelope reports a mapping for where an event came from, or when.
+// readsEnvelope reports a mapping for where an event came from, or when, other than its offset.
 func (p *plan) readsEnvelope() bool {
-	return cmp.Or(p.source, p.watermark, p.arrival, p.id, p.offset) != nil
+	return cmp.Or(p.source, p.watermark, p.arrival, p.id) != nil
 }
 
 // needsOnlyColumns reports a query of one table, whose events are their rows and nothing more.
 func (p *plan) needsOnlyColumns() bool {
 	q := p.query
-	return q != nil && q.newPrefix != nil && q.chooser == nil && p.filter == nil && p.formatErr == nil && !p.readsEnvelope()
+	return q != nil && q.newPrefix != nil && q.chooser == nil && p.filter == nil && p.formatErr == nil && p.offset == nil && !p.readsEnvelope()
 }
 
 // packing is the fast path's part of a plan. It lists each mapping once, however many aggregates have it.
@@ -97,16 +97,19 @@ func (p *plan) planPacking(cfg *config.Config) *packing {
 	return &k
 }
 
-// packedLines is the events of some consecutive lines. They take so little
-// memory that they do not push the windows out of the CPU's cache.
-type packedLines struct {
-	events *windowing.PackedEvents
-	// starts has where each line starts in its span.
+// packedRun is the events of some consecutive lines or messages. They take so
+// little memory that they do not push the windows out of the CPU's cache.
+type packedRun struct {
+	engine.Packed
+	// starts has where each event starts in its span.
 	starts []int
 
-	stamps timestamp.Series
-	// numbers are those of the line being read, and unpacked is the event being visited.
+	// isPlain says that packPlain can take documents with the shape of the last.
+	isPlain bool
+	stamps  timestamp.Series
+	// numbers and position are those of the event being read, and unpacked is the one being visited.
 	numbers  []windowing.Decimal
+	position engine.Event
 	unpacked [1]engine.Event
 	// These hold what is unpacked of a query's row.
 	isQuery bool
@@ -114,47 +117,59 @@ type packedLines struct {
 	handoff [1]operator.Handoff
 }
 
-func newPackedLines(plan *plan, rows []rowReader) packedLines {
-	if plan.packing == nil {
-		return packedLines{}
+func newPackedRun(plan *plan, rows []rowReader) (run packedRun) {
+	switch {
+	case plan.packing == nil:
+	case plan.query != nil:
+		run.PackedEvents, run.isQuery = rows[0].prefix.Packing.Events(), true
+	default:
+		run.PackedEvents, run.stamps = windowing.NewPackedEvents(plan.packing.reads), plan.format.NewSeries()
+		run.numbers = make([]windowing.Decimal, len(plan.packing.numbers))
 	}
-	if plan.query != nil {
-		return packedLines{events: rows[0].prefix.Packing.Events(), isQuery: true}
-	}
-	return packedLines{
-		events: windowing.NewPackedEvents(plan.packing.reads), stamps: plan.format.NewSeries(),
-		numbers: make([]windowing.Decimal, len(plan.packing.numbers)),
-	}
+	return run
 }
 
-func (l *packedLines) reset() {
+func (l *packedRun) reset() {
 	if len(l.starts) > 0 {
-		l.events.Reset()
+		l.Reset()
 	}
-	l.starts, l.unpacked[0].Text = l.starts[:0], nil
+	l.starts, l.Offsets, l.unpacked[0].Text, l.position.Partition = l.starts[:0], l.Offsets[:0], nil, nil
 }
 
 // deliver offers the events to the fast path, and unpacks and visits each one that it leaves.
-func (l *packedLines) deliver(s *span, out *visitor) {
+func (l *packedRun) deliver(spans []span, areLines bool, out *visitor) {
 	for i := 0; i < len(l.starts); i++ {
 		if out.fastPath != nil {
-			i = out.fastPath(l.events, i)
+			i = out.fastPath(&l.Packed, i)
 		}
 		if i == len(l.starts) {
 			return
 		}
-		event := &l.unpacked[0]
-		*event = engine.Event{Event: event.Event, Line: s.firstLine + int64(i), Filtered: l.events.CountFiltered(i, i+1) > 0}
-		event.Text, _ = jsonscan.CutLine(s.text[l.starts[i]:])
-		if l.isQuery {
-			l.unpackRow(i, event)
+		s, event := &spans[0], l.unpack(i)
+		if areLines {
+			event.Text, _ = jsonscan.CutLine(s.text[l.starts[i]:])
+			event.Line = s.firstLine + int64(i)
 		} else {
-			l.events.Load(i, &event.Event)
-		}
-		if event.Filtered {
-			event.Key = nil
-			clear(event.Values)
+			s = &spans[i]
 		}
 		out.visit(s.message, l.unpacked[:])
 	}
+}
+
+func (l *packedRun) unpack(index int) *engine.Event {
+	event := &l.unpacked[0]
+	*event = engine.Event{Event: event.Event, Filtered: l.CountFiltered(index, index+1) > 0}
+	if len(l.Offsets) > 0 {
+		event.Partition, event.Offset, event.Log, event.HasOffset = l.Partition, l.Offsets[index], l.Log, true
+	}
+	if l.isQuery {
+		l.unpackRow(index, event)
+	} else {
+		l.Load(index, &event.Event)
+	}
+	if event.Filtered {
+		event.Key = nil
+		clear(event.Values)
+	}
+	return event
 }

@@ -1,44 +1,85 @@
 package extract
 
 import (
+	"bytes"
 	"slices"
 
 	"example.com/tidemark/internal/extract/jsonscan"
 	"example.com/tidemark/windowing"
 )
 
+func (t *readTask) mayPack() bool {
+	return t.plan.packing != nil && t.message.cutFrom == 0 && t.message.flagged == nil && !t.warnings.isSurveying()
+}
+
 // packLines packs the first lines of a span. It stops at the first line that
 // is unusual in any way, such as one to reject, and leaves that to fill.
 func (t *readTask) packLines(s *span) (taken int, rest []byte) {
-	if t.message.cutFrom > 0 || t.message.flagged != nil || t.warnings.isSurveying() {
+	if !t.mayPack() {
 		return 0, s.text
 	}
-	t.doc = document{scanned: true}
-	borrowed, isPlain := len(t.arena), false
 	for rest = s.text; len(rest) > 0; {
 		line, after, isJSON := t.scanner.ScanLine(rest)
-		if !isJSON || len(line) > t.plan.maxBytes {
+		if !isJSON || !t.packScanned(line, s.firstLine+int64(len(t.packed.starts)), len(s.text)-len(rest)) {
 			break
 		}
-		// The fields of such a line have been looked at in the one before.
-		isRepeat := len(t.packed.starts) > 0 && t.scanner.RepeatsShape()
-		if !isRepeat || !isPlain || !t.packPlainLine(line) {
-			t.doc.text, t.doc.line, t.doc.inScratch = line, s.firstLine+int64(len(t.packed.starts)), false
-			if !t.packLine() {
-				break
-			}
-		}
-		if !isRepeat {
-			t.noteFields(0)
-			isPlain = t.hasPlainShape()
-		}
-		t.packed.starts = append(t.packed.starts, len(s.text)-len(rest))
-		t.arena, rest = t.arena[:borrowed], after // A packed event borrows nothing.
+		rest = after
 	}
 	return len(t.packed.starts), rest
 }
 
-// hasPlainShape reports whether packPlainLine can take lines with the shape of the one just packed.
+// packMessage is packLines for a message that is one event.
+func (t *readTask) packMessage(s *span) bool {
+	if !t.mayPack() || len(s.text) > t.plan.maxBytes || t.scanner.Scan(s.text) != nil || !t.packScanned(s.text, 0, 0) {
+		return false
+	}
+	if t.plan.mayReadFiles && t.message.use == (fieldUse{}) { // It may be the first of its file.
+		t.noteFields(0)
+	}
+	return true
+}
+
+// packScanned packs the document whose tokens the scanner has. That starts at some place in its span.
+func (t *readTask) packScanned(text []byte, line int64, start int) bool {
+	run, borrowed := &t.packed, len(t.arena)
+	// The fields of such a document have been looked at in the one before.
+	isRepeat := len(run.starts) > 0 && t.scanner.RepeatsShape()
+	if len(run.starts) == 0 {
+		t.doc = document{scanned: true}
+	}
+	t.doc.text, t.doc.line, t.doc.inScratch = text, line, false
+	if len(text) > t.plan.maxBytes || t.plan.offset != nil && !t.continuesOffsets() {
+		return false
+	}
+	if !(isRepeat && run.isPlain && t.packPlain(text)) && !t.packAny() {
+		return false
+	}
+	if !isRepeat {
+		t.noteFields(0)
+		run.isPlain = t.hasPlainShape()
+	}
+	if t.plan.offset != nil {
+		run.Offsets = append(run.Offsets, run.position.Offset)
+	}
+	run.starts = append(run.starts, start)
+	t.arena = t.arena[:borrowed] // A packed event borrows nothing.
+	return true
+}
+
+// continuesOffsets reads a position, and reports whether it follows those of the run in one partition.
+func (t *readTask) continuesOffsets() bool {
+	run, read := &t.packed, &t.packed.position
+	if t.message.hasOwnOffset || t.readPosition(read) != nil {
+		return false
+	}
+	if len(run.Offsets) == 0 {
+		run.Partition, run.Log = append(run.Partition[:0], read.Partition...), read.Log
+		return true
+	}
+	return read.Offset > run.Offsets[len(run.Offsets)-1] && read.Log == run.Log && bytes.Equal(read.Partition, run.Partition)
+}
+
+// hasPlainShape reports whether packPlain can take documents with the shape of the one just packed.
 func (t *readTask) hasPlainShape() bool {
 	plan := t.plan
 	if plan.query != nil {
@@ -52,8 +93,8 @@ func (t *readTask) hasPlainShape() bool {
 		(plan.key == nil || gives(plan.key, jsonscan.PlainString)) && !slices.ContainsFunc(plan.packing.numbers, isOther)
 }
 
-// packPlainLine is packLine for a line whose every mapping is a path to a plain value.
-func (t *readTask) packPlainLine(line []byte) bool {
+// packPlain is packAny for a document whose every mapping is a path to a plain value.
+func (t *readTask) packPlain(line []byte) bool {
 	plan, tokens := t.plan, t.scanner.Tokens
 	if plan.query != nil {
 		return t.packPlainRow(line)
@@ -75,11 +116,11 @@ func (t *readTask) packPlainLine(line []byte) bool {
 			return false
 		}
 	}
-	return len(key) <= maxNameBytes && t.packed.events.AppendSkipping(at, key, numbers, 0)
+	return len(key) <= maxNameBytes && t.packed.AppendSkipping(at, key, numbers, 0)
 }
 
-// packLine takes the commonest values straight from their tokens, and any other as fill does.
-func (t *readTask) packLine() bool {
+// packAny takes the commonest values straight from their tokens, and any other as fill does.
+func (t *readTask) packAny() bool {
 	plan := t.plan
 	if plan.query != nil {
 		return t.packRow()
@@ -91,7 +132,7 @@ func (t *readTask) packLine() bool {
 	if plan.filter != nil {
 		passes, err := t.check(plan.filter)
 		if err == nil && !passes {
-			t.packed.events.AppendFiltered(at)
+			t.packed.AppendFiltered(at)
 		}
 		if !passes {
 			return err == nil
@@ -112,7 +153,7 @@ func (t *readTask) packLine() bool {
 			return false
 		}
 	}
-	return t.packed.events.AppendSkipping(at, key, t.packed.numbers, skipped)
+	return t.packed.AppendSkipping(at, key, t.packed.numbers, skipped)
 }
 
 // plainText is the text of a number, or of a plain string with its quotes, that a path gives. It is nil for any other value.

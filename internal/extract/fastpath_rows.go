@@ -108,7 +108,7 @@ func (t *readTask) keepHandoff(exit int, columns []expr.Value) {
 
 func (t *readTask) noteReached(_ int, columns []expr.Value) { t.prepared.reached = columns }
 
-// packRow is packLine for a query.
+// packRow is packAny for a query.
 func (t *readTask) packRow() bool {
 	if t.scanner.Tokens[t.plan.revision].Kind != jsonscan.Missing {
 		return false
@@ -135,15 +135,15 @@ func (t *readTask) packColumns() bool {
 		return false
 	}
 	if p.reached == nil {
-		t.packed.events.AppendFiltered(p.row.Time)
+		t.packed.AppendFiltered(p.row.Time)
 		return true
 	}
 	return prefix.Packing.Pack(p.row.Time, p.reached)
 }
 
 // unpackRow gives a query's packed event the form of one that has been through its table's prefix.
-func (l *packedLines) unpackRow(index int, event *engine.Event) {
-	l.events.Load(index, &l.loaded)
+func (l *packedRun) unpackRow(index int, event *engine.Event) {
+	l.Load(index, &l.loaded)
 	l.handoff[0] = operator.Handoff{Event: &l.loaded}
 	event.Time, event.IsPrepared = l.loaded.Time, true
 	if !event.Filtered {

@@ -3,6 +3,7 @@ package extract
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/extract/jsonscan"
@@ -42,6 +43,11 @@ type plan struct {
 	wantsTree, wantsText bool
 	// ordered is set when a mapping keeps a count, and so must see events in order.
 	ordered bool
+	// hasKafkaOffsets says that offsets count in a message's Kafka log. Others,
+	// such as a device's own numbers, mean the same in a topic that is made anew.
+	hasKafkaOffsets bool
+	// mayReadFiles is false if every event must come from the Kafka input.
+	mayReadFiles bool
 
 	// packing is nil unless the fast path applies.
 	packing *packing
@@ -73,6 +79,7 @@ func newPlan(cfg *config.Config, recognise func(string) lookup) *plan {
 	p.timestamp, p.key, p.source = add(read.Timestamp), add(read.Key), add(read.Source)
 	p.filter, p.watermark, p.arrival = add(read.Filter), add(read.Watermark), add(read.Arrival)
 	p.id, p.offset, p.partition = add(read.ID), add(read.Offset), add(read.Partition)
+	p.hasKafkaOffsets, p.mayReadFiles = p.offset != nil && strings.Contains(read.Offset.Text, "kafka_offset"), cfg.PartitionsFrom == ""
 	for i, a := range read.Aggregates {
 		next := aggregate{value: add(a.Value), check: add(a.Check), input: cfg.Engine.Windows.Aggregates[i].Input()}
 		p.aggregates = append(p.aggregates, next)

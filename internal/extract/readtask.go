@@ -22,8 +22,8 @@ type readTask struct {
 	arena   arena
 	// lastUsed has the lengths of some slices before the last reset.
 	lastUsed struct{ events, columns, handoffs int }
-	// packed comes before events, and holds the first lines of the first span.
-	packed   packedLines
+	// packed comes before events, and holds the first lines of the first span, or else the first messages.
+	packed   packedRun
 	prepared prepared
 
 	scanner   *jsonscan.Scanner
@@ -42,7 +42,7 @@ func newReadTask(plan *plan, warnings *warnings) *readTask {
 		plan: plan, warnings: warnings, ready: make(chan struct{}, 1), evaluators: make([]evaluator, len(plan.mappings)),
 		scanner: jsonscan.NewScanner(&plan.paths), metadata: make([]value, len(plan.metadata)), rows: newRowReaders(plan.query),
 	}
-	t.packed, t.prepared.keep, t.prepared.pack = newPackedLines(plan, t.rows), t.keepHandoff, t.noteReached
+	t.packed, t.prepared.keep, t.prepared.pack = newPackedRun(plan, t.rows), t.keepHandoff, t.noteReached
 	return t
 }
 
@@ -74,12 +74,13 @@ func (t *readTask) read() {
 				t.addEvent(nil)
 			}
 		case !t.plan.lines:
-			if t.openText(s.text, 0) {
+			isPacked := i == len(t.packed.starts) && t.packMessage(s)
+			if !isPacked && t.openText(s.text, 0) {
 				t.addEvent(nil)
 			}
 		default:
 			taken, rest := 0, s.text
-			if i == 0 && t.plan.packing != nil {
+			if i == 0 {
 				taken, rest = t.packLines(s)
 			}
 			if len(rest) > 0 {
@@ -135,7 +136,7 @@ func (t *readTask) addEvent(text []byte) {
 	} else {
 		*e = engine.Event{
 			Err: err, Text: e.Text, Line: e.Line,
-			Partition: e.Partition, Offset: e.Offset, HasOffset: e.HasOffset, SharesOffset: e.SharesOffset,
+			Partition: e.Partition, Offset: e.Offset, Log: e.Log, HasOffset: e.HasOffset, SharesOffset: e.SharesOffset,
 		}
 	}
 }

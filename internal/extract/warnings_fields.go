@@ -101,7 +101,7 @@ type fileFields struct {
 
 // noteSpan takes the spans in order.
 func (x *Extractor) noteSpan(s *span) {
-	if s.use == (fieldUse{}) {
+	if s.use == (fieldUse{}) || !x.plan.mayReadFiles {
 		return
 	}
 	path, isFile := s.message.MetaGet(MetaPath)

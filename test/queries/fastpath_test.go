@@ -12,7 +12,6 @@ import (
 	"example.com/tidemark/internal/config"
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/extract"
-	"example.com/tidemark/windowing"
 )
 
 // reading is all that shows of a query's run from the text of its tables.
@@ -33,7 +32,7 @@ func read(t *testing.T, settings config.Config, batch service.MessageBatch, took
 	for seen := 0; seen < 1100; seen++ { // The first events are looked at one by one, for warnings.
 		extractor.Each(batch, func(_ *service.Message, events []engine.Event) { seen += len(events) })
 	}
-	applyPacked := func(events *windowing.PackedEvents, from int) int {
+	applyPacked := func(events *engine.Packed, from int) int {
 		next := r.engine.ApplyPacked(events, from)
 		took.packed += next - from
 		return next

@@ -14,7 +14,6 @@ import (
 	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/extract"
 	"example.com/tidemark/internal/extract/eventfile"
-	"example.com/tidemark/windowing"
 )
 
 // File is a file of events, in the order of their arrival.
@@ -52,7 +51,7 @@ type Receiver interface {
 type packedReceiver interface {
 	Receiver
 	// Packed is Engine.ApplyPacked. The events that it leaves come to Events.
-	Packed(events *windowing.PackedEvents, from int) (next int)
+	Packed(events *engine.Packed, from int) (next int)
 }
 
 // Read takes the inputs through the job's mappings, on every core. It always goes on with the

@@ -9,7 +9,6 @@ import (
 	"example.com/tidemark/internal/engine"
 	"example.com/tidemark/internal/observe/fileorder"
 	"example.com/tidemark/internal/observe/printable"
-	"example.com/tidemark/windowing"
 )
 
 // shownRejections is how many causes go to standard error.
@@ -54,7 +53,7 @@ func (r *runner) Events(file string, events []engine.Event) {
 	}
 }
 
-func (r *runner) Packed(events *windowing.PackedEvents, from int) int {
+func (r *runner) Packed(events *engine.Packed, from int) int {
 	if len(r.late.atRisk)+len(r.rejected.atRisk) > 0 {
 		return from // A packed row has no text to compare.
 	}

@@ -47,14 +47,25 @@ func (a *ackCounter) expect() (done func()) {
 // of one delivery, whose assignment is nil if they have no origin.
 func (c *Consumer) firstPart(batch service.MessageBatch) (service.MessageBatch, partitions.Assignment) {
 	first, _ := partitions.OriginOf(batch[0])
+	class := c.mode.classOf(batch[0])
 	for i := 1; i < len(batch); i++ {
 		origin, _ := partitions.OriginOf(batch[i])
-		if origin.Assignment != first.Assignment || origin.Delivery != first.Delivery || c.mode.splitsBetween(batch[i-1], batch[i]) {
+		if origin.Assignment != first.Assignment || origin.Delivery != first.Delivery || class == signalMessage || c.mode.classOf(batch[i]) != class {
 			return batch[:i], first.Assignment
 		}
 	}
 	return batch, first.Assignment
 }
+
+// messageClass tells apart the messages of one delivery that cannot be applied together. Each signal goes alone.
+type messageClass uint8
+
+const (
+	usualMessage messageClass = iota
+	failedMessage
+	archivedMessage
+	signalMessage
+)
 
 func (c *Consumer) applyPart(ctx context.Context, from partitions.Assignment, messages service.MessageBatch, acks *ackCounter) (service.MessageBatch, error) {
 	// An assignment ends before it is dropped. Asked the other way round, one that

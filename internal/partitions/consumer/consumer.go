@@ -61,8 +61,7 @@ type mode interface {
 	// revoked follows once all the partitions that leave together have ended.
 	revoked(ended []*partition, why partitions.Reason)
 
-	// splitsBetween reports neighbours of one delivery that cannot be applied together.
-	splitsBetween(previous, next *service.Message) bool
+	classOf(message *service.Message) messageClass
 	// apply takes messages of one delivery, whose partition is nil if they are from none of ours.
 	apply(ctx context.Context, p *partition, messages service.MessageBatch, acks *ackCounter) (unrouted service.MessageBatch, err error)
 	// applyEnded takes messages whose assignment has ended.

@@ -124,9 +124,15 @@ func (m changelogMode) end(ctx context.Context, p *partition, why partitions.Rea
 // revoked has nothing to add: the windows follow their partitions.
 func (changelogMode) revoked([]*partition, partitions.Reason) {}
 
-// splitsBetween sets a signal apart, to relay it, and archives, to reject them.
-func (changelogMode) splitsBetween(previous, next *service.Message) bool {
-	return driver.IsSignal(previous) || driver.IsSignal(next) || partitions.IsArchived(previous) != partitions.IsArchived(next)
+// classOf sets a signal apart, to relay it, and archives, to reject them.
+func (changelogMode) classOf(message *service.Message) messageClass {
+	switch {
+	case driver.IsSignal(message):
+		return signalMessage
+	case partitions.IsArchived(message):
+		return archivedMessage
+	}
+	return usualMessage
 }
 
 func (m changelogMode) apply(ctx context.Context, p *partition, messages service.MessageBatch, acks *ackCounter) (unrouted service.MessageBatch, err error) {

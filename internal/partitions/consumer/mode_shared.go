@@ -132,9 +132,12 @@ func (m *sharedMode) leaveBehind(moved []partitions.ID) {
 	m.common.Flush()
 }
 
-// splitsBetween sets apart the messages that failed before the window, since those are tried again.
-func (*sharedMode) splitsBetween(previous, next *service.Message) bool {
-	return hasFailed(previous) != hasFailed(next)
+// classOf sets apart the messages that failed before the window, since those are tried again.
+func (*sharedMode) classOf(message *service.Message) messageClass {
+	if hasFailed(message) {
+		return failedMessage
+	}
+	return usualMessage
 }
 
 func (m *sharedMode) apply(ctx context.Context, p *partition, messages service.MessageBatch, acks *ackCounter) (service.MessageBatch, error) {
