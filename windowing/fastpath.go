@@ -1,8 +1,9 @@
 package windowing
 
 import (
-	"hash/maphash"
 	"slices"
+
+	"example.com/tidemark/internal/keytable"
 )
 
 // The fast path is for jobs whose aggregates are counts, sums, minima and maxima.
@@ -65,7 +66,7 @@ func (p *PackedEvents) AppendSkipping(time int64, key []byte, numbers []Decimal,
 	}
 	p.skips = append(p.skips, skipped&^filteredOut)
 	p.times = append(p.times, time)
-	p.hashes = append(p.hashes, maphash.Bytes(keySeed, key))
+	p.hashes = append(p.hashes, keytable.Hash(key))
 	p.keys = append(p.keys, key...)
 	p.keyEnds = append(p.keyEnds, len(p.keys))
 	return true

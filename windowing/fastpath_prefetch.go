@@ -1,8 +1,9 @@
 package windowing
 
 import (
-	"hash/maphash"
 	"slices"
+
+	"example.com/tidemark/internal/keytable"
 )
 
 // From a key to its numbers is a chain of reads, and with many keys each misses
@@ -22,7 +23,7 @@ func (w *Windows) Prefetch(events []*Event) {
 	var hashes [MaxPrefetch]uint64
 	var times [MaxPrefetch]int64
 	for i, event := range events {
-		hashes[i], times[i] = maphash.Bytes(keySeed, event.Key), event.Time
+		hashes[i], times[i] = keytable.Hash(event.Key), event.Time
 	}
 	w.prefetch(hashes[:len(events)], times[:len(events)])
 }
@@ -30,12 +31,12 @@ func (w *Windows) Prefetch(events []*Event) {
 func (w *Windows) prefetch(hashes []uint64, times []int64) {
 	var read int64
 	for _, hash := range hashes {
-		read += int64(w.keys.slots[w.keys.home(hash)].hash)
+		read += w.keys.Prefetch(hash)
 	}
 	states := slices.Grow(w.guesses[:0], MaxPrefetch)[:len(hashes)]
 	w.guesses, w.guessed = states, 0
 	for i, hash := range hashes {
-		states[i] = w.keys.guess(hash)
+		states[i] = w.keys.Guess(hash)
 		if states[i] == nil {
 			states[i] = &noKeyState
 		}

@@ -14,7 +14,7 @@ type OpenWindow struct {
 // Open yields the open windows, each key's in order, and the keys in no order.
 func (w *Windows) Open() iter.Seq[OpenWindow] {
 	return func(yield func(OpenWindow) bool) {
-		for k := range w.keys.all() {
+		for k := range w.keys.All() {
 			if !w.yieldOpen(k, yield) {
 				return
 			}

@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math"
 	"unsafe"
+
+	"example.com/tidemark/internal/keytable"
 )
 
 // never is the end of a window that is not to come.
@@ -18,6 +20,7 @@ type keyState struct {
 	// event two cache misses. key may point into shortKey, which is written once.
 	shortKey [16]byte
 	key      string
+	hash     uint64
 	// cells do not overlap.
 	cells timeline[noRevision]
 	// fireAt is no later than the end of the next window to fire, and names the one timer that counts.
@@ -48,7 +51,7 @@ type emitted struct {
 }
 
 func newKeyState(key []byte) *keyState {
-	k := &keyState{fireAt: never}
+	k := &keyState{hash: keytable.Hash(key), fireAt: never}
 	k.cells.last = k.firstCell[:0]
 	if len(key) <= len(k.shortKey) {
 		k.key = unsafe.String(&k.shortKey[0], copy(k.shortKey[:], key))

@@ -44,8 +44,8 @@ func TestKeysThatNeverComeBackDoNotPileUp(t *testing.T) {
 		}
 		k.closeUpTo(second + 1)
 		require.Len(t, k.counts, keysASecond)
-		require.Less(t, k.keys.count, 4*keysASecond)
-		require.Equal(t, k.keys.count, k.plan.cachedEmpty)
+		require.Less(t, k.keys.Len(), 4*keysASecond)
+		require.Equal(t, k.keys.Len(), k.plan.cachedEmpty)
 	}
 }
 
@@ -59,7 +59,7 @@ func TestAKeyThatClosesAfterItsPrefetchStillCounts(t *testing.T) {
 		k.Prefetch([]*Event{eventAt(1, 9999), eventAt(1, 9)})
 		k.closeUpTo(1)
 		require.Len(t, k.counts, keys)
-		require.Equal(t, min(keys, maxCachedEmpty), k.keys.count)
+		require.Equal(t, min(keys, maxCachedEmpty), k.keys.Len())
 
 		for _, key := range []int{9999, 9, 9, 9999, 9999} {
 			k.add(eventAt(1, key))
@@ -76,7 +76,7 @@ func TestCachedEmptyKeysAreShortAndSharedByAPlan(t *testing.T) {
 	long.Key = bytes.Repeat([]byte("k"), maxCachedKeyBytes+1)
 	first.add(long)
 	first.closeUpTo(1)
-	require.Zero(t, first.keys.count)
+	require.Zero(t, first.keys.Len())
 
 	for _, k := range []*keyed{first, second} {
 		for key := range maxCachedEmpty - 1 {
@@ -84,7 +84,7 @@ func TestCachedEmptyKeysAreShortAndSharedByAPlan(t *testing.T) {
 		}
 		k.closeUpTo(2)
 	}
-	require.Equal(t, 1, second.keys.count)
+	require.Equal(t, 1, second.keys.Len())
 
 	first.add(eventAt(2, 0))
 	require.Equal(t, maxCachedEmpty-1, first.plan.cachedEmpty, "a key that is back is no longer empty")

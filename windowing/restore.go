@@ -148,7 +148,7 @@ func (w *Windows) restoreEmpties(k *keyState, in *wire.Reader) (row, error) {
 func (w *Windows) resume() {
 	if w.restoring {
 		w.restoring = false
-		for k := range w.keys.all() {
+		for k := range w.keys.All() {
 			w.resumeKey(k)
 		}
 	}

@@ -11,7 +11,7 @@ func (w *Windows) shrink() {
 			*r = row(len(kept) - 1)
 		}
 	}
-	for k := range w.keys.all() {
+	for k := range w.keys.All() {
 		k.cursor = nil
 		for c := range k.cells.in(allTime) {
 			renumber(&c.row)
@@ -27,7 +27,7 @@ func (w *Windows) shrink() {
 	}
 	w.table.keep(kept)
 	w.journal.keep(kept)
-	w.keys.fit()
+	w.keys.dropCachedEmpty()
 	w.due, w.sortBuffer, w.queued.keys = nil, nil, slices.Clone(w.queued.keys)
 	w.firing, w.expiring = slices.Clone(w.firing), slices.Clone(w.expiring)
 }

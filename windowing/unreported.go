@@ -52,7 +52,7 @@ func (w *Windows) Unreported() (count int) {
 	if w.flushed {
 		return 0
 	}
-	for k := range w.keys.all() {
+	for k := range w.keys.All() {
 		var events movingSum
 		for window := range w.unfired(k) {
 			if w.pending.hasFlushed(k, window) {

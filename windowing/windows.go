@@ -287,7 +287,7 @@ func (w *Windows) Clear() {
 // Drop drops every window without a result, and returns their cells to the plan.
 func (w *Windows) Drop() {
 	w.keys.dropCachedEmpty()
-	for k := range w.keys.all() {
+	for k := range w.keys.All() {
 		w.dropCells(k, allTime)
 		w.dropRecords(k, allTime)
 		w.endEmpties(k)

@@ -80,7 +80,7 @@ func (j *interval) Process(side int, row *operator.Row) (windowing.Outcome, erro
 		j.stores[side].Insert(j.key, time, row.Order, columns, due)
 		return windowing.Counted, nil
 	}
-	s := j.newSearch(side, time, half{columns, string(row.Order)})
+	s := j.newSearch(side, time, half{columns, expr.BorrowText(row.Order).Text()})
 	if j.searches.Len() > 0 {
 		j.searches.push(&s, searchWaiting)
 	} else {

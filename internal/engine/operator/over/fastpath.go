@@ -1,12 +1,12 @@
 package over
 
 import (
-	"hash/maphash"
 	"math"
 
 	"example.com/tidemark/internal/engine/operator/aggregate"
 	"example.com/tidemark/internal/engine/operator/rowstore"
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/keytable"
 )
 
 // From a row's key to its accumulators is a chain of reads, and with many partitions each misses
@@ -48,48 +48,35 @@ func (o *over) readDue(watermark int64) []dueRow {
 	o.prefetched += o.partitions.lookUp(due)
 	for i := range due {
 		if p := due[i].partition; p != nil && len(p.accumulators) > 0 {
-			o.prefetched += aggregate.Prefetch(p.accumulators[0]) + p.frame.prefetch() + int64(p.unstoredBytes)
+			o.prefetched += aggregate.Prefetch(p.accumulators[0]) + p.frame.prefetch()
 		}
 	}
 	return due
 }
 
-// guessSlots is the size of partitions.guesses, which is made once there are a sixteenth as many partitions.
-const guessSlots = 1 << 15
-
-var guessSeed = maphash.MakeSeed()
-
-// lookUp sets each row's partition. A Go map cannot be searched a step at a time, so the
-// partition that a key's hash last led to is tried first. The number means nothing.
+// lookUp sets the partition of each row that has one. The number means nothing.
 func (ps *partitions) lookUp(due []dueRow) (read int64) {
-	if ps.guesses == nil && len(ps.byKey) > guessSlots/16 {
-		ps.guesses = new([guessSlots]*partition)
-	}
-	if ps.guesses == nil {
-		return 0
-	}
-	var slots [maxDue]**partition
+	var hashes [maxDue]uint64
 	for i := range due {
-		slots[i] = &ps.guesses[maphash.Bytes(guessSeed, due[i].key)%guessSlots]
+		hashes[i] = keytable.Hash(due[i].key)
 	}
-	for _, slot := range slots[:len(due)] {
-		if p := *slot; p != nil {
-			read += int64(len(p.key)) + p.newest
+	for _, hash := range hashes[:len(due)] {
+		read += ps.byKey.Prefetch(hash)
+	}
+	for i, hash := range hashes[:len(due)] {
+		due[i].partition = ps.byKey.Guess(hash)
+	}
+	for i := range due {
+		if p := due[i].partition; p != nil {
+			read += int64(len(p.key)) + p.newest + p.frame.oldest + int64(p.unstoredBytes)
 		}
 	}
-	for i, slot := range slots[:len(due)] {
-		if *slot == nil || (*slot).key != string(due[i].key) {
-			*slot = ps.byKey[string(due[i].key)]
+	for i := range due {
+		if p := due[i].partition; p != nil && p.key != string(due[i].key) {
+			due[i].partition = nil
 		}
-		due[i].partition = *slot
 	}
 	return read
-}
-
-func (ps *partitions) dropGuess(p *partition) {
-	if ps.guesses != nil {
-		ps.guesses[maphash.String(guessSeed, p.key)%guessSlots] = nil
-	}
 }
 
 // prefetch reads where the next row will go, and where the oldest is.

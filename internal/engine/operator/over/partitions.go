@@ -8,12 +8,14 @@ import (
 	"example.com/tidemark/internal/engine/operator/aggregate"
 	"example.com/tidemark/internal/engine/operator/rowstore"
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/keytable"
 )
 
 // partition has an accumulator for each call. They are not stored as they are: a
 // restore resumes some from the summary, and gives the others the frame's rows again.
 type partition struct {
-	key string
+	key  string
+	hash uint64
 	// A short key and one accumulator lie in the partition itself, which spares cache misses.
 	shortKey         [16]byte
 	accumulators     []aggregate.Accumulator
@@ -45,8 +47,7 @@ type partitions struct {
 	hasSummaries, hasStepwise bool
 	durable                   bool
 
-	byKey    map[string]*partition
-	guesses  *[guessSlots]*partition
+	byKey    keytable.Table[partition]
 	expiries expiries
 	changed  []*partition
 	// rows and bytes count those of all partitions.
@@ -61,7 +62,7 @@ const (
 )
 
 func newPartitions(spec Spec, durable bool) *partitions {
-	ps := &partitions{Frame: spec.Frame, lifetime: rowstore.Never, durable: durable, byKey: map[string]*partition{}}
+	ps := &partitions{Frame: spec.Frame, lifetime: rowstore.Never, durable: durable, byKey: keytable.New[partition]()}
 	for i := range spec.Calls {
 		r := role{newAccumulator: spec.Calls[i].Accumulators(!ps.Unbounded), stepwise: spec.Calls[i].OnlyOver()}
 		_, canSummarize := r.newAccumulator().(aggregate.Summarizer)
@@ -87,15 +88,18 @@ func newPartitions(spec Spec, durable bool) *partitions {
 
 // find starts the partition if there is none. time is that of the row that it is for.
 func (ps *partitions) find(key []byte, time int64) *partition {
-	if p, ok := ps.byKey[string(key)]; ok {
-		return p
+	hash := keytable.Hash(key)
+	for p := range ps.byKey.WithHash(hash) {
+		if p.key == string(key) {
+			return p
+		}
 	}
-	p := &partition{newest: time}
+	p := &partition{hash: hash, newest: time}
 	p.key, p.accumulators = expr.BorrowText(append(p.shortKey[:0], key...)).Text(), p.firstAccumulator[:0]
 	for _, r := range ps.roles {
 		p.accumulators = append(p.accumulators, r.newAccumulator())
 	}
-	ps.byKey[p.key] = p
+	ps.byKey.Insert(hash, p)
 	ps.bytes += ps.bytesOf(p)
 	if ps.lifetime != rowstore.Never {
 		ps.expiries = append(ps.expiries, expiry{operator.AddTime(time, ps.lifetime), p})
@@ -185,6 +189,7 @@ func (ps *partitions) expire(now int64) {
 		first := &ps.expiries[0]
 		first.due = operator.AddTime(first.partition.newest, ps.lifetime)
 		if first.due <= now {
+			ps.byKey.Remove(first.partition.hash, first.partition)
 			ps.forget(first.partition)
 			heap.Pop(&ps.expiries)
 		} else {
@@ -193,25 +198,24 @@ func (ps *partitions) expire(now int64) {
 	}
 }
 
+// forget takes a partition that is leaving the table.
 func (ps *partitions) forget(p *partition) {
-	delete(ps.byKey, p.key)
-	ps.dropGuess(p)
 	ps.bytes, ps.rows = ps.bytes-ps.bytesOf(p), ps.rows-p.frame.count()
 	p.isForgotten = true
 	ps.noteChange(p)
 }
 
 func (ps *partitions) clear() {
-	for _, p := range ps.byKey {
+	for p := range ps.byKey.All() {
 		ps.forget(p)
 	}
-	ps.byKey, ps.guesses, ps.expiries = map[string]*partition{}, nil, nil
+	ps.byKey, ps.expiries = keytable.New[partition](), nil
 }
 
 // held counts the rows of the frames, and a summary as one more if it has anything in it.
 func (ps *partitions) held() int {
 	if ps.hasSummaries {
-		return int(ps.rows) + len(ps.byKey)
+		return int(ps.rows) + ps.byKey.Len()
 	}
 	return int(ps.rows)
 }

@@ -5,7 +5,7 @@ package rowstore
 func (s *Store) PrefetchDue(watermark int64) {
 	var due []timed
 	if len(s.timers.blocks) > 0 {
-		due = s.timers.blocks[0]
+		due = s.timers.blocks[0].items
 	}
 	for i, timer := range due {
 		if timer.time > watermark {
@@ -18,6 +18,6 @@ func (s *Store) PrefetchDue(watermark int64) {
 		s.prefetched += timer.entry.list.firstBlock[0].time + int64(len(timer.entry.list.blocks))
 	}
 	for _, timer := range due {
-		s.prefetched += timer.entry.list.blocks[0][0].time
+		s.prefetched += timer.entry.list.blocks[0].items[0].time + s.lists.Prefetch(timer.entry.list.hash)
 	}
 }

@@ -1,21 +1,26 @@
 package rowstore
 
-import "math"
+import (
+	"math"
+
+	"example.com/tidemark/internal/keytable"
+)
 
 // list is one key's entries, by time and order.
 type list struct {
-	key string
+	key  string
+	hash uint64
 	sequence
 	count int
 
 	// A short key and a few entries lie in the list itself, which spares allocations and cache misses.
 	shortKey    [16]byte
-	firstBlocks [1][]timed
+	firstBlocks [1]block
 	firstBlock  [4]timed
 }
 
 func newList(key []byte) *list {
-	l := &list{}
+	l := &list{hash: keytable.Hash(key)}
 	l.key, l.blocks, l.spare = keep(l.shortKey[:], key), l.firstBlocks[:0], l.firstBlock[:0]
 	return l
 }
@@ -58,7 +63,7 @@ func (l *list) walk(p position, to int64, yield func(*Entry) bool) bool {
 			}
 		}
 		p.index++
-		if p.index == len(l.blocks[p.block]) {
+		if p.index == len(l.blocks[p.block].items) {
 			p = position{block: p.block + 1}
 		}
 	}

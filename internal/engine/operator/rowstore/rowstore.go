@@ -4,11 +4,11 @@ package rowstore
 
 import (
 	"iter"
-	"maps"
 	"math"
 
 	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/expr"
+	"example.com/tidemark/internal/keytable"
 )
 
 // Never is the due time of an entry that has no timer.
@@ -68,10 +68,8 @@ func (e *Entry) Columns(into []expr.Value) []expr.Value {
 type Store struct {
 	prefix  byte
 	durable bool
-	lists   map[string]*list
-	// mostLists is the most that the map has held, since a Go map never shrinks.
-	mostLists int
-	// recent is the last list used, which spares most lookups in the map.
+	lists   keytable.Table[list]
+	// recent is the last list used, which spares most lookups.
 	recent  *list
 	timers  timers
 	changed []*Entry
@@ -86,7 +84,7 @@ type Store struct {
 
 // New starts each stored key with a prefix, so that an operator can have several stores.
 func New(prefix byte, durable bool) *Store {
-	return &Store{prefix: prefix, durable: durable, lists: map[string]*list{}}
+	return &Store{prefix: prefix, durable: durable, lists: keytable.New[list]()}
 }
 
 // Len counts the entries.
@@ -140,12 +138,12 @@ func (s *Store) link(key []byte, e *Entry) {
 	l := s.listOf(key)
 	if l == nil {
 		l = newList(key)
-		s.lists[l.key], s.recent = l, l
-		s.mostLists = max(s.mostLists, len(s.lists))
+		s.lists.Insert(l.hash, l)
+		s.recent = l
 		s.bytes += keyOverhead + int64(len(key))
 	}
 	at := l.seek(e.Time, e.Order())
-	if at.block < len(l.blocks) && l.blocks[at.block][at.index].time == e.Time && l.at(at).Order() == e.Order() {
+	if at.block < len(l.blocks) && l.blocks[at.block].items[at.index].time == e.Time && l.at(at).Order() == e.Order() {
 		s.Delete(l.at(at))
 		s.link(key, e)
 		return
@@ -159,10 +157,16 @@ func (s *Store) link(key []byte, e *Entry) {
 }
 
 func (s *Store) listOf(key []byte) *list {
-	if s.recent == nil || s.recent.key != string(key) {
-		s.recent = s.lists[string(key)]
+	if s.recent != nil && s.recent.key == string(key) {
+		return s.recent
 	}
-	return s.recent
+	for l := range s.lists.WithHash(keytable.Hash(key)) {
+		if l.key == string(key) {
+			s.recent = l
+			return l
+		}
+	}
+	return nil
 }
 
 // Delete removes an entry and its timer.
@@ -202,13 +206,11 @@ func (s *Store) reuse(e *Entry) {
 }
 
 func (s *Store) dropList(l *list) {
-	delete(s.lists, l.key)
+	s.lists.Remove(l.hash, l)
 	s.recent = nil
 	s.bytes -= keyOverhead + int64(len(l.key))
-	if s.mostLists > 1<<14 && len(s.lists) < s.mostLists/8 {
-		smaller := make(map[string]*list, len(s.lists))
-		maps.Copy(smaller, s.lists)
-		s.lists, s.mostLists = smaller, len(smaller)
+	if s.lists.IsSparse() {
+		s.lists.Fit(nil)
 	}
 }
 
@@ -218,7 +220,7 @@ func (s *Store) Clear() {
 		e.isDeleted = true
 		s.noteChange(e)
 	}
-	*s = Store{prefix: s.prefix, durable: s.durable, lists: map[string]*list{}, changed: s.changed}
+	*s = Store{prefix: s.prefix, durable: s.durable, lists: keytable.New[list](), changed: s.changed}
 }
 
 // Schedule sets an entry's timer.
@@ -298,7 +300,7 @@ func (s *Store) After(key []byte, time int64, order string) iter.Seq[*Entry] {
 // All yields every entry: each key's by time and order, and the keys in no order.
 func (s *Store) All() iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
-		for _, l := range s.lists {
+		for l := range s.lists.All() {
 			if !l.walk(position{}, math.MaxInt64, yield) {
 				return
 			}

@@ -21,19 +21,27 @@ type timed struct {
 
 // sequence is entries in order: a B-tree of two levels. No block is empty.
 type sequence struct {
-	blocks [][]timed
+	blocks []block
 	// spare is an empty block that the next new one can use.
 	spare []timed
 }
+
+type block struct {
+	// latest is the time of the last item, so that a search reads the items of only one block.
+	latest int64
+	items  []timed
+}
+
+func blockOf(items []timed) block { return block{last(items).time, items} }
 
 // position is a place in a sequence. The end is the start of the block after the last.
 type position struct{ block, index int }
 
 func (s *sequence) at(p position) *Entry {
-	if p.block >= len(s.blocks) || p.index >= len(s.blocks[p.block]) {
+	if p.block >= len(s.blocks) || p.index >= len(s.blocks[p.block].items) {
 		return nil
 	}
-	return s.blocks[p.block][p.index].entry
+	return s.blocks[p.block].items[p.index].entry
 }
 
 func (s *sequence) first() *Entry { return s.at(position{}) }
@@ -41,14 +49,14 @@ func (s *sequence) first() *Entry { return s.at(position{}) }
 func (s *sequence) before(p position) *timed {
 	switch {
 	case p.index > 0:
-		return &s.blocks[p.block][p.index-1]
+		return &s.blocks[p.block].items[p.index-1]
 	case p.block > 0:
-		return last(s.blocks[p.block-1])
+		return last(s.blocks[p.block-1].items)
 	}
 	return nil
 }
 
-func last(block []timed) *timed { return &block[len(block)-1] }
+func last(items []timed) *timed { return &items[len(items)-1] }
 
 // search finds the first entry that is not before a place. isBefore is asked only of those with the same time.
 func (s *sequence) search(time int64, isBefore func(*Entry) bool) position {
@@ -58,24 +66,24 @@ func (s *sequence) search(time int64, isBefore func(*Entry) bool) position {
 		return p
 	}
 	isAtOrAfter := func(item *timed) bool { return item.time > time || item.time == time && !isBefore(item.entry) }
-	p.block = sort.Search(p.block, func(i int) bool { return isAtOrAfter(last(s.blocks[i])) })
-	block := s.blocks[p.block]
-	p.index = sort.Search(len(block), func(i int) bool { return isAtOrAfter(&block[i]) })
+	p.block = sort.Search(p.block, func(i int) bool { return isAtOrAfter(last(s.blocks[i].items)) })
+	items := s.blocks[p.block].items
+	p.index = sort.Search(len(items), func(i int) bool { return isAtOrAfter(&items[i]) })
 	return p
 }
 
 // firstAfter finds the first entry that is later than a time.
 func (s *sequence) firstAfter(time int64) (p position) {
-	count := len(s.blocks)
-	if count == 0 || last(s.blocks[count-1]).time <= time {
+	blocks, count := s.blocks, len(s.blocks)
+	if count == 0 || blocks[count-1].latest <= time {
 		return position{block: count}
 	}
 	for ; count > 1; count -= count >> 1 {
-		p.block += count >> 1 &^ maskIfLess(time, last(s.blocks[p.block+count>>1-1]).time)
+		p.block += count >> 1 &^ maskIfLess(time, blocks[p.block+count>>1-1].latest)
 	}
-	block := s.blocks[p.block]
-	for count = len(block); count > 1; count -= count >> 1 {
-		p.index += count >> 1 &^ maskIfLess(time, block[p.index+count>>1-1].time)
+	items := blocks[p.block].items
+	for count = len(items); count > 1; count -= count >> 1 {
+		p.index += count >> 1 &^ maskIfLess(time, items[p.index+count>>1-1].time)
 	}
 	return p
 }
@@ -88,37 +96,37 @@ func maskIfLess(a, b int64) int {
 
 func (s *sequence) insert(p position, item timed) {
 	if p.block == len(s.blocks) {
-		if p.block == 0 || len(s.blocks[p.block-1]) == maxBlock {
-			s.blocks, s.spare = append(s.blocks, append(s.spare, item)), nil
+		if p.block == 0 || len(s.blocks[p.block-1].items) == maxBlock {
+			s.blocks, s.spare = append(s.blocks, blockOf(append(s.spare, item))), nil
 			return
 		}
-		p = position{p.block - 1, len(s.blocks[p.block-1])}
+		p = position{p.block - 1, len(s.blocks[p.block-1].items)}
 	}
-	if full := s.blocks[p.block]; len(full) == maxBlock {
+	if full := s.blocks[p.block].items; len(full) == maxBlock {
 		const half = maxBlock / 2
-		s.blocks = slices.Insert(s.blocks, p.block+1, append(make([]timed, 0, maxBlock), full[half:]...))
-		s.blocks[p.block] = slices.Delete(full, half, maxBlock)
+		s.blocks = slices.Insert(s.blocks, p.block+1, blockOf(append(make([]timed, 0, maxBlock), full[half:]...)))
+		s.blocks[p.block] = blockOf(slices.Delete(full, half, maxBlock))
 		if p.index > half {
 			p = position{p.block + 1, p.index - half}
 		}
 	}
-	block := append(s.blocks[p.block], item)
-	if p.index < len(block)-1 {
-		copy(block[p.index+1:], block[p.index:])
-		block[p.index] = item
+	b := &s.blocks[p.block]
+	b.items, b.latest = append(b.items, item), max(b.latest, item.time)
+	if p.index < len(b.items)-1 {
+		copy(b.items[p.index+1:], b.items[p.index:])
+		b.items[p.index] = item
 	}
-	s.blocks[p.block] = block
 }
 
 func (s *sequence) removeAt(p position) {
-	block := without(s.blocks[p.block], p.index)
+	items := without(s.blocks[p.block].items, p.index)
 	switch {
-	case len(block) == 0:
-		s.blocks, s.spare = without(s.blocks, p.block), block
-	case p.index > 0 && cap(block) > 2*shortBlock && len(block) < cap(block)/8:
-		s.blocks[p.block] = slices.Clone(block) // A few entries that stay must not hold on to a whole block.
+	case len(items) == 0:
+		s.blocks, s.spare = without(s.blocks, p.block), items
+	case p.index > 0 && cap(items) > 2*shortBlock && len(items) < cap(items)/8:
+		s.blocks[p.block] = blockOf(slices.Clone(items)) // A few entries that stay must not hold on to a whole block.
 	default:
-		s.blocks[p.block] = block
+		s.blocks[p.block] = blockOf(items)
 	}
 }
 
