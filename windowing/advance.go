@@ -43,10 +43,10 @@ func (w *Windows) closeDue(emit func(*Result)) bool {
 // nextDue is the earliest end at which something fires or expires now, or never.
 func (w *Windows) nextDue() int64 {
 	due := int64(never)
-	if end := min(w.firing.next(), w.queued.next()); end != never && w.hasFired(end) {
+	if end := min(w.firing.Next(), w.queued.next()); end != never && w.hasFired(end) {
 		due = end
 	}
-	if end := w.expiring.next(); end < due && w.hasExpired(end) {
+	if end := w.expiring.Next(); end < due && w.hasExpired(end) {
 		due = end
 	}
 	return due
@@ -97,13 +97,13 @@ func (w *Windows) windowEnding(k *keyState, end int64) (window Window, found boo
 func (w *Windows) fire(k *keyState, window Window, emit func(*Result)) {
 	w.report(k, window, OnTime, emit)
 	if !w.hasExpired(window.End) {
-		w.expiring.push(timer{window.End, k})
+		w.expiring.Push(timer{Due: window.End, State: k})
 	}
 }
 
 func (w *Windows) correct(k *keyState, window Window, emit func(*Result)) {
 	if k.recordOf(window) == nil {
-		w.expiring.push(timer{window.End, k})
+		w.expiring.Push(timer{Due: window.End, State: k})
 	}
 	w.report(k, window, Correction, emit)
 }

@@ -76,18 +76,18 @@ func (w *Windows) Cells() int { return w.cells }
 // NextToFire is the window that the watermark will reach first.
 func (w *Windows) NextToFire() (window Window, ok bool) {
 	w.resume()
-	for w.firing.next() < w.queued.next() {
+	for w.firing.Next() < w.queued.next() {
 		next := w.firing[0]
-		k := next.state
-		if k.fireAt != next.end {
-			w.firing.pop()
+		k := next.State
+		if k.fireAt != next.Due {
+			w.firing.Pop()
 			continue
 		}
 		if w.plan.config.Kind != Session {
-			return w.plan.grid.after(next.end - 1), true
+			return w.plan.grid.after(next.Due - 1), true
 		}
-		session := k.cells.after(next.end - 1).Window
-		if session.End == next.end {
+		session := k.cells.after(next.Due - 1).Window
+		if session.End == next.Due {
 			return session, true
 		}
 		k.fireAt = never // The session has grown.

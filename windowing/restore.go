@@ -157,7 +157,7 @@ func (w *Windows) resume() {
 func (w *Windows) resumeKey(k *keyState) {
 	for r := range k.recordsIn(allTime) {
 		if w.hasFiredFor(k, r.End) {
-			w.expiring.push(timer{r.End, k})
+			w.expiring.Push(timer{Due: r.End, State: k})
 		}
 	}
 	if window, ok := w.firstUnfired(k, allTime); ok {

@@ -1,6 +1,16 @@
 package windowing
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/tidemark/internal/timerheap"
+)
+
+// timer asks for a look at one key's window when the watermark reaches its end.
+// Timers are never cancelled: one that finds nothing to do is dropped then.
+type timer = timerheap.Timer[keyState]
+
+type timers = timerheap.Heap[keyState]
 
 // queue stands in for the timers of the keys that one firing leaves due at the next.
 // With overlapping windows that is nearly all of them, and they are in key order already.
@@ -19,12 +29,12 @@ func (q *queue) next() int64 {
 // takeDue takes the timers at end, and gives their keys in order.
 func (w *Windows) takeDue(end int64) []firingKey {
 	keys := w.due[:0]
-	for w.firing.next() == end {
-		keys = append(roomFor(1, keys), firingKey{state: w.firing.pop().state})
+	for w.firing.Next() == end {
+		keys = append(roomFor(1, keys), firingKey{state: w.firing.Pop().State})
 	}
 	keys = slices.DeleteFunc(keys, func(t firingKey) bool { return t.state.fireAt != end })
-	for w.hasExpired(end) && w.expiring.next() == end {
-		if k := w.expiring.pop().state; !k.isEmpty() {
+	for w.hasExpired(end) && w.expiring.Next() == end {
+		if k := w.expiring.Pop().State; !k.isEmpty() {
 			keys = append(keys, firingKey{state: k})
 		}
 	}
@@ -51,14 +61,14 @@ func (w *Windows) fireNext(k *keyState, end int64) {
 func (w *Windows) fireBy(k *keyState, end int64) {
 	if end < k.fireAt {
 		k.fireAt = end
-		w.firing.push(timer{end, k})
+		w.firing.Push(timer{Due: end, State: k})
 	}
 }
 
 // withWindowsToCome yields keys by their timers, which lie nearer to the order of memory. It may repeat one.
 func (w *Windows) withWindowsToCome(yield func(*keyState, Window) bool) {
 	for _, t := range w.firing {
-		if t.end == t.state.fireAt && !yield(t.state, allTime) {
+		if t.Due == t.State.fireAt && !yield(t.State, allTime) {
 			return
 		}
 	}

@@ -94,7 +94,7 @@ func (w *Windows) startReporting(keys iter.Seq2[*keyState, Window], timing Timin
 		}
 		if window.End < p.end {
 			for _, later := range w.due {
-				p.toReport.push(timer{p.end, later.state})
+				p.toReport.Push(timer{Due: p.end, State: later.state})
 			}
 			clear(w.due)
 			p.end, w.due = window.End, w.due[:0]
@@ -102,7 +102,7 @@ func (w *Windows) startReporting(keys iter.Seq2[*keyState, Window], timing Timin
 		if window.End == p.end {
 			w.due = append(roomFor(1, w.due), firingKey{state: k})
 		} else {
-			p.toReport.push(timer{window.End, k})
+			p.toReport.Push(timer{Due: window.End, State: k})
 		}
 	}
 	w.sort(w.due)
@@ -112,7 +112,7 @@ func (w *Windows) startReporting(keys iter.Seq2[*keyState, Window], timing Timin
 // reportNext sets a timer for only the first such window, so that they all take the memory of one.
 func (w *Windows) reportNext(k *keyState, times Window) {
 	if window, ok := w.firstUnfired(k, times); ok {
-		w.pending.toReport.push(timer{window.End, k})
+		w.pending.toReport.Push(timer{Due: window.End, State: k})
 	}
 }
 
@@ -121,9 +121,9 @@ func (w *Windows) reportPending(emit func(*Result)) bool {
 	p := &w.pending
 	w.reportTaken(emit)
 	for len(p.taken) == 0 && len(p.toReport) > 0 {
-		p.end, w.due = p.toReport.next(), w.due[:0]
-		for p.toReport.next() == p.end {
-			w.due = append(roomFor(1, w.due), firingKey{state: p.toReport.pop().state})
+		p.end, w.due = p.toReport.Next(), w.due[:0]
+		for p.toReport.Next() == p.end {
+			w.due = append(roomFor(1, w.due), firingKey{state: p.toReport.Pop().State})
 		}
 		w.sort(w.due)
 		p.taken = w.due

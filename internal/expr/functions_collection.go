@@ -277,7 +277,7 @@ func bindSplit(c *call) (*Expr, error) {
 			return out
 		}
 		for piece := range strings.SplitSeq(v[0].text, v[1].text) {
-			out = appendStored(out, TextValue(piece))
+			out = appendStored(out, new(TextValue(piece)))
 		}
 		return out
 	}))
@@ -288,7 +288,7 @@ func mapSide(side int) func(*call) (*Expr, error) {
 		return c.gives(ArrayOf(c.args[0].Type.part(side)), building(variadic, func(out []byte, v []Value) []byte {
 			for i, part := range v[0].eachPart {
 				if i%2 == side {
-					out = appendStored(out, part)
+					out = appendStored(out, &part)
 				}
 			}
 			return out

@@ -141,7 +141,7 @@ func (t *Type) readCompositeKey(data string) (v Value, rest string, ok bool) {
 		if !ok {
 			break
 		}
-		parts, data = appendStored(parts, part), rest
+		parts, data = appendStored(parts, &part), rest
 	}
 	return Value{}, "", false
 }

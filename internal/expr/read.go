@@ -240,7 +240,7 @@ func (r *Reader) parseRow(text []byte) (Value, error) {
 		if err != nil {
 			return Value{}, fmt.Errorf("field %s: %w", r.t.Fields[i].Name, err)
 		}
-		parts = appendStored(parts, part)
+		parts = appendStored(parts, &part)
 	}
 	return BorrowText(parts), nil
 }

@@ -19,12 +19,12 @@ const (
 // AppendStored appends values in a compact form that needs no types to be read.
 func AppendStored(out []byte, values []Value) []byte {
 	for i := range values {
-		out = appendStored(out, values[i])
+		out = appendStored(out, &values[i])
 	}
 	return out
 }
 
-func appendStored(out []byte, v Value) []byte {
+func appendStored(out []byte, v *Value) []byte {
 	switch {
 	case !v.present:
 		return append(out, storedNull)
@@ -57,44 +57,47 @@ func StoredSize(values []Value) int {
 // reports false if the data is damaged.
 func ReadStored(into []Value, data string) (values []Value, ok bool) {
 	for data != "" {
-		v, size := readStored(data)
+		into = append(into, Value{})
+		size := into[len(into)-1].readStored(data)
 		if size == 0 {
-			return into, false
+			return into[:len(into)-1], false
 		}
-		into, data = append(into, v), data[size:]
+		data = data[size:]
 	}
 	return into, true
 }
 
-// readStored reads the first value of data, which is not empty. The size is zero if it is damaged.
-func readStored(data string) (v Value, size int) {
+// readStored sets a NULL to the first value of data, which is not empty. The size is zero if that is damaged.
+// It writes in place, since copying a value that has just been written stalls the processor.
+func (v *Value) readStored(data string) (size int) {
 	form := data[0]
 	if form > storedBoth {
-		return Value{}, 0
+		return 0
 	}
 	v.present, size = form != storedNull, 1
 	if form&storedNumber != 0 {
 		number, length := binary.Varint(borrowBytes(data[size:]))
 		if length <= 0 {
-			return Value{}, 0
+			return 0
 		}
 		v.number, size = number, size+length
 	}
 	if form&storedText != 0 {
 		count, length := binary.Uvarint(borrowBytes(data[size:]))
 		if length <= 0 || count > uint64(len(data)-size-length) {
-			return Value{}, 0
+			return 0
 		}
 		size += length + int(count)
 		v.text = data[size-int(count) : size]
 	}
-	return v, size
+	return size
 }
 
 // eachPart yields the parts of a composite value, each with its index.
 func (v Value) eachPart(yield func(int, Value) bool) {
 	for i, data := 0, v.text; data != ""; i++ {
-		part, size := readStored(data)
+		var part Value
+		size := part.readStored(data)
 		if size == 0 || !yield(i, part) {
 			return
 		}

@@ -103,12 +103,18 @@ func (x *Extractor) nextTask(rest *splitter) *readTask {
 // deliver visits the events of a task that has been read, and frees the task.
 func (x *Extractor) deliver(task *readTask, out *visitor) {
 	task.packed.deliver(task.spans, x.plan.lines, out)
-	events, size := task.events, cap(task.arena)+cap(task.canonical)
+	taken, end, runs, size := 0, 0, task.plain.runs, cap(task.arena)+cap(task.canonical)
 	for i := range task.spans {
 		s := &task.spans[i]
 		x.noteSpan(s)
-		out.take(s, events[:s.events:s.events])
-		events, size = events[s.events:], size+len(s.text)
+		end, size = end+s.events, size+len(s.text)
+		for ; len(runs) > 0 && runs[0].after <= end; runs = runs[1:] {
+			out.take(s, task.events[taken:runs[0].after])
+			out.takePlain(s, &runs[0], task.prepared.handoffs)
+			taken = runs[0].after
+		}
+		out.take(s, task.events[taken:end:end])
+		taken = end
 	}
 	if size <= mostPooledBytes {
 		task.reset()
@@ -132,6 +138,7 @@ type visitor struct {
 	visit      func(*service.Message, []engine.Event)
 	fastPath   FastPath
 	offsetUsed bool
+	unpacked   []engine.Event
 }
 
 func (v *visitor) take(s *span, events []engine.Event) {

@@ -44,35 +44,6 @@ func (r *rowReader) readPlainColumns(text []byte, columns []expr.Value) int {
 	return len(r.plain)
 }
 
-// readPlainRows is a quicker readLines for the lines after a row that went through its table's prefix.
-// It takes those of that row's shape, in which there is nothing new to check or to warn of.
-func (t *readTask) readPlainRows(text []byte, number int64) (rest []byte, next int64) {
-	r, previous := &t.rows[0], &t.events[len(t.events)-1]
-	if !previous.IsPrepared || len(r.plain) != len(previous.Columns) || !t.scanner.RepeatsShape() ||
-		t.scanner.Tokens[t.plan.revision].Kind != jsonscan.Missing || t.warnings.isSurveying() {
-		return text, number
-	}
-	// Only what comes out of the prefix is kept, so the rows can share their columns.
-	columns := previous.Columns
-	previous.Columns = nil
-	for ; len(text) > 0; number++ {
-		line, after, _ := t.scanner.ScanLine(text)
-		first := len(t.prepared.handoffs)
-		if !t.scanner.RepeatsShape() || len(line) > t.plan.maxBytes ||
-			r.readPlainColumns(line, columns) < len(columns) || !r.prefix.Run(columns, t.prepared.keep) {
-			break
-		}
-		t.events = append(t.events, engine.Event{})
-		e := &t.events[len(t.events)-1]
-		e.Text, e.Line, e.IsPrepared, e.Handoffs = line, number, true, t.prepared.handoffs[first:]
-		if r.TimeColumn >= 0 {
-			e.Time = columns[r.TimeColumn].Int()
-		}
-		text = after
-	}
-	return text, number
-}
-
 // prepared is where a read task puts the rows that come out of a table's operator.Prefix.
 type prepared struct {
 	handoffs []operator.Handoff

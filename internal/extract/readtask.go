@@ -24,6 +24,7 @@ type readTask struct {
 	lastUsed struct{ events, columns, handoffs int }
 	// packed comes before events, and holds the first lines of the first span, or else the first messages.
 	packed   packedRun
+	plain    plainRows
 	prepared prepared
 
 	scanner   *jsonscan.Scanner
@@ -54,6 +55,7 @@ func (t *readTask) reset() {
 	t.spans, t.events, t.values, t.arena = t.spans[:0], t.events[:0], t.values[:0], t.arena[:0]
 	t.columns, t.prepared.handoffs = t.columns[:0], t.prepared.handoffs[:0]
 	t.packed.reset()
+	t.plain.reset()
 	t.message, t.doc = message{}, document{}
 }
 
@@ -94,7 +96,7 @@ func (t *readTask) read() {
 
 // reserve leaves less room to spare than append would, which adds up when many tasks are read ahead.
 func (t *readTask) reserve(events int) {
-	if len(t.events) == 0 && cap(t.events) < events {
+	if len(t.events) == 0 && !t.plan.hasPlainRows && cap(t.events) < events {
 		events += events / 16
 		t.events, t.values = make([]engine.Event, 0, events), make([]windowing.Value, 0, events*len(t.plan.aggregates))
 	}

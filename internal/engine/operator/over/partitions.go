@@ -1,7 +1,6 @@
 package over
 
 import (
-	"container/heap"
 	"math"
 
 	"example.com/tidemark/internal/engine/operator"
@@ -9,6 +8,7 @@ import (
 	"example.com/tidemark/internal/engine/operator/rowstore"
 	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/keytable"
+	"example.com/tidemark/internal/timerheap"
 )
 
 // partition has an accumulator for each call. They are not stored as they are: a
@@ -47,8 +47,9 @@ type partitions struct {
 	hasSummaries, hasStepwise bool
 	durable                   bool
 
-	byKey    keytable.Table[partition]
-	expiries expiries
+	byKey keytable.Table[partition]
+	// expiries says when to look at each partition. A new row moves no timer, so the partition may be due later.
+	expiries timerheap.Heap[partition]
 	changed  []*partition
 	// rows and bytes count those of all partitions.
 	rows, bytes int64
@@ -102,8 +103,7 @@ func (ps *partitions) find(key []byte, time int64) *partition {
 	ps.byKey.Insert(hash, p)
 	ps.bytes += ps.bytesOf(p)
 	if ps.lifetime != rowstore.Never {
-		ps.expiries = append(ps.expiries, expiry{operator.AddTime(time, ps.lifetime), p})
-		heap.Fix(&ps.expiries, len(ps.expiries)-1)
+		ps.expiries.Push(timerheap.Timer[partition]{Due: operator.AddTime(time, ps.lifetime), State: p})
 	}
 	return p
 }
@@ -185,16 +185,15 @@ func (ps *partitions) summarize(p *partition) {
 // expire forgets the partitions that are absent for rows from a time on.
 func (ps *partitions) expire(now int64) {
 	now = min(now, math.MaxInt64-1) // A partition that is due Never stays.
-	for len(ps.expiries) > 0 && ps.expiries[0].due <= now {
-		first := &ps.expiries[0]
-		first.due = operator.AddTime(first.partition.newest, ps.lifetime)
-		if first.due <= now {
-			ps.byKey.Remove(first.partition.hash, first.partition)
-			ps.forget(first.partition)
-			heap.Pop(&ps.expiries)
-		} else {
-			heap.Fix(&ps.expiries, 0)
+	for ps.expiries.Next() <= now {
+		timer := ps.expiries.Pop()
+		p := timer.State
+		if timer.Due = operator.AddTime(p.newest, ps.lifetime); timer.Due > now {
+			ps.expiries.Push(timer)
+			continue
 		}
+		ps.byKey.Remove(p.hash, p)
+		ps.forget(p)
 	}
 }
 
@@ -218,24 +217,4 @@ func (ps *partitions) held() int {
 		return int(ps.rows) + ps.byKey.Len()
 	}
 	return int(ps.rows)
-}
-
-// expiry is when to look at a partition. A new row does not move it, so the partition may be due later.
-type expiry struct {
-	due       int64
-	partition *partition
-}
-
-// expiries is a heap. Pop gives nothing, since boxing an item would allocate.
-type expiries []expiry
-
-func (h expiries) Len() int           { return len(h) }
-func (h expiries) Less(i, j int) bool { return h[i].due < h[j].due }
-func (h expiries) Swap(i, j int)      { h[i], h[j] = h[j], h[i] }
-func (h *expiries) Push(item any)     { *h = append(*h, item.(expiry)) }
-
-func (h *expiries) Pop() any {
-	end := len(*h) - 1
-	(*h)[end], *h = expiry{}, (*h)[:end]
-	return nil
 }

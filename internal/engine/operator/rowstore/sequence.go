@@ -8,7 +8,7 @@ import (
 
 const (
 	// maxBlock bounds what an insertion moves, so that one hot key costs no more than many.
-	maxBlock = 128
+	maxBlock = 64
 	// shortBlock is the longest that keeps its memory when its first item goes, by moving the others.
 	shortBlock = 16
 )
