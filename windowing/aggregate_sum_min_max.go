@@ -27,14 +27,24 @@ func (c *number) add(r row, value *Value, _ moment) {
 // combine takes a number for each of a row's. They may be another row's.
 func (n *numbers) combine(r row, others []packed) {
 	into := n.of(r)
-	others = others[:len(into)]
-	for i, op := range n.operations[:len(into)] {
-		if both, ok := op.onPacked(into[i], others[i]); ok {
-			into[i] = both
-		} else if others[i] != 0 {
-			n.set(&into[i], op.onDecimals(n.get(into[i]), n.get(others[i])))
+	for i := combineSmall(into, others, n.operations, 0); i < len(into); i = combineSmall(into, others, n.operations, i+1) {
+		if others[i] != 0 {
+			n.set(&into[i], n.operations[i].onDecimals(n.get(into[i]), n.get(others[i])))
 		}
 	}
+}
+
+// combineSmall goes from an index up to the first number that needs onDecimals. Its loop has no call, so it stays in registers.
+func combineSmall(into, others []packed, operations []operation, i int) (next int) {
+	others, operations = others[:len(into)], operations[:len(into)]
+	for ; uint(i) < uint(len(into)); i++ {
+		both, ok := operations[i].onPacked(into[i], others[i])
+		if !ok {
+			break
+		}
+		into[i] = both
+	}
+	return i
 }
 
 // onPacked is onDecimals for when integer arithmetic will do.

@@ -17,7 +17,7 @@ func (d Decimal) AppendJSON(out []byte) []byte {
 	if d.units < 0 {
 		out, rest = append(out, '-'), -rest
 	}
-	if rest < 1e8 && d.form.scale < 8 {
+	if rest < shortUnits && d.form.scale < shortDigits {
 		return appendShort(out, rest, d.form.scale)
 	}
 	// Digits come last first, until there is one before the point.
@@ -36,6 +36,9 @@ func (d Decimal) AppendJSON(out []byte) []byte {
 
 // String is the text of AppendJSON.
 func (d Decimal) String() string { return string(d.AppendJSON(nil)) }
+
+// A short number has fewer units than shortUnits, and a scale below shortDigits.
+const shortDigits, shortUnits = 8, 100_000_000
 
 // appendShort writes up to eight digits with no loop, whose end the processor would mispredict.
 func appendShort(out []byte, units uint64, scale int) []byte {

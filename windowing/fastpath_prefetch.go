@@ -103,6 +103,9 @@ func (w *Windows) prefetchFiring(keys []firingKey) {
 			read += c.End
 		}
 	}
+	for i := 0; w.keys.removesEmpty() && i < len(keys); i++ {
+		read += w.keys.Prefetch(keys[i].state.hash)
+	}
 	w.rows = w.rows[:0]
 	for _, t := range keys {
 		switch cells, c := t.state.cells.last, t.state.cursor; {

@@ -75,3 +75,12 @@ func (r *Results) Reset() {
 	numbers := r.table.numbers
 	r.copies, r.keys, numbers.all = r.copies[:0], r.keys[:0], numbers.all[:numbers.width]
 }
+
+// appendJSON is render for a table that isAllNumbers.
+func (t *table) appendJSON(out []byte, r row, aggregate int) []byte {
+	p := t.numbers.all[int(r)*t.numbers.width+aggregate]
+	if scale := max(int(p.tag())-1, 0); p > 0 && p < shortUnits<<tagBits && scale < shortDigits {
+		return appendShort(out, uint64(p.units()), scale)
+	}
+	return t.columns[aggregate].render(out, r)
+}

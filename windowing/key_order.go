@@ -9,16 +9,35 @@ import (
 
 // firingKey is a key's place among those whose windows end together.
 type firingKey struct {
-	// digits is eight bytes of the key, which sort without a cache miss.
+	// digits is the first eight bytes of the key, which sort without a cache miss.
 	digits uint64
 	state  *keyState
+}
+
+func firingKeyOf(k *keyState) firingKey { return firingKey{digitsOf(k.key, 0), k} }
+
+// digitsOf is eight bytes of a key from some depth on, with zeros after its end.
+func digitsOf(key string, depth int) uint64 {
+	var digits [8]byte
+	if len(key) >= depth+len(digits) {
+		return binary.BigEndian.Uint64([]byte(key[depth : depth+len(digits)]))
+	}
+	copy(digits[:], key[min(depth, len(key)):])
+	return binary.BigEndian.Uint64(digits[:])
+}
+
+func (a firingKey) isAfter(b firingKey) bool {
+	return a.digits > b.digits || a.digits == b.digits && a.state.key > b.state.key
 }
 
 // maxKeptSortBuffer leaves the memory of a larger buffer to the results that follow.
 const maxKeptSortBuffer = 1 << 20
 
-// sort puts keys in key order.
+// sort gives keys their digits, and puts them in key order.
 func (w *Windows) sort(keys []firingKey) {
+	for i := range keys {
+		keys[i] = firingKeyOf(keys[i].state)
+	}
 	if len(keys) > 1 {
 		w.sortBuffer = slices.Grow(w.sortBuffer[:0], len(keys))[:len(keys)]
 		sortByKey(keys, w.sortBuffer, 0)
@@ -34,7 +53,7 @@ func mergeByKey(keys, more []firingKey) []firingKey {
 	last := len(keys) - 1
 	keys = append(keys, more...)
 	for i := len(more) - 1; i >= 0; i-- {
-		for ; last >= 0 && keys[last].state.key > more[i].state.key; last-- {
+		for ; last >= 0 && keys[last].isAfter(more[i]); last-- {
 			keys[last+i+1] = keys[last]
 		}
 		keys[last+i+1] = more[i]
@@ -64,21 +83,9 @@ func (w *Windows) takeEach(emits func(*keyState) bool) iter.Seq[*keyState] {
 	}
 }
 
-// sortByKey orders by key those that agree on their first depth bytes. It is a
-// radix sort, since comparing keys would cost more than all else in a firing.
-// spare is as long as keys.
+// sortByKey orders by key those that agree on their first depth bytes, and have the next eight as their digits.
+// It is a radix sort, since comparing keys would cost more than all else in a firing. spare is as long as keys.
 func sortByKey(keys, spare []firingKey, depth int) {
-	longest := 0
-	for i := range keys {
-		key := keys[i].state.key
-		var digits [8]byte
-		copy(digits[:], key[min(depth, len(key)):])
-		keys[i].digits, longest = binary.BigEndian.Uint64(digits[:]), max(longest, len(key))
-	}
-	if longest <= depth {
-		slices.SortFunc(keys, func(a, b firingKey) int { return strings.Compare(a.state.key, b.state.key) })
-		return
-	}
 	if len(keys) > fewKeys {
 		sortByDigits(keys, spare)
 	} else {
@@ -89,8 +96,25 @@ func sortByKey(keys, spare []firingKey, depth int) {
 			end++
 		}
 		if end-first > 1 {
-			sortByKey(keys[first:end], spare[first:end], depth+8)
+			sortTies(keys[first:end], spare[first:end], depth+8)
 		}
+	}
+}
+
+// sortTies is sortByKey for keys that have the same digits, and leaves them those.
+func sortTies(keys, spare []firingKey, depth int) {
+	shared, longest := keys[0].digits, 0
+	for i := range keys {
+		key := keys[i].state.key
+		keys[i].digits, longest = digitsOf(key, depth), max(longest, len(key))
+	}
+	if longest <= depth {
+		slices.SortFunc(keys, func(a, b firingKey) int { return strings.Compare(a.state.key, b.state.key) })
+	} else {
+		sortByKey(keys, spare, depth)
+	}
+	for i := range keys {
+		keys[i].digits = shared
 	}
 }
 

@@ -50,14 +50,23 @@ type emitted struct {
 	emptyRow   row
 }
 
-func newKeyState(key []byte) *keyState {
-	k := &keyState{hash: keytable.Hash(key), fireAt: never}
-	k.cells.last = k.firstCell[:0]
-	if len(key) <= len(k.shortKey) {
-		k.key = unsafe.String(&k.shortKey[0], copy(k.shortKey[:], key))
+// withKey has room for a key of a few fields, which spares an allocation and a cache miss.
+type withKey struct {
+	keyState
+	room [32]byte
+}
+
+func newKeyState(key []byte) (k *keyState) {
+	var room []byte
+	if len(key) > len(k.shortKey) && len(key) <= len(withKey{}.room) {
+		both := &withKey{}
+		k, room = &both.keyState, both.room[:0]
 	} else {
-		k.key = string(key)
+		k = &keyState{}
+		room = k.shortKey[:0]
 	}
+	room = append(room, key...)
+	k.key, k.hash, k.fireAt, k.cells.last = unsafe.String(unsafe.SliceData(room), len(room)), keytable.Hash(key), never, k.firstCell[:0]
 	return k
 }
 

@@ -49,9 +49,11 @@ func (t *keyTable) dropCachedEmpty() {
 	})
 }
 
+func (t *keyTable) removesEmpty() bool { return *t.cachedEmpty >= maxCachedEmpty }
+
 // retire takes a key state that has become empty.
 func (t *keyTable) retire(k *keyState) {
-	if *t.cachedEmpty >= maxCachedEmpty || len(k.key) > maxCachedKeyBytes {
+	if t.removesEmpty() || len(k.key) > maxCachedKeyBytes {
 		t.Remove(k.hash, k)
 		k.fireAt = notInTable
 		return

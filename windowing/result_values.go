@@ -7,6 +7,9 @@ import (
 
 // AppendValue appends the JSON of the aggregate at an index of Config.Aggregates.
 func (r *Result) AppendValue(out []byte, aggregate int) []byte {
+	if len(r.lacking) == 0 && r.table.isAllNumbers() {
+		return r.table.appendJSON(out, r.row, aggregate)
+	}
 	if r.lacks(aggregate) {
 		return append(out, "null"...)
 	}

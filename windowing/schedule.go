@@ -53,7 +53,7 @@ func (w *Windows) takeDue(end int64) []firingKey {
 func (w *Windows) fireNext(k *keyState, end int64) {
 	if end < k.fireAt {
 		k.fireAt = end
-		w.queued.end, w.queued.keys = end, append(roomFor(1, w.queued.keys), firingKey{state: k})
+		w.queued.end, w.queued.keys = end, append(roomFor(1, w.queued.keys), firingKeyOf(k))
 	}
 }
 

@@ -35,12 +35,16 @@ func (v *value) isCanonical() bool {
 	if v.kind != isNumber {
 		return v.kind == isQuoted || v.isCanonicalTree
 	}
-	for _, c := range v.text {
+	return isCanonicalNumber(v.text)
+}
+
+func isCanonicalNumber(text []byte) bool {
+	for _, c := range text {
 		if c-'0' > 9 {
 			return false
 		}
 	}
-	return len(v.text) > 0 && len(v.text) <= windowing.MaxDigits && v.text[0] != '0'
+	return len(text) > 0 && len(text) <= windowing.MaxDigits && text[0] != '0'
 }
 
 // append writes v to out, which holds nothing but the value so far. The arena is scratch space.

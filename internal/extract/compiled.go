@@ -17,9 +17,8 @@ const maxVariants = 64
 
 // compiledMapping is one read task's means to compute a simple mapping without Bloblang.
 type compiledMapping struct {
-	// inputs, kinds and row each have the open document's inputs, in another form.
+	// inputs and row each have the open document's inputs, in another form.
 	inputs []value
-	kinds  kinds
 	row    []expr.Value
 	// trees is a stack of the texts of the trees being written.
 	trees []byte
@@ -44,23 +43,23 @@ func (t *readTask) compute(m *mapping, v *value) bool {
 	if c.row == nil {
 		c.inputs, c.row = make([]value, len(m.inputs)), make([]expr.Value, len(m.inputs))
 	}
-	c.kinds = 0
+	var all kinds
 	for i, input := range m.inputs {
 		if !t.lookUpInput(input, &c.inputs[i]) {
 			return false
 		}
 		var kind blobl.Kind
 		kind, c.row[i] = c.inputs[i].operand()
-		c.kinds |= kinds(kind) << (kindBits * i)
+		all |= kinds(kind) << (kindBits * i)
 	}
 	c.trees = c.trees[:0]
-	result := c.variantFor(m.simple)
+	result := c.variantFor(m.simple, all)
 	return result != nil && c.render(result, v, &t.arena)
 }
 
-func (c *compiledMapping) variantFor(simple *blobl.Mapping) *blobl.Result {
+func (c *compiledMapping) variantFor(simple *blobl.Mapping, all kinds) *blobl.Result {
 	for i := range c.variants {
-		if c.variants[i].kinds == c.kinds {
+		if c.variants[i].kinds == all {
 			return c.variants[i].result
 		}
 	}
@@ -69,10 +68,10 @@ func (c *compiledMapping) variantFor(simple *blobl.Mapping) *blobl.Result {
 	}
 	each := make([]blobl.Kind, len(c.row))
 	for i := range each {
-		each[i], _ = c.inputs[i].operand()
+		each[i] = blobl.Kind(all >> (kindBits * i) & (1<<kindBits - 1))
 	}
 	result := simple.Compile(each)
-	c.variants = append(c.variants, variant{c.kinds, result})
+	c.variants = append(c.variants, variant{all, result})
 	return result
 }
 

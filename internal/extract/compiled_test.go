@@ -110,7 +110,7 @@ func compareWithBloblang(t *testing.T, seed uint64) (tried, computed int) {
 	if _, err := bloblang.Parse(mapping); err != nil {
 		return 0, 0 // Bloblang computes literals as it parses, and that may fail.
 	}
-	for _, s := range []settings{{key: mapping}, {aggregates: []agg{{kind: "first", value: mapping}}}} {
+	for _, s := range []settings{{key: mapping}, {filter: mapping}, {aggregates: []agg{{kind: "first", value: mapping}}}} {
 		cfg := s.config(t)
 		fast, slow := New(cfg, nil), onlyBloblang(cfg)
 		for range 8 {

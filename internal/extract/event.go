@@ -189,6 +189,9 @@ func (t *readTask) readNames(e *engine.Event) (err error) {
 }
 
 func (t *readTask) readKey() ([]byte, error) {
+	if key := t.plainKey(t.plan.key); key != nil {
+		return key, nil
+	}
 	var v value
 	if err := t.readWatched(t.plan.key, &v); err != nil {
 		return nil, err
@@ -213,6 +216,9 @@ func (t *readTask) readWatched(m *mapping, v *value) error {
 func (t *readTask) check(m *mapping) (bool, error) {
 	if m == nil {
 		return true, nil
+	}
+	if passes, isDone := t.checkPlain(m); isDone {
+		return passes, nil
 	}
 	var v value
 	if err := t.evaluate(m, &v); err != nil {

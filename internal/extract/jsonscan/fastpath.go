@@ -24,7 +24,7 @@ type member struct {
 	// It is padded with zeros, and so is mask.
 	fixed, mask [vectorBytes]byte
 	size        int
-	kind Kind
+	kind        Kind
 	// slot is negative for a value that nobody wants.
 	slot int
 }
