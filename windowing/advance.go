@@ -62,10 +62,11 @@ func (w *Windows) closeTaken(emit func(*Result)) {
 	if w.plan.config.Kind != Session {
 		window, following = w.plan.grid.after(end-1), w.plan.grid.after(end)
 	}
+	isPlain := w.closesPlainly(window)
 	for k := range w.takeEach(w.emitsOnClosing) {
 		if w.plan.config.Kind == Session {
 			w.closeSession(k, end, emit)
-		} else {
+		} else if !isPlain || !w.closePlain(k, window, following, emit) {
 			w.closeOnGrid(k, window, following, emit)
 		}
 		if k.isEmpty() {

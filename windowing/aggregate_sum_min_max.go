@@ -28,9 +28,7 @@ func (c *number) add(r row, value *Value, _ moment) {
 func (n *numbers) combine(r row, others []packed) {
 	into := n.of(r)
 	for i := combineSmall(into, others, n.operations, 0); i < len(into); i = combineSmall(into, others, n.operations, i+1) {
-		if others[i] != 0 {
-			n.set(&into[i], n.operations[i].onDecimals(n.get(into[i]), n.get(others[i])))
-		}
+		n.set(&into[i], n.operations[i].onDecimals(n.get(into[i]), n.get(others[i])))
 	}
 }
 
@@ -51,7 +49,7 @@ func combineSmall(into, others []packed, operations []operation, i int) (next in
 func (op operation) onPacked(a, b packed) (both packed, ok bool) {
 	tag := b & wideTag
 	if a&wideTag != tag || tag == wideTag {
-		return b, a == 0 && tag != wideTag
+		return a | b, b == 0 || a == 0 && tag != wideTag
 	}
 	switch op {
 	case lowest:

@@ -50,7 +50,7 @@ func (w *Windows) mergeWithCursor(k *keyState, window Window, first *cell) {
 // When the front runs out, the window's cells become the new front.
 func (w *Windows) mergeStacks(k *keyState, window Window, first *cell) {
 	c, group := k.cursor, w.table.groups[small]
-	if window.End < c.End || first.Start >= c.frontUntil || first.cache == scratch {
+	if !c.serves(window, first) {
 		w.buildFront(k, window)
 		group.clear(c.row)
 		c.frontUntil = window.End
@@ -59,6 +59,11 @@ func (w *Windows) mergeStacks(k *keyState, window Window, first *cell) {
 	}
 	w.rows = append(w.rows[:0], first.cache, c.row)
 	group.merge(scratch, w.rows)
+}
+
+// serves reports that the stacks can give a window with this first cell.
+func (c *cursor) serves(window Window, first *cell) bool {
+	return window.End >= c.End && first.Start < c.frontUntil && first.cache != scratch
 }
 
 func (w *Windows) buildFront(k *keyState, window Window) {

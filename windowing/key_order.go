@@ -14,14 +14,19 @@ type firingKey struct {
 	state  *keyState
 }
 
-func firingKeyOf(k *keyState) firingKey { return firingKey{digitsOf(k.key, 0), k} }
+func firingKeyOf(k *keyState) firingKey {
+	if len(k.key) <= len(k.shortKey) { // It is padded with zeros already.
+		return firingKey{binary.BigEndian.Uint64(k.shortKey[:]), k}
+	}
+	return firingKey{digitsOf(k.key, 0), k}
+}
 
 // digitsOf is eight bytes of a key from some depth on, with zeros after its end.
 func digitsOf(key string, depth int) uint64 {
-	var digits [8]byte
-	if len(key) >= depth+len(digits) {
-		return binary.BigEndian.Uint64([]byte(key[depth : depth+len(digits)]))
+	if end := min(depth+8, len(key)); end >= 8 && end > depth {
+		return binary.BigEndian.Uint64([]byte(key[end-8:end])) << (8 * (depth + 8 - end))
 	}
+	var digits [8]byte
 	copy(digits[:], key[min(depth, len(key)):])
 	return binary.BigEndian.Uint64(digits[:])
 }

@@ -244,19 +244,21 @@ func (w *Windows) dropCells(k *keyState, within Window) {
 	if k.cursor != nil && k.cursor.End <= within.End {
 		w.dropCursor(k)
 	}
-	k.cells.remove(within, func(c *cell) {
-		if k.cursor != nil {
-			w.dropFromCursor(k.cursor, c)
-		}
-		w.release(c.row)
-		w.releaseCache(&c.cache)
-		w.bytes -= w.cellBytes
-		w.cells--
-		w.plan.cells--
-	})
+	k.cells.remove(within, func(c *cell) { w.releaseCell(k, c) })
 	if k.cells.isEmpty() {
 		w.dropCursor(k)
 	}
+}
+
+func (w *Windows) releaseCell(k *keyState, c *cell) {
+	if k.cursor != nil {
+		w.dropFromCursor(k.cursor, c)
+	}
+	w.release(c.row)
+	w.releaseCache(&c.cache)
+	w.bytes -= w.cellBytes
+	w.cells--
+	w.plan.cells--
 }
 
 func (w *Windows) dropRecords(k *keyState, within Window) {
