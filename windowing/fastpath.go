@@ -92,7 +92,7 @@ func (p *PackedEvents) Times() []int64 { return p.times }
 
 // Load sets an event to the one at an index, reusing its Values. The key is borrowed until the PackedEvents changes.
 func (p *PackedEvents) Load(index int, event *Event) {
-	event.Time, event.Key = p.times[index], p.keyOf(index)
+	event.Time, event.Key = p.times[index], p.Key(index)
 	event.Values = slices.Grow(event.Values[:0], len(p.reads))[:len(p.reads)]
 	for i, read := range p.reads {
 		switch {
@@ -112,7 +112,8 @@ func (p *PackedEvents) Reset() {
 	p.skips = p.skips[:0]
 }
 
-func (p *PackedEvents) keyOf(index int) []byte {
+// Key is that of the event at an index. It is borrowed until the PackedEvents changes.
+func (p *PackedEvents) Key(index int) []byte {
 	start, end := 0, p.keyEnds[index]
 	if index > 0 {
 		start = p.keyEnds[index-1]
@@ -161,7 +162,7 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 			continue
 		}
 		w.guessed = next % MaxPrefetch
-		k, event := w.stateOf(events.keyOf(next)), addition{Event: &w.loaded}
+		k, event := w.stateOf(events.Key(next)), addition{Event: &w.loaded}
 		if arePacked {
 			event.packed = w.packed
 			events.loadPacked(next, event.packed)
@@ -170,7 +171,7 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 				w.recordArrival(k, c, t)
 				continue
 			}
-			event.Time, event.Key = t, events.keyOf(next)
+			event.Time, event.Key = t, events.Key(next)
 		} else {
 			events.Load(next, event.Event)
 		}

@@ -7,7 +7,7 @@ func (w *Windows) closesPlainly(window Window) bool {
 }
 
 // closePlain is a quicker closeOnGrid for a window that closesPlainly. It looks at the key's cells
-// once, where that searches them at each step. It reports false if it has left the key to that.
+// once, and not at each step. It reports false if the key needs closeOnGrid after all.
 func (w *Windows) closePlain(k *keyState, window, following Window, emit func(*Result)) bool {
 	cells := k.cells.last
 	if k.fireAt != window.End || k.emitted != nil || k.cells.earlier != nil || len(cells) == 0 || cells[0].Start < window.Start || cells[0].End > window.End {

@@ -106,7 +106,7 @@ func sortByKey(keys, spare []firingKey, depth int) {
 	}
 }
 
-// sortTies is sortByKey for keys that have the same digits, and leaves them those.
+// sortTies is sortByKey for keys that have the same digits, and restores those afterwards.
 func sortTies(keys, spare []firingKey, depth int) {
 	shared, longest := keys[0].digits, 0
 	for i := range keys {

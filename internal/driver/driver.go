@@ -148,7 +148,7 @@ func (d *Driver) waitForRoom(ctx context.Context) (waited bool, err error) {
 // applyAll takes events and signals in their order.
 func (d *Driver) applyAll(batch service.MessageBatch) {
 	var fastPath extract.FastPath
-	if d.applying.Refusal == nil {
+	if d.applying.Refusal == nil && d.applying.BeforeEvents == nil {
 		fastPath = d.applyPacked
 	}
 	first := 0
@@ -171,6 +171,7 @@ func (d *Driver) applyPacked(events *engine.Packed, from int) (next int) {
 	events.Source = d.applying.Source
 	next = d.engine.ApplyPacked(events, from)
 	d.progress.done += next - from
+	d.notePackedOrder(events, from, next)
 	return next
 }
 

@@ -5,10 +5,24 @@ import (
 	"example.com/tidemark/internal/observe/fileorder"
 )
 
-// noteOrder misses the events of the fast path, which are on time and so say nothing of an export's order.
 func (d *Driver) noteOrder(event *engine.Event) {
 	if event.Err == nil && !event.Filtered && d.config.PartitionsFrom == "" {
 		d.orders.See(event.Table, event.Time, event.Key)
+	}
+}
+
+// notePackedOrder is noteOrder for the events from one index up to another.
+func (d *Driver) notePackedOrder(events *engine.Packed, from, to int) {
+	if d.config.PartitionsFrom != "" {
+		return
+	}
+	times := events.Times()
+	for i := from; i < to; i++ {
+		if d.config.Query != nil { // A row has no key, and counts even if WHERE drops it.
+			d.orders.See(0, times[i], nil)
+		} else if events.CountFiltered(i, i+1) == 0 {
+			d.orders.See(0, times[i], events.Key(i))
+		}
 	}
 }
 

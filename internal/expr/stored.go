@@ -67,7 +67,7 @@ func ReadStored(into []Value, data string) (values []Value, ok bool) {
 	return into, true
 }
 
-// readStored sets a NULL to the first value of data, which is not empty. The size is zero if that is damaged.
+// readStored reads the first value of data into v, which must be NULL. data is not empty, and the size is zero if it is damaged.
 // It writes in place, since copying a value that has just been written stalls the processor.
 func (v *Value) readStored(data string) (size int) {
 	form := data[0]

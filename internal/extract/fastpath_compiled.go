@@ -36,7 +36,7 @@ func (t *readTask) loadPlain(m *mapping) (*compiledMapping, *blobl.Result) {
 	return c, c.variantFor(m.simple, all)
 }
 
-// checkPlain is a quicker check. It is not done if it has left the event to that.
+// checkPlain is a quicker check. Unless isDone, the caller must run check.
 func (t *readTask) checkPlain(m *mapping) (passes, isDone bool) {
 	c, result := t.loadPlain(m)
 	if result == nil || result.Shape != blobl.Computed || result.Kind != blobl.Bool {

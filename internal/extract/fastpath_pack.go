@@ -39,7 +39,7 @@ func (t *readTask) packMessage(s *span) bool {
 	return true
 }
 
-// packScanned packs the document whose tokens the scanner has. That starts at some place in its span.
+// packScanned packs the document whose tokens the scanner has. start is its offset in its span.
 func (t *readTask) packScanned(text []byte, line int64, start int) bool {
 	run, borrowed := &t.packed, len(t.arena)
 	// The fields of such a document have been looked at in the one before.

@@ -132,8 +132,8 @@ func (j *Job) newFeed(input Input, fastPath extract.FastPath, log *service.Logge
 	if fastPath == nil {
 		settings.NewPrefix = nil
 	}
-	if settings.PartitionsFrom != "" {
-		settings.Read.Source = partitionMapping
+	if settings.PartitionsFrom != "" { // The events come from files, in which a field names the partition.
+		settings.Read.Source, settings.PartitionsFrom = partitionMapping, ""
 	}
 	if input.Table != "" {
 		f.table = slices.IndexFunc(j.Engine.Tables, func(t engine.Table) bool { return t.Name == input.Table })

@@ -133,6 +133,20 @@ func TestPartitionsAreSourcesFromTheStart(t *testing.T) {
 	assert.ErrorContains(t, err, "--meta kafka_partition=FIELD")
 }
 
+func TestAKafkaConfigWarnsOfAFieldGoneFromTheNextFile(t *testing.T) {
+	job, err := replay.ParseConfig("input: {label: in, kafka_franz: {topics: [orders]}}\n"+
+		replaytest.Config("key_mapping: root = this.shop, window: {size: 10s}, watermark: {max_out_of_orderness: 0s, partitions_from: in}"), "")
+	require.NoError(t, err)
+	var files []replay.File
+	for _, field := range []string{"shop", "store"} {
+		files = append(files, replaytest.File(field+".jsonl", fmt.Sprintf(`{"t":%d,"kafka_partition":0,%q:"a"}`, start, field)))
+	}
+	log, err := replay.Capture(job, replay.Input{Files: files})
+	require.NoError(t, err)
+	defer log.Close()
+	assert.Contains(t, strings.Join(log.Notes, "\n"), `every earlier event had this.shop, and no event of "store.jsonl" has it`)
+}
+
 func TestTheClockFollowsArrivalsOrIsOff(t *testing.T) {
 	var events strings.Builder
 	for _, e := range [][3]int{{1, 0, 0}, {2, 1, 1}, {2, 100, 100}, {1, 2, 101}, {2, 9000, 102}} {

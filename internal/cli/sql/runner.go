@@ -57,7 +57,11 @@ func (r *runner) Packed(events *engine.Packed, from int) int {
 	if len(r.late.atRisk)+len(r.rejected.atRisk) > 0 {
 		return from // A packed row has no text to compare.
 	}
-	return r.engine.ApplyPacked(events, from)
+	next := r.engine.ApplyPacked(events, from)
+	for _, time := range events.Times()[from:next] {
+		r.orders.See(0, time, nil)
+	}
+	return next
 }
 
 func (r *runner) see(row []byte) {

@@ -3,7 +3,7 @@
 package jsonscan
 
 // matchVectors is matchWords, sixteen bytes at a time. It also gives zero for a number with an
-// exponent or of more bytes than that, and for some texts that end near the end of a page of memory.
+// exponent or of sixteen bytes or more, and for some texts that end near the end of a page of memory.
 //
 //go:noescape
 func matchVectors(members []member, text []byte, tokens []Token) (end int)

@@ -100,7 +100,7 @@ longer:
 	JHI  fail
 
 string:
-	// This is unplain. A byte that is not ASCII is negative, and so less than a space too.
+	// This is the test of func unplain. A byte that is not ASCII is negative, and so less than a space too.
 	MOVOU    (SI), X0
 	MOVO     X0, X1
 	MOVO     X10, X2

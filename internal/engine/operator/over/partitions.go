@@ -197,7 +197,7 @@ func (ps *partitions) expire(now int64) {
 	}
 }
 
-// forget takes a partition that is leaving the table.
+// forget releases a partition, which the caller removes from byKey.
 func (ps *partitions) forget(p *partition) {
 	ps.bytes, ps.rows = ps.bytes-ps.bytesOf(p), ps.rows-p.frame.count()
 	p.isForgotten = true
