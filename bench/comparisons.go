@@ -26,6 +26,7 @@ var comparisons = []comparison{
 	{"release/sliding", againstRelease("sliding")},
 	{"duckdb", (*bench).againstDuckDB},
 	{"variants", (*bench).variants},
+	{"variants/same-groups", (*bench).sameGroups},
 	{"latency", (*bench).latency},
 	{"kafka", (*bench).fromKafka},
 	{"memory/window", scriptMemory("window")},
@@ -154,10 +155,6 @@ func (b *bench) variants() ([]row, error) {
 			"With a `check`, a two-field key and `.uppercase()` ÷ plain", "0.6", "0.85",
 			b.pipeline("two fields", "tumbling_expressions", in),
 		},
-		{
-			"The same with only the first field, so that it gives no more results than plain", "", "",
-			b.pipeline("one field", "tumbling_expressions", in, window+"key_mapping=root = [this.user.uppercase()]"),
-		},
 		{"With one mapping that is not compiled ÷ plain", "0.25", "0.4", tumbling("Bloblang", window+"key_mapping=root = this.user.reverse()")},
 		{"With `state.directory` ÷ without", "0.5", "0.8", tumbling("state", window+"state.directory="+b.state)},
 		{"The same job in `event_sql` ÷ `event_window`", "0.85", "1", query},
@@ -174,6 +171,24 @@ func (b *bench) variants() ([]row, error) {
 		rows = append(rows, ratio(v.title, v.job.speed(), plain.speed(), in.events, v.atLeast, v.aim))
 	}
 	return rows, sameResults(query.results, plain.results)
+}
+
+// sameGroups shows what expressions cost, apart from the further results that a second field in the key gives.
+func (b *bench) sameGroups() ([]row, error) {
+	in, err := b.input(b.events)
+	if err != nil {
+		return nil, err
+	}
+	joined := input{b.results("joined in"), in.events}
+	if err := joinRegionsToUsers(in.path, joined.path); err != nil {
+		return nil, err
+	}
+	computed, plain := b.pipeline("two fields", "tumbling_expressions", in), b.pipeline("plain", "tumbling", joined)
+	if err := inTurn(b.rounds, computed, plain); err != nil {
+		return nil, err
+	}
+	title := "With a `check`, a two-field key and `.uppercase()` ÷ plain with as many results"
+	return []row{ratio(title, computed.speed(), plain.speed(), in.events, "", "")}, nil
 }
 
 // openWindows holds one window open for each user until the input ends.

@@ -38,15 +38,26 @@ func writeEventFile(path string, count, users int) error {
 // spreadOverUsers copies events, giving each a user at random. In the usual
 // input only 5,000 are active at a time, which would flatter a cache.
 func spreadOverUsers(from, to string, users int) error {
+	random := rand.New(rand.NewPCG(1, 2))
+	return copyWithUsers(from, to, func(_, _ []byte) string { return fmt.Sprint("u", random.IntN(users)) })
+}
+
+// joinRegionsToUsers copies events, so that a key of the user alone has the groups of a key of both fields.
+func joinRegionsToUsers(from, to string) error {
+	return copyWithUsers(from, to, func(user, region []byte) string { return fmt.Sprintf("%s/%s", user, region) })
+}
+
+func copyWithUsers(from, to string, newUser func(user, region []byte) string) error {
 	file, err := os.Create(to)
 	if err != nil {
 		return err
 	}
-	out, random := bufio.NewWriter(file), rand.New(rand.NewPCG(1, 2))
+	out := bufio.NewWriter(file)
 	err = eachLine(from, func(line []byte) error {
 		before, rest, _ := bytes.Cut(line, []byte(`"user":"`))
-		_, after, _ := bytes.Cut(rest, []byte(`"`))
-		_, err := fmt.Fprintf(out, "%s\"user\":\"u%d\"%s\n", before, random.IntN(users), after)
+		user, after, _ := bytes.Cut(rest, []byte(`"`))
+		region, _, _ := bytes.Cut(bytes.TrimPrefix(after, []byte(`,"region":"`)), []byte(`"`))
+		_, err := fmt.Fprintf(out, "%s\"user\":\"%s\"%s\n", before, newUser(user, region), after)
 		return err
 	})
 	return errors.Join(err, out.Flush(), file.Sync(), file.Close())
