@@ -15,7 +15,7 @@ linters:
     depguard:
       rules:
         pure:
-          files: [ "**/watermark/*.go", "**/windowing/*.go", "**/internal/engine/**", "**/internal/expr/**", "**/internal/sql/**", "!$test" ]
+          files: [ "**/watermark/*.go", "**/windowing/*.go", "**/internal/engine/**", "**/internal/expr/**", "**/internal/sql/**", "**/internal/keytable/**", "**/internal/timerheap/**", "**/internal/shortnumber/**", "!$test" ]
           list-mode: lax
           allow: [ net/url, example.com/tidemark/internal/extract/jsonscan, example.com/tidemark/internal/extract/timestamp ]
           deny:

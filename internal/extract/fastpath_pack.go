@@ -51,7 +51,7 @@ func (t *readTask) packScanned(text []byte, line int64, start int) bool {
 	if len(text) > t.plan.maxBytes || t.plan.offset != nil && !t.continuesOffsets() {
 		return false
 	}
-	if !(isRepeat && run.isPlain && t.packPlain(text)) && !t.packAny() {
+	if isPacked := isRepeat && run.isPlain && t.packPlain(text) || t.packAny(); !isPacked {
 		return false
 	}
 	if !isRepeat {

@@ -22,7 +22,7 @@ func TestATableHoldsWhatAMapDoes(t *testing.T) {
 				found = state
 			}
 		}
-		require.True(t, want[key] == found)
+		require.Same(t, want[key], found)
 		switch {
 		case found == nil:
 			want[key] = new(key)
