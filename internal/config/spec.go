@@ -2,9 +2,10 @@ package config
 
 import (
 	"strings"
-	"sync"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/host"
 )
 
 // MaxEventBytesCap is the most that limits.max_event_bytes may be.
@@ -83,23 +84,13 @@ buffer:
     state: { directory: state/visits }
 `
 
-// lintedFields spares three of every four lint rules, since a field is declared for two components
-// and two mountings. The host copies all of Bloblang for each rule, which was a third of start-up.
-var lintedFields sync.Map
-
-// linted declares a field with its lint rule. The variant tells it from others of its name.
-func linted(name, variant string, declare func(name string) *service.ConfigField) *service.ConfigField {
-	key := [2]string{name, variant}
-	field, found := lintedFields.Load(key)
-	if !found {
-		field = declare(name).LintRule(fieldLintRule(name))
-		lintedFields.Store(key, field)
-	}
-	return new(*field.(*service.ConfigField))
+// linted gives a field the rule that checks it alone.
+func linted(name string, field *service.ConfigField) *service.ConfigField {
+	return host.WithLintRule(field, fieldLintRule(name))
 }
 
 func textField(name, fallback, description string) *service.ConfigField {
-	return linted(name, "text", service.NewStringField).Default(fallback).Description(prose(description))
+	return linted(name, service.NewStringField(name)).Default(fallback).Description(prose(description))
 }
 
 func mappingField(name, description string) *service.ConfigField {
@@ -109,19 +100,18 @@ func mappingField(name, description string) *service.ConfigField {
 // choiceField has the first option as its default. The host's own check of the
 // options is replaced, since its message does not list them.
 func choiceField(name string, options []string, description string) *service.ConfigField {
-	declare := func(name string) *service.ConfigField { return service.NewStringEnumField(name, options...) }
-	return linted(name, strings.Join(options, "|"), declare).Default(options[0]).Description(prose(description))
+	return linted(name, service.NewStringEnumField(name, options...)).Default(options[0]).Description(prose(description))
 }
 
 // Numbers and booleans are declared as any value and checked here: given text where it
 // expects one of them, the host's lint reports nothing and skips our rules as well.
 
 func intField(name string, fallback int, description string) *service.ConfigField {
-	return linted(name, "any", service.NewAnyField).Default(fallback).Description(prose(description))
+	return linted(name, service.NewAnyField(name)).Default(fallback).Description(prose(description))
 }
 
 func boolField(name, description string) *service.ConfigField {
-	return linted(name, "any", service.NewAnyField).Default(false).Description(prose(description))
+	return linted(name, service.NewAnyField(name)).Default(false).Description(prose(description))
 }
 
 func outputField(description string) *service.ConfigField {

@@ -44,7 +44,7 @@ func windowField() *service.ConfigField {
 	return service.NewObjectField("window",
 		choiceField("type", windowKinds, `
 ´tumbling´ windows of one ´size´ follow each other. ´sliding´ windows of one ´size´ start every ´slide´. ´cumulative´ windows share a start and grow by ´step´ up to ´size´. A ´session´ lasts until its key has been silent for ´gap´.`),
-		service.NewStringField("size").Optional().LintRule(fieldLintRule("size")).
+		linted("size", service.NewStringField("size")).Optional().
 			Description("The length of a window: a duration, or whole months such as `3mo`. Required except for sessions.").
 			Examples("5m", "1d", "1w", "1mo"),
 		textField("slide", "", `The distance between the starts of sliding windows, at most ´size´. It takes ´mo´ too.`).Examples("1m", "1d"),
@@ -60,7 +60,7 @@ The IANA zone whose clock the windows follow, and in which results give their ti
 
 func (c Component) watermarkField() *service.ConfigField {
 	return section("watermark",
-		c.windowOnly(service.NewStringField("max_out_of_orderness").Optional().LintRule(fieldLintRule("max_out_of_orderness")).Description(prose(`
+		c.windowOnly(linted("max_out_of_orderness", service.NewStringField("max_out_of_orderness")).Optional().Description(prose(`
 The delay: how far a source's watermark trails the highest time seen there. A longer one counts more stragglers and gives results later. Required for event time, unless ´mapping´ is set.`)).
 			Examples("30s", "72h", "0s")),
 		c.windowOnly(textField("adaptive_percentile", off, `

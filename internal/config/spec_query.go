@@ -18,7 +18,7 @@ func querySpec(mounting Mounting) *service.ConfigSpec {
 
 func queryFields() []*service.ConfigField {
 	return []*service.ConfigField{
-		service.NewStringField("query").Optional().LintRule(fieldLintRule("query")).Description(prose(`
+		linted("query", service.NewStringField("query")).Optional().Description(prose(`
 The script: ´SET´, ´CREATE TABLE´ and ´CREATE VIEW´ statements, then one ´SELECT´ or ´INSERT INTO … SELECT´. A table's ´WITH´ options do not choose the input.`)).
 			Examples("CREATE TABLE clicks (page STRING); SELECT UPPER(page) AS page FROM clicks;"),
 		textField("query_file", "", `A file that holds the script, in place of ´query´.`).Examples("attribution.sql"),

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/redpanda-data/benthos/v4/public/service"
+
+	"example.com/tidemark/internal/host"
 )
 
 // Variant is a name for the input and the output, and the defaults that go with it.
@@ -53,8 +55,8 @@ const notSupported = "is a field of Redpanda Connect that is not supported here:
 func (u unsupported) fields() (declared []*service.ConfigField) {
 	for _, name := range u {
 		// Deprecated keeps it out of the configs that the create command prints.
-		declared = append(declared, service.NewAnyField(name).Description("Not supported here.").Optional().Deprecated().
-			LintRule(fmt.Sprintf("root = %q", name+" "+notSupported)))
+		field := service.NewAnyField(name).Description("Not supported here.").Optional().Deprecated()
+		declared = append(declared, host.WithLintRule(field, fmt.Sprintf("root = %q", name+" "+notSupported)))
 	}
 	return declared
 }
