@@ -7,7 +7,7 @@ import (
 
 func (d *Driver) noteOrder(event *engine.Event) {
 	if event.Err == nil && !event.Filtered && d.config.PartitionsFrom == "" {
-		d.orders.See(event.Table, event.Time, event.Key)
+		d.orders.Of(event.Table).See(event.Time, event.Key)
 	}
 }
 
@@ -16,12 +16,15 @@ func (d *Driver) notePackedOrder(events *engine.Packed, from, to int) {
 	if d.config.PartitionsFrom != "" {
 		return
 	}
-	times := events.Times()
+	order, times := d.orders.Of(0), events.Times()
+	// A query's row has no key, and counts even if WHERE drops it.
+	if d.config.Query != nil || !order.NeedsKeys() && events.CountFiltered(from, to) == 0 {
+		order.SeeStamps(times[from:to])
+		return
+	}
 	for i := from; i < to; i++ {
-		if d.config.Query != nil { // A row has no key, and counts even if WHERE drops it.
-			d.orders.See(0, times[i], nil)
-		} else if events.CountFiltered(i, i+1) == 0 {
-			d.orders.See(0, times[i], events.Key(i))
+		if events.CountFiltered(i, i+1) == 0 {
+			order.See(times[i], events.Key(i))
 		}
 	}
 }

@@ -4,29 +4,54 @@ import (
 	"math"
 	"time"
 
+	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/partitions/lineage"
 	"example.com/tidemark/windowing"
 )
 
 // Packed is a run of events of one source, with no id, arrival or declared watermark.
 type Packed struct {
+	// PackedEvents is nil if the events are Prepared.
 	*windowing.PackedEvents
-	Source []byte
+	Prepared PreparedRows
+	Table    int
+	Source   []byte
 	// Offsets is empty without dedupe by offset. Otherwise they rise, and all count in Partition and Log.
 	Offsets   []int64
 	Partition []byte
 	Log       *lineage.Log
 }
 
+// PreparedRows have been through their table's operator.Prefix.
+type PreparedRows struct {
+	Times []int64
+	// Bounds has where the first row's handoffs start, and then where those of each row end.
+	Bounds   []int
+	Handoffs []operator.Handoff
+}
+
+// Of gives the handoffs of the rows from one index up to another.
+func (r *PreparedRows) Of(from, to int) []operator.Handoff {
+	return r.Handoffs[r.Bounds[from]:r.Bounds[to]]
+}
+
+// Times has the time of each event.
+func (p *Packed) Times() []int64 {
+	if p.PackedEvents == nil {
+		return p.Prepared.Times
+	}
+	return p.PackedEvents.Times()
+}
+
 // ApplyPacked is a quicker Apply. From an index on, it books the events that are new, on time and
 // move no watermark. It returns the index of the first other one, which the caller must Apply.
 func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	s := e.latest
-	if s == nil || s.packer == nil || s.name != string(e.shardName(events.Source)) || s.ticked != e.clock.Idle || e.Busy() ||
+	if s == nil || !s.takes(events) || s.name != string(e.shardName(events.Source)) || s.ticked != e.clock.Idle || e.Busy() ||
 		e.config.ProcessingTime || e.config.sender != nil {
 		return from
 	}
-	tracker := s.tables[0].tracker
+	tracker := s.tables[events.Table].tracker
 	highest := tracker.Settled(events.Source)
 	if events.Times()[from] > highest || s.notBefore > tracker.Watermark() || s.idleFlushed {
 		return from
@@ -41,7 +66,11 @@ func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	if e.config.Watermark.GuardFuture {
 		latest = min(highest, e.clock.Wall)
 	}
-	next = s.packer.AddPacked(events.PackedEvents, from, latest)
+	if events.PackedEvents == nil {
+		next = s.processPrepared(events, from, latest)
+	} else {
+		next = s.packer.AddPacked(events.PackedEvents, from, latest)
+	}
 	if next > from {
 		s.markChanged()
 		s.recount()
@@ -54,12 +83,55 @@ func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	}
 	filtered := 0
 	if e.config.isQuery() { // A row that WHERE drops is counted.
-		s.tables[0].rows += int64(next - from)
+		s.tables[events.Table].rows += int64(next - from)
 	} else {
 		filtered = events.CountFiltered(from, next)
 	}
 	e.ledger.Events[Counted] += int64(next - from - filtered)
 	e.ledger.Events[Filtered] += int64(filtered)
+	return next
+}
+
+func (s *shard) takes(events *Packed) bool {
+	if events.PackedEvents == nil {
+		return s.graph.RefusesCleanly(events.Table)
+	}
+	return s.packer != nil
+}
+
+// processPrepared is AddPacked for prepared rows. Unlike packed events they may emit, and it stops after one whose results were cut short.
+func (s *shard) processPrepared(events *Packed, from int, latest int64) (next int) {
+	t, rows := &s.tables[events.Table], &events.Prepared
+	earliest := t.tracker.Watermark()
+	if !s.engine.isInRange(earliest) || !s.engine.isInRange(latest) {
+		return from
+	}
+	order := appendSourceOrder(s.row.Order[:0], events.Table, events.Source)
+	for next = from; next < len(rows.Times); next++ {
+		if next%PrefetchEvents == 0 && s.graph.Expects() {
+			s.graph.Expect(events.Table, rows.Of(next, min(next+PrefetchEvents, len(rows.Times))))
+			s.graph.PrefetchExpected()
+		}
+		if at := rows.Times[next]; at < earliest || at > latest {
+			return next
+		}
+		handoffs := rows.Of(next, next+1)
+		if len(handoffs) == 0 {
+			continue
+		}
+		s.row.Order = appendPosition(order, t.rows+int64(next-from))
+		switch s.graph.ProcessHandoffs(events.Table, handoffs, s.row.Order).Outcome {
+		case windowing.Refused, windowing.Late:
+			return next
+		case windowing.PartlyLate:
+			s.engine.ledger.PartlyLate++
+		case windowing.Counted:
+		}
+		if s.graph.Yielded() {
+			s.schedule()
+			return next + 1
+		}
+	}
 	return next
 }
 
@@ -77,12 +149,18 @@ const PrefetchEvents = windowing.MaxPrefetch
 
 // Prefetch speeds up applying these events next. It changes nothing.
 func (e *Engine) Prefetch(events []Event) {
-	if e.config.PerSource || e.config.isQuery() || e.latest == nil || e.latest.packer == nil || len(events) < 2 {
-		return
+	switch s := e.latest; {
+	case e.config.PerSource || s == nil || len(events) < 2:
+	case s.graph.Expects():
+		for i := range events {
+			s.graph.Expect(events[i].Table, events[i].Handoffs)
+		}
+		s.graph.PrefetchExpected()
+	case s.packer != nil && !e.config.isQuery():
+		e.prefetched = e.prefetched[:0]
+		for i := range events {
+			e.prefetched = append(e.prefetched, &events[i].Event)
+		}
+		s.packer.Prefetch(e.prefetched)
 	}
-	e.prefetched = e.prefetched[:0]
-	for i := range events {
-		e.prefetched = append(e.prefetched, &events[i].Event)
-	}
-	e.latest.packer.Prefetch(e.prefetched)
 }

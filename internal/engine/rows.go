@@ -50,12 +50,18 @@ type rowOutput struct {
 
 // appendOrder gives a table's next row its place: by table, then source, then position in the source.
 func appendOrder(out []byte, event *Event, position int64) []byte {
-	out = binary.AppendUvarint(out, uint64(event.Table))
-	out = append(append(out, event.Source...), 0) // JSON has no zero byte.
+	return appendPosition(appendSourceOrder(out, event.Table, event.Source), position)
+}
+
+func appendSourceOrder(out []byte, table int, source []byte) []byte {
+	out = binary.AppendUvarint(out, uint64(table))
+	return append(append(out, source...), 0) // JSON has no zero byte.
+}
+
+func appendPosition(out []byte, position int64) []byte {
 	size := (bits.Len64(uint64(position)) + 7) / 8
-	var digits [8]byte
-	binary.BigEndian.PutUint64(digits[:], uint64(position))
-	return append(append(out, byte(size)), digits[8-size:]...)
+	out = binary.BigEndian.AppendUint64(append(out, byte(size)), uint64(position)<<(64-8*size))
+	return out[:len(out)-8+size]
 }
 
 func (s *shard) processRow(t *table, event *Event) operator.Fate {

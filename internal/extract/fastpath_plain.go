@@ -10,28 +10,28 @@ import (
 // prefix. Each takes a tenth of an event's memory, and so of the cache of the core that runs the engine.
 type plainRows struct {
 	runs []plainRun
-	rows []plainRow
+	// These hold the slices of the runs.
+	times  []int64
+	bounds []int
+	lines  []extent
 }
 
 // plainRun is consecutive lines.
 type plainRun struct {
+	engine.Packed
 	// after counts the task's events before it.
 	after     int
 	text      []byte
 	firstLine int64
-	rows      []plainRow
-	// firstHandoff is where the handoffs of its first row start.
-	firstHandoff int
+	lines     []extent
 }
 
-type plainRow struct {
-	time                    int64
-	start, end, handoffsEnd int
-}
+// extent is where a line lies in its run's text.
+type extent struct{ start, end int }
 
 func (p *plainRows) reset() {
 	clear(p.runs)
-	p.runs, p.rows = p.runs[:0], p.rows[:0]
+	p.runs, p.times, p.bounds, p.lines = p.runs[:0], p.times[:0], p.bounds[:0], p.lines[:0]
 }
 
 // readPlainRows is a quicker readLines for the lines after a row that went through its table's prefix.
@@ -45,7 +45,9 @@ func (t *readTask) readPlainRows(text []byte, number int64) (rest []byte, next i
 	// Only what comes out of the prefix is kept, so the rows can share their columns.
 	columns := previous.Columns
 	previous.Columns = nil
-	run, firstRow := plainRun{after: len(t.events), text: text, firstLine: number, firstHandoff: len(t.prepared.handoffs)}, len(t.plain.rows)
+	p := &t.plain
+	firstRow, firstBound := len(p.times), len(p.bounds)
+	p.bounds = append(p.bounds, len(t.prepared.handoffs))
 	for rest = text; len(rest) > 0; {
 		line, after, _ := t.scanner.ScanLine(rest)
 		if !t.scanner.RepeatsShape() || len(line) > t.plan.maxBytes ||
@@ -57,30 +59,41 @@ func (t *readTask) readPlainRows(text []byte, number int64) (rest []byte, next i
 			time = columns[r.TimeColumn].Int()
 		}
 		start := len(text) - len(rest)
-		t.plain.rows, rest = append(t.plain.rows, plainRow{time, start, start + len(line), len(t.prepared.handoffs)}), after
+		p.times, p.bounds, p.lines = append(p.times, time), append(p.bounds, len(t.prepared.handoffs)), append(p.lines, extent{start, start + len(line)})
+		rest = after
 	}
-	if run.rows = t.plain.rows[firstRow:]; len(run.rows) > 0 {
-		t.plain.runs = append(t.plain.runs, run)
+	rows := engine.PreparedRows{Times: p.times[firstRow:], Bounds: p.bounds[firstBound:]}
+	if len(rows.Times) > 0 {
+		p.runs = append(p.runs, plainRun{engine.Packed{Prepared: rows}, len(t.events), text, number, p.lines[firstRow:]})
 	}
-	return rest, number + int64(len(run.rows))
+	return rest, number + int64(len(rows.Times))
 }
 
-// takePlain makes events of a few rows at a time, in memory that stays in the cache.
+// takePlain offers the rows to the fast path, and visits those that it leaves.
+// While it takes none, as when each row moves the watermark, more are visited at a time.
 func (v *visitor) takePlain(s *span, run *plainRun, handoffs []operator.Handoff) {
-	if size := min(len(run.rows), engine.PrefetchEvents/2); len(v.unpacked) < size {
-		v.unpacked = make([]engine.Event, size)
-	}
-	first, line := run.firstHandoff, run.firstLine
-	for rows := run.rows; len(rows) > 0; {
-		events := v.unpacked[:min(len(rows), len(v.unpacked))]
-		for i := range events {
-			e, row := &events[i], &rows[i]
-			*e = engine.Event{}
-			e.Time, e.IsPrepared, e.Handoffs = row.time, true, handoffs[first:row.handoffsEnd]
-			e.Text, e.Line = run.text[row.start:row.end:row.end], line
-			first, line = row.handoffsEnd, line+1
+	run.Prepared.Handoffs = handoffs
+	for i, count := 0, 1; i < len(run.lines); {
+		if from := i; v.fastPath != nil {
+			if i = v.fastPath(&run.Packed, from); i > from {
+				count = 1
+			}
 		}
-		v.visit(s.message, events)
-		rows = rows[len(events):]
+		end := min(i+count, len(run.lines))
+		if i < end {
+			v.unpacked = run.unpack(v.unpacked[:0], i, end)
+			v.visit(s.message, v.unpacked)
+		}
+		i, count = end, min(2*count, engine.PrefetchEvents)
 	}
+}
+
+func (r *plainRun) unpack(events []engine.Event, from, to int) []engine.Event {
+	for i := from; i < to; i++ {
+		events = append(events, engine.Event{})
+		e := &events[len(events)-1]
+		e.Time, e.IsPrepared, e.Handoffs, e.Line = r.Prepared.Times[i], true, r.Prepared.Of(i, i+1), r.firstLine+int64(i)
+		e.Text = r.text[r.lines[i].start:r.lines[i].end:r.lines[i].end]
+	}
+	return events
 }

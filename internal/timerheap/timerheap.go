@@ -15,6 +15,9 @@ type Timer[State any] struct {
 // Heap has the timer that is due first at its start.
 type Heap[State any] []Timer[State]
 
+// children are four and not two, which halves the cache misses on the way down.
+const children = 4
+
 // Next is when the first timer is due, or math.MaxInt64 if there is none.
 func (h Heap[State]) Next() int64 {
 	if len(h) == 0 {
@@ -30,8 +33,8 @@ func (h *Heap[State]) Push(t Timer[State]) {
 	}
 	*h = append(*h, t)
 	heap, hole := *h, len(*h)-1
-	for ; hole > 0 && heap[(hole-1)/2].Due > t.Due; hole = (hole - 1) / 2 {
-		heap[hole] = heap[(hole-1)/2]
+	for ; hole > 0 && heap[(hole-1)/children].Due > t.Due; hole = (hole - 1) / children {
+		heap[hole] = heap[(hole-1)/children]
 	}
 	heap[hole] = t
 }
@@ -41,8 +44,12 @@ func (h *Heap[State]) Pop() Timer[State] {
 	heap, size := *h, len(*h)-1
 	first, moved := heap[0], heap[size]
 	hole := 0
-	for child := 1; child < size; child = 2*hole + 1 {
+	for child := 1; child < size; child = children*hole + 1 {
+		// The moved timer is still at size, and stands in for the children that are missing.
+		others := min(child+2, size)
+		others += isLess(heap[min(others+1, size)].Due, heap[others].Due)
 		child += isLess(heap[child+1].Due, heap[child].Due)
+		child += (others - child) * isLess(heap[others].Due, heap[child].Due)
 		if heap[child].Due >= moved.Due {
 			break
 		}

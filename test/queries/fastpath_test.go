@@ -136,12 +136,19 @@ func TestRowsOfOneShapeGiveWhatOtherRowsDo(t *testing.T) {
 		"SELECT k || '!' AS loud, 10 / n AS share, d FROM e WHERE f > 2",
 		"SELECT ts, k, SUM(d * 1.5) OVER (PARTITION BY k ORDER BY ts RANGE BETWEEN INTERVAL '5' SECOND PRECEDING AND CURRENT ROW) AS s FROM e WHERE n <> 3",
 		"SELECT a.d, b.f FROM e a JOIN e b ON a.k = b.k AND b.ts BETWEEN a.ts - INTERVAL '1' SECOND AND a.ts WHERE a.n > 20 AND 30 / b.n > 2",
+		"SELECT a.d, b.f FROM e a LEFT JOIN e b ON a.k = b.k AND b.ts BETWEEN a.ts - INTERVAL '1' SECOND AND a.ts AND 10 / (a.n - b.n) > 1 WHERE a.n > 5",
+		"SELECT ts, k, SUM(10 / n) OVER (PARTITION BY k ORDER BY ts ROWS BETWEEN 2 PRECEDING AND CURRENT ROW) AS s FROM e WHERE f > 1",
+		"SELECT k, window_end, COUNT(DISTINCT 10 / n) AS c FROM TABLE(HOP(TABLE e, DESCRIPTOR(ts), INTERVAL '2' SECOND, INTERVAL '6' SECOND)) WHERE f > 1 GROUP BY k, window_start, window_end",
+		"SELECT ts, n FROM e WHERE n > 3 ORDER BY ts",
 	}
 	for _, query := range queries {
 		var took shortcuts
 		for seed := range uint64(10) {
 			requireNoTraceOfShortcuts(t, plainTable+query, mostlyPlainRows(rand.New(rand.NewPCG(seed, 3))), &took)
 		}
-		require.Greater(t, took.plain, 2000, "too few rows took the shortcut in %s", query)
+		require.Greater(t, took.plain, 300, "too few rows were left to the engine's general path in %s", query)
+		if strings.Contains(query, "ts") {
+			require.Greater(t, took.packed, 300, "too few rows took its fast path in %s", query)
+		}
 	}
 }

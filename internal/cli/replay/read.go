@@ -126,11 +126,16 @@ type chunk struct {
 const maxChunksAhead = 16
 
 func (j *Job) newFeed(input Input, fastPath extract.FastPath, log *service.Logger) (*feed, error) {
-	f := &feed{fastPath: fastPath, table: anyTable, newest: math.MinInt64}
+	f := &feed{table: anyTable, newest: math.MinInt64}
 	settings, topic := *j.Config, j.topic
 	settings.Read.UnarchiveLines = true
 	if fastPath == nil {
 		settings.NewPrefix = nil
+	} else {
+		f.fastPath = func(events *engine.Packed, from int) int {
+			events.Table = max(f.table, 0)
+			return fastPath(events, from)
+		}
 	}
 	if settings.PartitionsFrom != "" { // The events come from files, in which a field names the partition.
 		settings.Read.Source, settings.PartitionsFrom = partitionMapping, ""

@@ -30,10 +30,13 @@ type runner struct {
 
 func (r *runner) Events(file string, events []engine.Event) {
 	for i := range events {
+		if i%engine.PrefetchEvents == 0 {
+			r.engine.Prefetch(events[i:min(i+engine.PrefetchEvents, len(events))])
+		}
 		event := &events[i]
 		r.see(event.Text)
 		if event.Err == nil {
-			r.orders.See(event.Table, event.Time, nil)
+			r.orders.Of(event.Table).See(event.Time, nil)
 		}
 		verdict := r.engine.Apply(event)
 		if verdict.Outcome == engine.Counted && !verdict.PartlyLate {
@@ -58,9 +61,7 @@ func (r *runner) Packed(events *engine.Packed, from int) int {
 		return from // A packed row has no text to compare.
 	}
 	next := r.engine.ApplyPacked(events, from)
-	for _, time := range events.Times()[from:next] {
-		r.orders.See(0, time, nil)
-	}
+	r.orders.Of(events.Table).SeeStamps(events.Times()[from:next])
 	return next
 }
 

@@ -175,12 +175,35 @@ func (g *Graph) sendHandoffs(from *table, handoffs []Handoff, dryRun bool) Fate 
 	return g.event.Fate
 }
 
+// RefusesCleanly reports that ProcessHandoffs has changed and emitted nothing when it refuses a row of a table.
+func (g *Graph) RefusesCleanly(table int) bool { return !g.tables[table].passesAfterPrefix }
+
+// Expects reports whether Expect is of any use.
+func (g *Graph) Expects() bool { return len(g.expecters) > 0 }
+
+// Expect shows the rows of an event to the Expecters that will take them.
+func (g *Graph) Expect(table int, handoffs []Handoff) {
+	for i := range handoffs {
+		if e := &g.tables[table].exits[handoffs[i].Exit]; e.to < len(g.nodes) && g.nodes[e.to].expecter != nil {
+			g.nodes[e.to].expecter.Expect(e.input, handoffs[i].Columns)
+		}
+	}
+}
+
+// PrefetchExpected follows the calls of Expect for some events.
+func (g *Graph) PrefetchExpected() {
+	for _, expecter := range g.expecters {
+		expecter.PrefetchExpected()
+	}
+}
+
 func (g *Graph) findExits(plan Plan) {
 	for i := range g.tables {
 		t := &g.tables[i]
 		t.exits = plan.exits(Input{IsTable: true, Index: i})
 		for _, e := range t.exits {
 			t.mayFailAfterPrefix = t.mayFailAfterPrefix || t.branches && e.to < len(plan) && g.nodes[e.to].isStateless()
+			t.passesAfterPrefix = t.passesAfterPrefix || e.to < len(plan) && plan[e.to].PassesThrough
 		}
 	}
 }

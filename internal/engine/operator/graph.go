@@ -28,7 +28,8 @@ type Graph struct {
 	nodes  []*node
 	tables []table
 	// only is set if the plan is one operator that has state and one input.
-	only Operator
+	only      Operator
+	expecters []Expecter
 
 	event     eventInFlight
 	handedOff Row
@@ -41,10 +42,12 @@ type node struct {
 	Operator
 	// lateClassifier is nil unless the operator decides itself which rows are late.
 	lateClassifier LateClassifier
-	plan           *Node
-	graph          *Graph
-	consumers      []edge
-	watermark      int64
+	// expecter is nil unless the operator is one.
+	expecter  Expecter
+	plan      *Node
+	graph     *Graph
+	consumers []edge
+	watermark int64
 	// hasEvent is set while it processes a row that still stands for its event.
 	hasEvent bool
 }
@@ -61,6 +64,8 @@ type table struct {
 	// exits are the ways out of its Prefix. mayFailAfterPrefix is set if it branches, and one of them leads to a stateless operator.
 	exits              []exit
 	mayFailAfterPrefix bool
+	// passesAfterPrefix is set if one leads to an operator that passes rows through.
+	passesAfterPrefix bool
 }
 
 // NewGraph makes the operators of a plan over so many tables.
@@ -70,6 +75,9 @@ func NewGraph(plan Plan, tables int, owner Owner) *Graph {
 		n := &node{plan: &plan[i], graph: g, watermark: watermark.None}
 		n.Operator = n.plan.New(n)
 		n.lateClassifier, _ = n.Operator.(LateClassifier)
+		if n.expecter, _ = n.Operator.(Expecter); n.expecter != nil {
+			g.expecters = append(g.expecters, n.expecter)
+		}
 		for index, input := range n.plan.Inputs {
 			if input.IsTable {
 				g.tables[input.Index].consumers = append(g.tables[input.Index].consumers, edge{n, index})

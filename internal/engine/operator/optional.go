@@ -3,6 +3,7 @@ package operator
 import (
 	"iter"
 
+	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/windowing"
 )
 
@@ -40,6 +41,14 @@ type Packer interface {
 	AddPacked(events *windowing.PackedEvents, from int, latest int64) (next int)
 	// Prefetch speeds up processing these events next, and changes nothing.
 	Prefetch(events []*windowing.Event)
+}
+
+// Expecter is an operator that is quicker if it is shown its next rows first. Neither method changes its state.
+type Expecter interface {
+	// Expect borrows the columns of a row that will probably come next at an input.
+	Expect(input int, columns []expr.Value)
+	// PrefetchExpected speeds up processing those rows, and forgets them.
+	PrefetchExpected()
 }
 
 // LateClassifier is an operator that decides itself which of a table's rows are late. See Graph.Rehearse.

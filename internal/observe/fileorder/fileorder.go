@@ -52,6 +52,20 @@ func (d *Detector) See(stamp int64, key []byte) {
 	}
 }
 
+// SeeStamps is See for a run of events that have no keys, or that come once NeedsKeys is false.
+func (d *Detector) SeeStamps(stamps []int64) {
+	for end := d.events + int64(len(stamps)); ; d.events++ {
+		stride := int64(1) << d.strideBits
+		if d.events = min((d.events+stride-1)&-stride, end); d.events == end {
+			return
+		}
+		d.sample(stamps[int64(len(stamps))-(end-d.events)])
+	}
+}
+
+// NeedsKeys is false once the keys have shown that they are not what the file is sorted by.
+func (d *Detector) NeedsKeys() bool { return !d.keysReturn }
+
 func (d *Detector) sample(stamp int64) {
 	if len(d.samples) == maxSamples {
 		for i := range maxSamples / 2 {
@@ -136,12 +150,12 @@ func (o Order) Advice(command string) string {
 // Tables has a detector for each table of a run.
 type Tables []Detector
 
-// See takes the next event of a table.
-func (t *Tables) See(table int, stamp int64, key []byte) {
+// Of is the detector of a table. It is valid until the next call.
+func (t *Tables) Of(table int) *Detector {
 	for len(*t) <= table {
 		*t = append(*t, Detector{})
 	}
-	(*t)[table].See(stamp, key)
+	return &(*t)[table]
 }
 
 // Advice is that of the first table in an export's order, if a tenth of all events were late.

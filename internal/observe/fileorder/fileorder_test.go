@@ -45,3 +45,17 @@ func TestOrders(t *testing.T) {
 		}
 	}
 }
+
+func TestStampsInRunsAreSampledAsThoseThatComeOneByOne(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var oneByOne, inRuns Detector
+	for range 200 {
+		stamps := make([]int64, random.IntN(60))
+		for i := range stamps {
+			stamps[i] = random.Int64()
+			oneByOne.See(stamps[i], nil)
+		}
+		inRuns.SeeStamps(stamps)
+		assert.Equal(t, oneByOne, inRuns)
+	}
+}

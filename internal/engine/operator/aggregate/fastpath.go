@@ -64,7 +64,7 @@ func (s *sums) isSmallDecimalSum() bool {
 func Prefetch(accumulator Accumulator) int64 {
 	switch a := accumulator.(type) {
 	case *sums:
-		return a.count + a.above
+		return a.count + int64(a.sum.scale) + a.above
 	case *count:
 		return int64(*a)
 	}

@@ -67,7 +67,7 @@ func (j *interval) Process(side int, row *operator.Row) (windowing.Outcome, erro
 	if err != nil {
 		return windowing.Refused, err
 	}
-	if !j.readKey(side, row) && !input.Outer {
+	if !j.readKey(side, row.Columns) && !input.Outer {
 		return windowing.Counted, nil
 	}
 	columns, due := row.Columns[:input.Kept], j.due(side, time)

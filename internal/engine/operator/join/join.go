@@ -50,6 +50,7 @@ type sides struct {
 	Spec
 	context   operator.Context
 	stores    [2]*rowstore.Store
+	expected  [2]rowstore.Expected
 	condition expr.Eval
 	key       []byte
 	nulls     [2][]expr.Value
@@ -70,15 +71,15 @@ func newSides(spec Spec, context operator.Context) sides {
 }
 
 // readKey sets key. A row with a NULL key can match nothing, so it gets a key that only its own side has.
-func (s *sides) readKey(side int, row *operator.Row) (canMatch bool) {
+func (s *sides) readKey(side int, columns []expr.Value) (canMatch bool) {
 	input := &s.Sides[side]
 	for i, column := range input.Keys {
-		if row.Columns[column].IsNull() && !s.MatchesNull[i] {
+		if columns[column].IsNull() && !s.MatchesNull[i] {
 			s.key = append(s.key[:0], byte(1+side))
 			return false
 		}
 	}
-	s.key = expr.AppendKeys(append(s.key[:0], 0), input.Input, row.Columns, input.Keys)
+	s.key = expr.AppendKeys(append(s.key[:0], 0), input.Input, columns, input.Keys)
 	return true
 }
 

@@ -31,7 +31,7 @@ func (j *temporal) Process(side int, row *operator.Row) (windowing.Outcome, erro
 	if err != nil {
 		return windowing.Refused, err
 	}
-	if !j.readKey(side, row) && !input.Outer {
+	if !j.readKey(side, row.Columns) && !input.Outer {
 		return windowing.Counted, nil
 	}
 	columns := row.Columns[:input.Kept]

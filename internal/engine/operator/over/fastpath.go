@@ -1,8 +1,6 @@
 package over
 
 import (
-	"math"
-
 	"example.com/tidemark/internal/engine/operator/aggregate"
 	"example.com/tidemark/internal/engine/operator/rowstore"
 	"example.com/tidemark/internal/expr"
@@ -13,7 +11,7 @@ import (
 // the cache. Taking one link for many rows at a time lets the processor wait for them together.
 
 // maxDue is how many chains are followed side by side.
-const maxDue = 32
+const maxDue = 64
 
 // dueRow is a waiting row that has been read.
 type dueRow struct {
@@ -31,19 +29,14 @@ func (o *over) read(e *rowstore.Entry, into *dueRow) {
 
 // readDue reads the first of the rows that are before a watermark, and leaves them waiting.
 func (o *over) readDue(watermark int64) []dueRow {
-	if first := o.waiting.First(nil); first == nil || first.Time >= watermark {
+	var room [maxDue]*rowstore.Entry
+	entries := o.waiting.Earliest(room[:0], nil, watermark)
+	if len(entries) == 0 {
 		return nil
 	}
-	due := o.due[:0]
-	for e := range o.waiting.Range(nil, math.MinInt64, watermark-1) {
-		due = due[:len(due)+1]
-		due[len(due)-1].Entry = e
-		if len(due) == maxDue {
-			break
-		}
-	}
-	for i := range due {
-		o.read(due[i].Entry, &due[i])
+	due := o.due[:len(entries)]
+	for i, e := range entries {
+		o.read(e, &due[i])
 	}
 	o.prefetched += o.partitions.lookUp(due)
 	for i := range due {

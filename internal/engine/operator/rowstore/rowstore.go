@@ -77,9 +77,13 @@ type Store struct {
 	discarded []*Entry
 	count     int
 	bytes     int64
-	// prefetched keeps the compiler from dropping the reads of PrefetchDue.
+	// highestOrder is that of all entries so far. Most new ones are above it, and so need no comparing.
+	highestOrder []byte
+	// prefetched keeps the compiler from dropping the reads of fastpath.go.
 	prefetched int64
-	buffer     []byte
+	// prefetchedUntil is the end of the last block of timers that PrefetchDue has read.
+	prefetchedUntil int64
+	buffer          []byte
 }
 
 // New starts each stored key with a prefix, so that an operator can have several stores.
@@ -142,8 +146,10 @@ func (s *Store) link(key []byte, e *Entry) {
 		s.recent = l
 		s.bytes += keyOverhead + int64(len(key))
 	}
-	at := l.seek(e.Time, e.Order())
-	if at.block < len(l.blocks) && l.blocks[at.block].items[at.index].time == e.Time && l.at(at).Order() == e.Order() {
+	var at position
+	if e.Order() > string(s.highestOrder) {
+		at, s.highestOrder = l.firstAfter(e.Time), append(s.highestOrder[:0], e.Order()...)
+	} else if at = l.seek(e.Time, e.Order()); at.block < len(l.blocks) && l.blocks[at.block].items[at.index].time == e.Time && l.at(at).Order() == e.Order() {
 		s.Delete(l.at(at))
 		s.link(key, e)
 		return
