@@ -13,6 +13,12 @@ func (r *Reader) Plain(text []byte) (Value, bool) {
 	case kind >= TinyInt && kind <= Decimal:
 		units, ok := r.plainUnits(text)
 		return IntValue(units), ok
+	case kind == Float || kind == Double:
+		if units, scale, ok := shortnumber.Parse(text); ok && kind == Double && units <= 1<<53 {
+			return FloatValue(UnitsToFloat(IntValue(units), scale)), true
+		}
+		v, err := parseFloat(borrowString(text), kind)
+		return v, err == nil
 	case kind == TimestampLTZ || kind == Timestamp && r.isUTC:
 		nanos, err := r.inZone.Parse(text)
 		return IntValue(truncateTime(nanos, r.t.Precision)), err == nil

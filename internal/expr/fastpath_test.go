@@ -24,7 +24,7 @@ func TestPlainReadsWhatTextDoes(t *testing.T) {
 	}
 	for _, kind := range []expr.Type{
 		text, money, expr.DecimalOf(38, 10), expr.DecimalOf(3, 2), expr.DecimalOf(18, 0),
-		expr.Of(expr.TinyInt), expr.Of(expr.BigInt), expr.Of(expr.Timestamp), expr.Of(expr.TimestampLTZ),
+		expr.Of(expr.Float), expr.Of(expr.Double), expr.Of(expr.TinyInt), expr.Of(expr.BigInt), expr.Of(expr.Timestamp), expr.Of(expr.TimestampLTZ),
 	} {
 		taken := 0
 		for _, reader := range []*expr.Reader{expr.NewReader(kind, nil), expr.NewReader(kind, tokyo)} {
