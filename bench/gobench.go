@@ -3,6 +3,7 @@ package main
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"regexp"
 	"strconv"
 )
@@ -42,7 +43,11 @@ func (b *bench) engine() ([]row, error) {
 
 // fromKafka runs the benchmark that starts a real broker. Its jobs take turns, and it reports their medians.
 func (b *bench) fromKafka() (rows []row, err error) {
-	report, err := b.output("go", "test", "-tags=integration", "./test/kafka", "-run=^$", "-bench=^BenchmarkThroughput$",
+	connect, err := filepath.Abs(b.connect)
+	if err != nil {
+		return nil, err
+	}
+	report, err := b.output("env", "TIDEMARK_TEST_CONNECT="+connect, "go", "test", "-tags=integration", "./test/kafka", "-run=^$", "-bench=^BenchmarkThroughput$",
 		fmt.Sprintf("-benchtime=%dx", b.rounds), fmt.Sprint("-events=", b.kafkaEvents))
 	if err != nil {
 		return nil, err

@@ -28,6 +28,9 @@ func Root(t testing.TB) string {
 	return dir
 }
 
+// givenVariable names a program to use in place of building one, as the benchmarks do with that of a release.
+const givenVariable = "TIDEMARK_TEST_CONNECT"
+
 // Binary returns the path of cmd/connect, built once for each test process.
 // Go's build cache shares the compiled packages among processes.
 func Binary(t testing.TB) string {
@@ -43,6 +46,9 @@ var root = sync.OnceValues(func() (string, error) {
 })
 
 var binary = sync.OnceValues(func() (string, error) {
+	if given := os.Getenv(givenVariable); given != "" {
+		return given, nil
+	}
 	if err := dependOnSources(); err != nil {
 		return "", err
 	}
