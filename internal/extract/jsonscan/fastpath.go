@@ -7,17 +7,6 @@ import (
 
 const wordBytes, vectorBytes = 8, 16
 
-// shape is the last flat object that was scanned: the text between its values,
-// and where each value goes. The documents of a stream mostly have one shape,
-// so comparing a few words stands in for scanning names and looking them up.
-type shape struct {
-	// The last of members has no value, only the text that closes the object.
-	members []member
-	// leading and trailing count the spaces around the object.
-	leading, trailing int
-	hasLineEnd        bool
-}
-
 // member is some fixed text, and the value after it. A long name is several members, of which only the last has a value.
 type member struct {
 	// fixed runs from the end of the last value to the start of this one. Quotes count as between values.
@@ -42,10 +31,9 @@ func appendMembers(members []member, fixed []byte, kind Kind, slot int) []member
 	return members
 }
 
-// matchWords fills tokens if text starts with an object of these members, with plain
-// strings and numbers in the same places. It returns where that ends, or zero.
-func matchWords(members []member, text []byte, tokens []Token) (end int) {
-	at := 0
+// matchWords fills tokens if text has these members from a place on, with plain
+// strings and numbers in the same places. It returns where they end, or zero.
+func matchWords(members []member, text []byte, at int, tokens []Token) (end int) {
 	for i := range members {
 		m := &members[i]
 		if at+vectorBytes <= len(text) {
@@ -87,43 +75,4 @@ func matchWords(members []member, text []byte, tokens []Token) (end int) {
 		}
 	}
 	return at
-}
-
-// learn takes the shape of a document that is known to be JSON. Only an object
-// of plain strings and numbers, with plain names, has one.
-func (s *shape) learn(doc []byte, root *node) {
-	var members []member
-	last, at := 0, skipSpace(doc, 0)
-	for byteAt(doc, at) == ',' || byteAt(doc, at) == '{' && members == nil {
-		nameStart := skipSpace(doc, at+1) + 1
-		nameEnd := skipPlain(doc, nameStart)
-		if byteAt(doc, nameStart-1) != '"' || byteAt(doc, nameEnd) != '"' {
-			return
-		}
-		slot := -1
-		if child := root.member(doc[nameStart:nameEnd]); child != nil {
-			slot = child.slot
-		}
-		start := skipSpace(doc, skipSpace(doc, nameEnd+1)+1)
-		kind := Number
-		var end int
-		var ok bool
-		if byteAt(doc, start) == '"' {
-			kind, start = PlainString, start+1
-			end = skipPlain(doc, start)
-			at, ok = end+1, byteAt(doc, end) == '"'
-		} else {
-			end, ok = skipNumber(doc, start)
-			at = end
-		}
-		if !ok {
-			return
-		}
-		members = appendMembers(members, doc[last:start], kind, slot)
-		last, at = end, skipSpace(doc, at)
-	}
-	if len(members) > 0 {
-		members = appendMembers(members, doc[last:], Missing, -1)
-		*s = shape{members, skipSpace(doc, 0), len(doc) - at - 1, bytes.ContainsAny(doc, "\r\n")}
-	}
 }

@@ -6,4 +6,4 @@ package jsonscan
 // exponent or of sixteen bytes or more, and for some texts that end near the end of a page of memory.
 //
 //go:noescape
-func matchVectors(members []member, text []byte, tokens []Token) (end int)
+func matchVectors(members []member, text []byte, at int, tokens []Token) (end int)

@@ -9,20 +9,21 @@
 	MOVQ       AX, register; \
 	PUNPCKLQDQ register, register
 
-// func matchVectors(members []member, text []byte, tokens []Token) (end int)
+// func matchVectors(members []member, text []byte, at int, tokens []Token) (end int)
 //
 // SI is the place in the text, and BX the member. Only SSE2 is used, which every amd64 has.
-TEXT ·matchVectors(SB), NOSPLIT, $0-80
+TEXT ·matchVectors(SB), NOSPLIT, $0-88
 	MOVQ   members_base+0(FP), BX
 	MOVQ   members_len+8(FP), R8
 	MOVQ   text_base+24(FP), R9
 	MOVQ   text_len+32(FP), R10
-	MOVQ   tokens_base+48(FP), R11
+	MOVQ   tokens_base+56(FP), R11
 	TESTQ  R8, R8
 	JEQ    fail
 	TESTQ  R10, R10
 	JEQ    fail
-	MOVQ   R9, SI
+	MOVQ   at+48(FP), SI
+	ADDQ   R9, SI
 
 	// A load may pass the end of the text, as those of package bytes do, but never the end of its page.
 	// R12 is the last place from which two loads, one after the other, are safe.
@@ -135,9 +136,9 @@ next:
 	SUBQ R9, SI
 	CMPQ SI, R10
 	JHI  fail
-	MOVQ SI, end+72(FP)
+	MOVQ SI, end+80(FP)
 	RET
 
 fail:
-	MOVQ $0, end+72(FP)
+	MOVQ $0, end+80(FP)
 	RET

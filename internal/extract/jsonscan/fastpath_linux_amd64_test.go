@@ -19,8 +19,7 @@ func TestVectorsReadNothingOfThePageAfterAText(t *testing.T) {
 
 	paths := shapedPaths()
 	for _, doc := range shapedDocs {
-		var s shape
-		s.learn([]byte(doc), &paths.root)
+		members := membersOf([]byte(doc), paths)
 		for size := range len(doc) + 1 {
 			for gap := range 3 * vectorBytes {
 				for i := range page {
@@ -28,7 +27,7 @@ func TestVectorsReadNothingOfThePageAfterAText(t *testing.T) {
 				}
 				text := memory[page-gap-size : page-gap]
 				copy(text, doc)
-				end := matchVectors(s.members, text, make([]Token, paths.Len()))
+				end := matchVectors(members, text, 0, make([]Token, paths.Len()))
 				if size < len(doc) {
 					require.Zero(t, end)
 				} else if gap >= 2*vectorBytes {

@@ -3,4 +3,4 @@
 package jsonscan
 
 // matchVectors leaves every text to matchWords.
-func matchVectors([]member, []byte, []Token) (end int) { return 0 }
+func matchVectors([]member, []byte, int, []Token) (end int) { return 0 }

@@ -11,7 +11,7 @@ func CutLine(text []byte) (line, rest []byte) {
 
 // ScanLine is CutLine and then Scan. For a line of the usual shape it is one pass.
 func (s *Scanner) ScanLine(text []byte) (line, rest []byte, isJSON bool) {
-	if end := s.matchShape(text); end > 0 && !s.shape.hasLineEnd {
+	if end, hasLineEnd := s.matchShape(text); end > 0 && !hasLineEnd {
 		next := end
 		if byteAt(text, next) == '\r' {
 			next++

@@ -85,7 +85,7 @@ func (n *node) element(index int) *node {
 // forget drops what was found below n, since the last of two equal names wins.
 func (n *node) forget(tokens []Token) {
 	for _, child := range n.children {
-		tokens[child.slot].Kind = Missing
+		tokens[child.slot] = Token{}
 		child.forget(tokens)
 	}
 }

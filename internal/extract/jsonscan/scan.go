@@ -27,18 +27,19 @@ type Scanner struct {
 	// matched says that the shape filled Tokens last, and misses counts the documents that did not have it.
 	matched bool
 	misses  uint
-	// repeats says that the same shape filled Tokens for the document before, too.
-	repeats bool
+	// repeats says that the shape filled Tokens for the document before too, with the same kinds.
+	repeats   bool
+	lastKinds []Kind
 }
 
 // NewScanner returns a scanner for paths, which must not be added to afterwards.
 func NewScanner(paths *Paths) *Scanner {
-	return &Scanner{paths: paths, Tokens: make([]Token, paths.Len())}
+	return &Scanner{paths: paths, Tokens: make([]Token, paths.Len()), lastKinds: make([]Kind, paths.Len())}
 }
 
 // Scan checks that doc is one JSON value, and fills Tokens.
 func (s *Scanner) Scan(doc []byte) error {
-	if end := s.matchShape(doc); end > 0 && end == len(doc) {
+	if end, _ := s.matchShape(doc); end > 0 && end == len(doc) {
 		return nil
 	}
 	s.matched, s.repeats = false, false
@@ -54,29 +55,8 @@ func (s *Scanner) Scan(doc []byte) error {
 		s.fail(doc, next)
 		return s.err
 	}
-	// Learning allocates, so a stream of many shapes does it rarely.
-	s.misses++
-	if s.misses%256 == 1 {
-		s.shape.learn(doc, &s.paths.root)
-	}
+	s.noteMiss(doc)
 	return nil
-}
-
-// RepeatsShape reports that each of Tokens has the Kind that it had for the document before.
-// It may be false when they do.
-func (s *Scanner) RepeatsShape() bool { return s.repeats }
-
-func (s *Scanner) matchShape(text []byte) (end int) {
-	if !s.matched { // Else the same tokens are filled again.
-		clear(s.Tokens)
-	}
-	end = matchVectors(s.shape.members, text, s.Tokens)
-	if end == 0 {
-		end = matchWords(s.shape.members, text, s.Tokens)
-	}
-	s.Tokens[s.paths.root.slot] = Token{Object, s.shape.leading, end - s.shape.trailing}
-	s.matched, s.repeats = end > 0, s.matched && end > 0
-	return end
 }
 
 // The methods below take the position of a value's first byte and return the
