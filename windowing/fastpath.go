@@ -182,6 +182,19 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 	return next
 }
 
+// QuietUntil is a watermark below which nothing fires or expires, whatever events come that are on time now.
+// Such events are then added alike, whether the watermark moves between them or only after the last.
+//
+// Deprecated: It serves only Tidemark's own packages.
+func (w *Windows) QuietUntil() int64 {
+	plan := w.plan
+	if plan.config.Kind == Session || plan.config.EarlyEvery != 0 || !plan.InRange(w.watermark) || !plan.InRange(w.horizon) {
+		return w.watermark
+	}
+	fires, expires := plan.grid.after(w.watermark).End, plan.grid.after(w.horizon).End
+	return expires + min(int64(plan.config.AllowedLateness), fires-expires)
+}
+
 // combinePacked counts a row's bytes only once some number has been too wide to pack.
 func (w *Windows) combinePacked(r row, values []packed) {
 	numbers := w.table.numbers

@@ -6,6 +6,7 @@ import (
 
 	"example.com/tidemark/internal/engine/operator"
 	"example.com/tidemark/internal/partitions/lineage"
+	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
 )
 
@@ -44,16 +45,20 @@ func (p *Packed) Times() []int64 {
 }
 
 // ApplyPacked is a quicker Apply. From an index on, it books the events that are new, on time and
-// move no watermark. It returns the index of the first other one, which the caller must Apply.
+// make nothing due. It returns the index of the first other one, which the caller must Apply.
 func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	s := e.latest
 	if s == nil || !s.takes(events) || s.name != string(e.shardName(events.Source)) || s.ticked != e.clock.Idle || e.Busy() ||
 		e.config.ProcessingTime || e.config.sender != nil {
 		return from
 	}
-	tracker := s.tables[events.Table].tracker
-	highest := tracker.Settled(events.Source)
-	if events.Times()[from] > highest || s.notBefore > tracker.Watermark() || s.idleFlushed {
+	t := &s.tables[events.Table]
+	highest := t.tracker.Settled(events.Source)
+	if highest == watermark.None || s.notBefore > t.tracker.Watermark() || s.idleFlushed {
+		return from
+	}
+	latest := s.latestQuiet(t, highest, events.PackedEvents != nil)
+	if events.Times()[from] > latest {
 		return from
 	}
 	var p *partition
@@ -62,34 +67,65 @@ func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 			return from
 		}
 	}
-	latest := highest
-	if e.config.Watermark.GuardFuture {
-		latest = min(highest, e.clock.Wall)
-	}
 	if events.PackedEvents == nil {
 		next = s.processPrepared(events, from, latest)
 	} else {
 		next = s.packer.AddPacked(events.PackedEvents, from, latest)
 	}
-	if next > from {
-		s.markChanged()
-		s.recount()
+	if next == from {
+		return from
 	}
 	for i := from; p != nil && i < next; i++ {
 		e.offsets.record(p, events.Offsets[i], &e.ledger)
 	}
-	for _, t := range events.Times()[from:next] {
-		e.ledger.Lateness.add(time.Duration(min(uint64(highest-t), math.MaxInt64)))
+	newest := highest
+	for _, at := range events.Times()[from:next] {
+		newest = max(newest, at)
+		e.ledger.Lateness.add(time.Duration(min(uint64(newest-at), math.MaxInt64)))
 	}
+	s.markChanged()
+	if newest > highest {
+		t.tracker.Observe(events.Source, newest, e.clock.Wall)
+		s.advance()
+	}
+	s.recount()
 	filtered := 0
 	if e.config.isQuery() { // A row that WHERE drops is counted.
-		s.tables[events.Table].rows += int64(next - from)
+		t.rows += int64(next - from)
 	} else {
 		filtered = events.CountFiltered(from, next)
 	}
 	e.ledger.Events[Counted] += int64(next - from - filtered)
 	e.ledger.Events[Filtered] += int64(filtered)
 	return next
+}
+
+// latestQuiet is the latest time that the next events of a source can have if the tracker is to hear only
+// of their newest, after the last. highest is that of the source so far.
+func (s *shard) latestQuiet(t *table, highest int64, arePacked bool) (latest int64) {
+	policy, latest := &t.watermark, highest
+	if operator.AddTime(highest, -int64(policy.Delay)) > t.tracker.Watermark() {
+		latest = math.MaxInt64 // Another source holds the watermark back.
+	} else if arePacked && !t.LateBehindWatermark && s.onlyPackerHolds() {
+		latest = max(highest, operator.AddTime(s.packer.QuietUntil(), int64(policy.Delay)-1))
+	}
+	if policy.MaxJump != 0 {
+		latest = min(latest, operator.AddTime(highest, int64(policy.MaxJump)-1))
+	}
+	if policy.GuardFuture {
+		latest = min(latest, s.engine.clock.Wall)
+	}
+	return latest
+}
+
+// onlyPackerHolds reports that no later operator has rows that a watermark could make due.
+func (s *shard) onlyPackerHolds() bool {
+	for _, running := range s.graph.Operators() {
+		if packer, _ := running.Operator.(operator.Packer); packer != s.packer && running.Status().Held > 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func (s *shard) takes(events *Packed) bool {

@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"fmt"
+	"slices"
 	"testing"
 	"time"
 
@@ -13,7 +14,7 @@ import (
 )
 
 func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
-	taken, left, takenWithOffsets, takenBySource := 0, 0, 0, 0
+	taken, left, takenWithOffsets, takenBySource, rising := 0, 0, 0, 0, 0
 	eachSeed(t, 400, func(t *testing.T, w *workload) {
 		reads := w.narrowToRuns()
 		oneByOne, inRuns := newRig(t, w.config), newRig(t, w.config)
@@ -22,6 +23,10 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 			clock = engine.Clock{Wall: w.now + int64(w.units(0, 100)), Idle: clock.Idle + pick(w, 0, time.Second, time.Hour)}
 			oneByOne.SetClock(clock)
 			inRuns.SetClock(clock)
+			if w.oneIn(8) {
+				oneByOne.Flush()
+				inRuns.Flush()
+			}
 			run.Reset()
 			first := w.next()
 			run.Source, run.Partition, run.Offsets = []byte(first.source), []byte(first.partition), nil
@@ -54,6 +59,9 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 
 			for i := 0; i < len(run.Times()); i++ {
 				next := inRuns.ApplyPacked(run, i)
+				if i > 0 && next > i && slices.Max(run.Times()[i:next]) > slices.Max(run.Times()[:i]) {
+					rising++
+				}
 				if w.offsets {
 					takenWithOffsets += next - i
 				}
@@ -78,6 +86,7 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 	})
 	require.Greater(t, taken, left/5, "the short cut must get its share")
 	require.Greater(t, min(takenWithOffsets, takenBySource), taken/20)
+	require.Greater(t, rising, 300, "too few runs went past the events before them")
 }
 
 func placeInRun(event *engine.Event, run *engine.Packed, index int) {

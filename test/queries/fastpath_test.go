@@ -21,6 +21,8 @@ type reading struct {
 	refused []string
 	stored  string
 	ledger  engine.Ledger
+	// watermarks has that of each result.
+	watermarks []int64
 }
 
 // shortcuts counts the events that took each.
@@ -56,7 +58,7 @@ func read(t *testing.T, settings config.Config, batch service.MessageBatch, took
 	r.commit()
 	got.stored = fmt.Sprintf("%q", r.stored)
 	r.flush()
-	got.results, got.ledger = r.results, r.engine.Ledger()
+	got.results, got.watermarks, got.ledger = r.results, r.watermarks, r.engine.Ledger()
 	return got
 }
 
@@ -129,6 +131,17 @@ func TestPackedRowsGiveWhatOtherRowsDo(t *testing.T) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { requireNoTraceOfShortcuts(t, script, batch, &took) })
 	}
 	require.Greater(t, took.packed, int(*seeds)*10, "too few rows were packed")
+}
+
+func TestPackedRowsPassNoTimerOfALaterOperator(t *testing.T) {
+	const script = plainTable + `CREATE VIEW sums AS SELECT k, window_time AS closed, SUM(n) AS total
+		FROM TABLE(TUMBLE(TABLE e, DESCRIPTOR(ts), INTERVAL '10' SECOND)) GROUP BY k, window_start, window_end, window_time;
+		SELECT window_start, SUM(total) AS total FROM TABLE(TUMBLE(TABLE sums, DESCRIPTOR(closed), INTERVAL '7' SECOND)) GROUP BY window_start, window_end`
+	var took shortcuts
+	for seed := range uint64(10) {
+		requireNoTraceOfShortcuts(t, script, mostlyPlainRows(rand.New(rand.NewPCG(seed, 4))), &took)
+	}
+	require.Greater(t, took.packed, 1000)
 }
 
 func TestRowsOfOneShapeGiveWhatOtherRowsDo(t *testing.T) {

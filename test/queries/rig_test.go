@@ -29,6 +29,8 @@ type rig struct {
 	betweenPieces      func()
 
 	results []result
+	// watermarks has the one at which each was emitted.
+	watermarks []int64
 	// bound is the highest complete-until time that a result has stated.
 	bound int64
 }
@@ -65,6 +67,7 @@ func (r *rig) open() {
 
 func (r *rig) take(emitted *engine.Result) {
 	r.sinceCommit++
+	r.watermarks = append(r.watermarks, emitted.Watermark)
 	row := emitted.Row
 	if row.Err != nil {
 		r.results = append(r.results, result{json: string(row.JSON), cause: row.Err.Error()})

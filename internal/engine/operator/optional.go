@@ -39,6 +39,8 @@ type Packer interface {
 	// AddPacked takes events from an index on, while they are on time and no
 	// later than latest. It returns the index of the first that it left.
 	AddPacked(events *windowing.PackedEvents, from int, latest int64) (next int)
+	// QuietUntil is windowing.Windows.QuietUntil.
+	QuietUntil() int64
 	// Prefetch speeds up processing these events next, and changes nothing.
 	Prefetch(events []*windowing.Event)
 }

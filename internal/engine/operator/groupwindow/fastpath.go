@@ -111,4 +111,6 @@ func (g *grouper) AddPacked(events *windowing.PackedEvents, from int, latest int
 	return g.windows.AddPacked(events, from, latest)
 }
 
+func (g *grouper) QuietUntil() int64 { return g.windows.QuietUntil() }
+
 func (g *grouper) Prefetch(events []*windowing.Event) { g.windows.Prefetch(events) }

@@ -137,4 +137,6 @@ func (w *window) AddPacked(events *windowing.PackedEvents, from int, latest int6
 	return w.windows.AddPacked(events, from, latest)
 }
 
+func (w *window) QuietUntil() int64 { return w.windows.QuietUntil() }
+
 func (w *window) Prefetch(events []*windowing.Event) { w.windows.Prefetch(events) }
