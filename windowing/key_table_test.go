@@ -91,3 +91,14 @@ func TestCachedEmptyKeysAreShortAndSharedByAPlan(t *testing.T) {
 	first.Clear()
 	require.Equal(t, 1, first.plan.cachedEmpty)
 }
+
+func TestAKeyThatIsDroppedAfterItsPrefetchHasOneWindow(t *testing.T) {
+	k := newKeyed(t)
+	k.add(eventAt(0, 7))
+	k.Prefetch([]*Event{eventAt(0, 7)})
+	k.Drop()
+	k.add(eventAt(0, 7))
+	k.add(eventAt(0, 7))
+	k.closeUpTo(1)
+	require.Equal(t, map[string]string{"7": "2"}, k.counts)
+}

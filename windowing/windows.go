@@ -297,5 +297,5 @@ func (w *Windows) Drop() {
 	w.keys, w.recordsDeferred = newKeyTable(&w.plan.cachedEmpty), false
 	clear(w.touched)
 	w.firing, w.expiring, w.queued = nil, nil, queue{}
-	w.pending, w.bytes, w.lacking = pendingWork{}, 0, nil
+	w.pending, w.bytes, w.lacking, w.guesses = pendingWork{}, 0, nil, nil
 }
