@@ -155,13 +155,13 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 			w.prefetch(events.hashes[next:end], events.times[next:end])
 		}
 		t := events.times[next]
+		w.guessed = next % MaxPrefetch // An event that is left will come to Add next.
 		if t < earliest || t > latest {
 			return next
 		}
 		if events.skips[next] == filteredOut {
 			continue
 		}
-		w.guessed = next % MaxPrefetch
 		k, event := w.stateOf(events.Key(next)), addition{Event: &w.loaded}
 		if arePacked {
 			event.packed = w.packed
@@ -187,12 +187,22 @@ func (w *Windows) AddPacked(events *PackedEvents, from int, latest int64) (next 
 //
 // Deprecated: It serves only Tidemark's own packages.
 func (w *Windows) QuietUntil() int64 {
+	w.catchUp()
 	plan := w.plan
-	if plan.config.Kind == Session || plan.config.EarlyEvery != 0 || !plan.InRange(w.watermark) || !plan.InRange(w.horizon) {
+	if plan.config.EarlyEvery != 0 || !plan.InRange(w.watermark) {
 		return w.watermark
 	}
-	fires, expires := plan.grid.after(w.watermark).End, plan.grid.after(w.horizon).End
-	return expires + min(int64(plan.config.AllowedLateness), fires-expires)
+	fires, expires := int64(never), w.expiring.Next()
+	if plan.grid != nil {
+		fires = plan.grid.after(w.watermark).End
+	}
+	if plan.config.Kind == Session {
+		fires = min(fires, w.firing.Next(), w.watermark+int64(plan.config.Gap))
+	}
+	if expires < fires {
+		fires = expires + min(int64(plan.config.AllowedLateness), fires-expires)
+	}
+	return plan.Reaches(fires)
 }
 
 // combinePacked counts a row's bytes only once some number has been too wide to pack.

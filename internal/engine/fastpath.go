@@ -58,9 +58,6 @@ func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 		return from
 	}
 	latest := s.latestQuiet(t, highest, events.PackedEvents != nil)
-	if events.Times()[from] > latest {
-		return from
-	}
 	var p *partition
 	if len(events.Offsets) > 0 {
 		if p = e.offsets.continuedBy(events, from); p == nil {
