@@ -27,6 +27,8 @@ var comparisons = []comparison{
 	{"duckdb", (*bench).againstDuckDB},
 	{"variants", (*bench).variants},
 	{"variants/same-groups", (*bench).sameGroups},
+	{"variants/in-order", otherInput("Events in time order ÷ plain", restampInOrder)},
+	{"variants/mixed-fields", otherInput("With a boolean, a nullable and a nested field more ÷ plain", addMixedFields)},
 	{"latency", (*bench).latency},
 	{"kafka", (*bench).fromKafka},
 	{"memory/window", scriptMemory("window")},
@@ -189,6 +191,25 @@ func (b *bench) sameGroups() ([]row, error) {
 	}
 	title := "With a `check`, a two-field key and `.uppercase()` ÷ plain with as many results"
 	return []row{ratio(title, computed.speed(), plain.speed(), in.events, "", "")}, nil
+}
+
+// otherInput runs the tumbling job on the usual events, and on a changed copy.
+func otherInput(title string, copyChanged func(from, to string) error) func(*bench) ([]row, error) {
+	return func(b *bench) ([]row, error) {
+		in, err := b.input(b.slowEvents)
+		if err != nil {
+			return nil, err
+		}
+		changed := input{b.results("changed in"), in.events}
+		if err := copyChanged(in.path, changed.path); err != nil {
+			return nil, err
+		}
+		other, plain := b.pipeline("changed", "tumbling", changed), b.pipeline("plain", "tumbling", in)
+		if err := inTurn(b.rounds, other, plain); err != nil {
+			return nil, err
+		}
+		return []row{ratio(title, other.speed(), plain.speed(), in.events, "", "")}, nil
+	}
 }
 
 // openWindows holds one window open for each user until the input ends.

@@ -8,6 +8,7 @@ import (
 	"log"
 	"math/rand/v2"
 	"os"
+	"time"
 )
 
 // input is a file of events.
@@ -47,20 +48,45 @@ func joinRegionsToUsers(from, to string) error {
 	return copyWithUsers(from, to, func(user, region []byte) string { return fmt.Sprintf("%s/%s", user, region) })
 }
 
-func copyWithUsers(from, to string, newUser func(user, region []byte) string) error {
+// restampInOrder copies events, each a millisecond after the last, so that every one moves the watermark.
+func restampInOrder(from, to string) error {
+	stamp := firstStamp
+	return copyEvents(from, to, func(line []byte) string {
+		before, rest, _ := bytes.Cut(line, []byte(`"ts":"`))
+		stamp = stamp.Add(time.Millisecond)
+		return fmt.Sprintf(`%s"ts":"%s%s`, before, stamp.Format(stampLayout), rest[len(stampLayout):])
+	})
+}
+
+// addMixedFields copies events, with further fields that are not always a plain string or a number.
+func addMixedFields(from, to string) error {
+	random := rand.New(rand.NewPCG(1, 3))
+	return copyEvents(from, to, func(line []byte) string {
+		coupon := [...]string{"null", `"SPRING"`}[random.IntN(2)]
+		return fmt.Sprintf(`%s,"paid":%t,"coupon":%s,"app":{"v":3}}`, line[:len(line)-1], random.IntN(2) == 0, coupon)
+	})
+}
+
+func copyEvents(from, to string, change func(line []byte) string) error {
 	file, err := os.Create(to)
 	if err != nil {
 		return err
 	}
 	out := bufio.NewWriter(file)
 	err = eachLine(from, func(line []byte) error {
-		before, rest, _ := bytes.Cut(line, []byte(`"user":"`))
-		user, after, _ := bytes.Cut(rest, []byte(`"`))
-		region, _, _ := bytes.Cut(bytes.TrimPrefix(after, []byte(`,"region":"`)), []byte(`"`))
-		_, err := fmt.Fprintf(out, "%s\"user\":\"%s\"%s\n", before, newUser(user, region), after)
+		_, err := fmt.Fprintln(out, change(line))
 		return err
 	})
 	return errors.Join(err, out.Flush(), file.Sync(), file.Close())
+}
+
+func copyWithUsers(from, to string, newUser func(user, region []byte) string) error {
+	return copyEvents(from, to, func(line []byte) string {
+		before, rest, _ := bytes.Cut(line, []byte(`"user":"`))
+		user, after, _ := bytes.Cut(rest, []byte(`"`))
+		region, _, _ := bytes.Cut(bytes.TrimPrefix(after, []byte(`,"region":"`)), []byte(`"`))
+		return fmt.Sprintf(`%s"user":"%s"%s`, before, newUser(user, region), after)
+	})
 }
 
 func eachLine(path string, visit func(line []byte) error) error {

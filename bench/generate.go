@@ -13,6 +13,7 @@ const (
 	visitMillis     = 60_000
 	mostActiveUsers = 5_000
 	mostCents       = 19_999
+	stampLayout     = "2006-01-02T15:04:05.000Z"
 )
 
 var (
@@ -41,7 +42,7 @@ func generate(to io.Writer, count, users int) error {
 		cents := 1 + random.IntN(mostCents)
 
 		line := strconv.AppendInt(append(out.AvailableBuffer(), `{"id":`...), int64(id), 10)
-		line = firstStamp.Add(time.Duration(millis)*time.Millisecond).AppendFormat(append(line, `,"ts":"`...), "2006-01-02T15:04:05.000Z")
+		line = firstStamp.Add(time.Duration(millis)*time.Millisecond).AppendFormat(append(line, `,"ts":"`...), stampLayout)
 		line = strconv.AppendInt(append(line, `","user":"u`...), int64(user), 10)
 		line = append(append(line, `","region":"`...), regions[random.IntN(len(regions))]...)
 		line = append(append(line, `","page":"`...), pages[random.IntN(len(pages))]...)
