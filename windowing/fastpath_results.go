@@ -1,6 +1,10 @@
 package windowing
 
-import "iter"
+import (
+	"iter"
+
+	"example.com/tidemark/internal/shortnumber"
+)
 
 // Results holds copies of results whose values are small numbers, which are far
 // quicker to copy than to write. One goroutine can fill a Results while another
@@ -79,8 +83,8 @@ func (r *Results) Reset() {
 // appendJSON is render for a table that isAllNumbers.
 func (t *table) appendJSON(out []byte, r row, aggregate int) []byte {
 	p := t.numbers.all[int(r)*t.numbers.width+aggregate]
-	if scale := max(int(p.tag())-1, 0); p > 0 && p < shortUnits<<tagBits && scale < shortDigits {
-		return appendShort(out, uint64(p.units()), scale)
+	if scale := max(int(p.tag())-1, 0); p > 0 && shortnumber.CanAppend(uint64(p.units()), scale) {
+		return shortnumber.Append(out, uint64(p.units()), scale)
 	}
 	return t.columns[aggregate].render(out, r)
 }

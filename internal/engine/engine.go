@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/engine/operator"
+	"example.com/tidemark/internal/expr"
 	"example.com/tidemark/internal/observe/printable"
 	"example.com/tidemark/watermark"
 	"example.com/tidemark/windowing"
@@ -81,6 +82,8 @@ type Engine struct {
 	clock   Clock
 	ledger  Ledger
 	verdict Verdict
+	// rowWriter is nil unless the results are rows that need their JSON.
+	rowWriter *expr.ObjectWriter
 	// prefetched is room for Prefetch.
 	prefetched []*windowing.Event
 
@@ -115,10 +118,14 @@ func New(config Config, durable bool, emit func(*Result)) (*Engine, error) {
 		return nil, err
 	}
 	start := floors{watermark.None, watermark.None}
-	return &Engine{
+	e := &Engine{
 		config: config, plan: plan, tables: config.tablePolicies(), emit: emit, durable: durable,
 		shards: map[string]*shard{}, floors: start, storedFloors: start,
-	}, nil
+	}
+	if newWriter := plan[len(plan)-1].NewJSONWriter; newWriter != nil && !config.OmitsRowJSON {
+		e.rowWriter = newWriter()
+	}
+	return e, nil
 }
 
 // Apply books one event, and emits the results that it causes. The verdict is valid until the next call.

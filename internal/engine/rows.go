@@ -79,13 +79,13 @@ func (s *shard) processRow(t *table, event *Event) operator.Fate {
 }
 
 func (s *shard) emitRow(row *operator.Row) {
-	out, last := &s.output, &s.engine.plan[len(s.engine.plan)-1]
+	out := &s.output
 	out.row = Row{
 		JSON: out.row.JSON[:0], Columns: row.Columns,
 		order: row.Order, flushes: out.flushes, keyPartition: s.engine.config.KeyPartition,
 	}
-	if !s.engine.config.OmitsRowJSON {
-		out.row.JSON = last.AppendJSON(out.row.JSON, row)
+	if writer := s.engine.rowWriter; writer != nil {
+		out.row.JSON = writer.Append(out.row.JSON, row.Columns)
 	}
 	s.result.CompleteUntil, s.hasEmitted = s.completeUntil(), true
 	s.sendRow()

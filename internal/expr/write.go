@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"example.com/tidemark/internal/extract/jsonscan"
+	"example.com/tidemark/internal/shortnumber"
 )
 
 // AppendJSON appends a value as a result shows it.
@@ -15,6 +16,8 @@ func (t *Type) AppendJSON(out []byte, v Value) []byte {
 	switch {
 	case !v.present:
 		return append(out, "null"...)
+	case t.IsExact() && !v.IsWide() && shortnumber.CanAppend(uint64(v.number), t.Scale):
+		return shortnumber.Append(out, uint64(v.number), t.Scale)
 	case t.Kind == String:
 		return jsonscan.AppendQuoted(out, borrowBytes(v.text))
 	case t.Kind == Timestamp:
@@ -53,32 +56,6 @@ func (t *Type) appendCompositeJSON(out []byte, v Value) []byte {
 		out = field.Type.AppendJSON(out, part)
 	}
 	return append(out, brackets[1])
-}
-
-// ObjectWriter writes rows as JSON objects. It is safe for concurrent use.
-type ObjectWriter struct {
-	fields []Field
-	// leads holds what comes before each value: a comma, the name and a colon.
-	leads [][]byte
-}
-
-// NewObjectWriter takes the names and types of a row's first columns.
-func NewObjectWriter(fields []Field) *ObjectWriter {
-	w := &ObjectWriter{fields: fields}
-	for i, field := range fields {
-		lead := []byte(",")[:min(i, 1)]
-		w.leads = append(w.leads, append(jsonscan.AppendQuoted(lead, []byte(field.Name)), ':'))
-	}
-	return w
-}
-
-// Append appends one object.
-func (w *ObjectWriter) Append(out []byte, row []Value) []byte {
-	out = append(out, '{')
-	for i, lead := range w.leads {
-		out = w.fields[i].Type.AppendJSON(append(out, lead...), row[i])
-	}
-	return append(out, '}')
 }
 
 // AppendText appends a value as a cast to STRING spells it. A nil zone is UTC.

@@ -1,4 +1,4 @@
-// Package shortnumber reads the commonest numbers, such as 1234 and 19.99, a word at a time.
+// Package shortnumber reads and writes the commonest numbers, such as 1234 and 19.99, a word at a time.
 // A loop over the digits costs more, since the processor mispredicts where it ends.
 package shortnumber
 

@@ -47,7 +47,7 @@ func (r *rig) open() {
 	r.graph = operator.NewGraph(plan, len(r.query.Tables), operator.Owner{
 		Durable: true,
 		Result: func(row *operator.Row) {
-			r.results = append(r.results, string(plan[len(plan)-1].AppendJSON(nil, row)))
+			r.results = append(r.results, string(plan[len(plan)-1].NewJSONWriter().Append(nil, row.Columns)))
 			r.sinceCommit++
 			r.largestPiece = max(r.largestPiece, r.sinceCommit)
 		},

@@ -126,8 +126,8 @@ func (n *node) Fail(row *Row, err error) { n.graph.fail(n, row, err) }
 
 func (g *Graph) fail(from *node, row *Row, err error) {
 	text := []byte("{}")
-	if from != nil && from.plan.AppendJSON != nil {
-		text = from.plan.AppendJSON(nil, row)
+	if from != nil && from.plan.NewJSONWriter != nil {
+		text = from.plan.NewJSONWriter().Append(nil, row.Columns)
 		if column, isNullTime := errors.AsType[nullTimeError](err); isNullTime {
 			err = fmt.Errorf("column %s: %w", from.plan.Columns[column], err)
 		}

@@ -1,6 +1,10 @@
 package operator
 
-import "slices"
+import (
+	"slices"
+
+	"example.com/tidemark/internal/expr"
+)
 
 // Plan describes a graph. Each node comes after its inputs, and the last gives the results.
 type Plan []Node
@@ -26,13 +30,13 @@ type Node struct {
 	RunsInReaders bool
 	// HeldBack is how far the watermark that it gives is behind that of its inputs.
 	HeldBack int64
-	// Columns names those of the rows that it emits, as AppendJSON does.
+	// Columns names those of the rows that it emits, as NewJSONWriter does.
 	Columns []string
 
 	// The functions below may be nil.
 
-	// AppendJSON writes a row that the operator emitted, for when that row fails.
-	AppendJSON func(out []byte, row *Row) []byte
+	// NewJSONWriter is for the rows that the operator emits, when they are results or fail.
+	NewJSONWriter func() *expr.ObjectWriter
 	// InRange reports whether an event at this time can be taken at all.
 	InRange func(time int64) bool
 	// NewPacking is set if the operator is a Packer, and its input's rows can be packed.

@@ -102,7 +102,7 @@ func (p *planner) results() {
 	if s.input.IsTable || !s.isExactly(values) {
 		s = p.project(s, values, p.Columns)
 	}
-	p.Nodes[s.input.Index].AppendJSON = jsonWriter(p.Columns)
+	p.Nodes[s.input.Index].NewJSONWriter = jsonWriters(p.Columns)
 	p.noteReader(s, syntax.Position{})
 }
 
@@ -146,18 +146,17 @@ func (p *planner) add(node operator.Node, fields []expr.Field, inputs []*stream,
 		p.stateful++
 		node.StateKey, s.isAfterState = fmt.Sprintf("n%d.", p.stateful), true
 	}
-	node.Columns, node.AppendJSON = bind.DistinctNames(namesOf(fields)), jsonWriter(fields)
+	node.Columns, node.NewJSONWriter = bind.DistinctNames(namesOf(fields)), jsonWriters(fields)
 	p.Nodes, p.notes = append(p.Nodes, node), append(p.notes, notes)
 	return s
 }
 
-func jsonWriter(fields []expr.Field) func([]byte, *operator.Row) []byte {
+func jsonWriters(fields []expr.Field) func() *expr.ObjectWriter {
 	fields = slices.Clone(fields)
 	for i, name := range bind.DistinctNames(namesOf(fields)) {
 		fields[i].Name = name
 	}
-	writer := expr.NewObjectWriter(fields)
-	return func(out []byte, row *operator.Row) []byte { return writer.Append(out, row.Columns) }
+	return func() *expr.ObjectWriter { return expr.NewObjectWriter(fields) }
 }
 
 func (p *planner) warn(format string, args ...any) {
