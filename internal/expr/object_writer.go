@@ -7,6 +7,7 @@ type ObjectWriter struct{ members []objectMember }
 
 type objectMember struct {
 	Type
+	isTimestamp bool
 	// text starts with what comes before the value: a comma, the name and a colon. That is lead bytes long.
 	text []byte
 	lead int
@@ -19,7 +20,7 @@ func NewObjectWriter(fields []Field) *ObjectWriter {
 	w := &ObjectWriter{}
 	for i, field := range fields {
 		text := append(jsonscan.AppendQuoted([]byte(",")[:min(i, 1)], []byte(field.Name)), ':')
-		w.members = append(w.members, objectMember{Type: field.Type, text: text, lead: len(text)})
+		w.members = append(w.members, objectMember{Type: field.Type, isTimestamp: field.Type.IsTimestamp(), text: text, lead: len(text)})
 	}
 	return w
 }
@@ -29,7 +30,7 @@ func (w *ObjectWriter) Append(out []byte, row []Value) []byte {
 	out = append(out, '{')
 	for i := range w.members {
 		m, v := &w.members[i], &row[i]
-		if !m.IsTimestamp() || !v.present {
+		if !m.isTimestamp || !v.present {
 			out = m.AppendJSON(append(out, m.text[:m.lead]...), *v)
 			continue
 		}

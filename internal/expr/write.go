@@ -16,7 +16,7 @@ func (t *Type) AppendJSON(out []byte, v Value) []byte {
 	switch {
 	case !v.present:
 		return append(out, "null"...)
-	case t.IsExact() && !v.IsWide() && shortnumber.CanAppend(uint64(v.number), t.Scale):
+	case t.Kind >= TinyInt && t.Kind <= Decimal && !v.IsWide() && shortnumber.CanAppend(uint64(v.number), t.Scale):
 		return shortnumber.Append(out, uint64(v.number), t.Scale)
 	case t.Kind == String:
 		return jsonscan.AppendQuoted(out, borrowBytes(v.text))

@@ -90,14 +90,14 @@ func counted(part string, feed func([]windowing.Value, expr.Value, int64, []byte
 
 // extremeNumber keeps timestamps as milliseconds, which are short enough for windowing's quickest form.
 func extremeNumber(part string, input expr.Type) Windowed {
-	digits := 0
+	digits, scale := 0, input.Scale
 	if input.IsTimestamp() {
 		digits = 6
 	}
 	return Windowed{
 		partsOf(part),
 		func(parts []windowing.Value, v expr.Value, _ int64, _ []byte) error {
-			parts[0] = windowing.Number(exact{expr.Rescale(v, -digits), input.Scale}.decimal())
+			parts[0] = windowing.Number(exact{expr.Rescale(v, -digits), scale}.decimal())
 			return nil
 		},
 		func(result *windowing.Result, first int) (expr.Value, error) {
@@ -105,7 +105,7 @@ func extremeNumber(part string, input expr.Type) Windowed {
 			if x.units.IsNull() {
 				return expr.Value{}, nil
 			}
-			return expr.Rescale(x.units, digits+input.Scale-x.scale), nil
+			return expr.Rescale(x.units, digits+scale-x.scale), nil
 		},
 	}
 }
