@@ -61,3 +61,26 @@ func (w *Windows) slideCursor(k *keyState, window Window) bool {
 	c.Window, w.cursorsUntil, w.result.row = window, max(w.cursorsUntil, window.End), scratch
 	return true
 }
+
+// QuietUntil is a watermark below which nothing fires or expires, whatever events come that are on time now.
+// Such events are then added alike, whether the watermark moves between them or only after the last.
+//
+// Deprecated: It serves only Tidemark's own packages.
+func (w *Windows) QuietUntil() int64 {
+	w.catchUp()
+	plan := w.plan
+	if plan.config.EarlyEvery != 0 || !plan.InRange(w.watermark) {
+		return w.watermark
+	}
+	fires, expires := int64(never), w.expiring.Next()
+	if plan.grid != nil {
+		fires = plan.grid.after(w.watermark).End
+	}
+	if plan.config.Kind == Session {
+		fires = min(fires, w.firing.Next(), w.watermark+int64(plan.config.Gap))
+	}
+	if expires < fires {
+		fires = expires + min(int64(plan.config.AllowedLateness), fires-expires)
+	}
+	return plan.Reaches(fires)
+}

@@ -23,19 +23,6 @@ type Packed struct {
 	Log       *lineage.Log
 }
 
-// PreparedRows have been through their table's operator.Prefix.
-type PreparedRows struct {
-	Times []int64
-	// Bounds has where the first row's handoffs start, and then where those of each row end.
-	Bounds   []int
-	Handoffs []operator.Handoff
-}
-
-// Of gives the handoffs of the rows from one index up to another.
-func (r *PreparedRows) Of(from, to int) []operator.Handoff {
-	return r.Handoffs[r.Bounds[from]:r.Bounds[to]]
-}
-
 // Times has the time of each event.
 func (p *Packed) Times() []int64 {
 	if p.PackedEvents == nil {
@@ -97,8 +84,8 @@ func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	return next
 }
 
-// latestQuiet is the latest time that the next events of a source can have if the tracker is to hear only
-// of their newest, after the last. highest is that of the source so far.
+// latestQuiet is the latest event time that makes nothing due, for a source with this highest time so far.
+// Of a run of events up to it, the tracker needs only the newest.
 func (s *shard) latestQuiet(t *table, highest int64, arePacked bool) (latest int64) {
 	policy, latest := &t.watermark, highest
 	if operator.AddTime(highest, -int64(policy.Delay)) > t.tracker.Watermark() {
@@ -130,42 +117,6 @@ func (s *shard) takes(events *Packed) bool {
 		return s.graph.RefusesCleanly(events.Table)
 	}
 	return s.packer != nil
-}
-
-// processPrepared is AddPacked for prepared rows. Unlike packed events they may emit, and it stops after one whose results were cut short.
-func (s *shard) processPrepared(events *Packed, from int, latest int64) (next int) {
-	t, rows := &s.tables[events.Table], &events.Prepared
-	earliest := t.tracker.Watermark()
-	if !s.engine.isInRange(earliest) || !s.engine.isInRange(latest) {
-		return from
-	}
-	order := appendSourceOrder(s.row.Order[:0], events.Table, events.Source)
-	for next = from; next < len(rows.Times); next++ {
-		if next%PrefetchEvents == 0 && s.graph.Expects() {
-			s.graph.Expect(events.Table, rows.Of(next, min(next+PrefetchEvents, len(rows.Times))))
-			s.graph.PrefetchExpected()
-		}
-		if at := rows.Times[next]; at < earliest || at > latest {
-			return next
-		}
-		handoffs := rows.Of(next, next+1)
-		if len(handoffs) == 0 {
-			continue
-		}
-		s.row.Order = appendPosition(order, t.rows+int64(next-from))
-		switch s.graph.ProcessHandoffs(events.Table, handoffs, s.row.Order).Outcome {
-		case windowing.Refused, windowing.Late:
-			return next
-		case windowing.PartlyLate:
-			s.engine.ledger.PartlyLate++
-		case windowing.Counted:
-		}
-		if s.graph.Yielded() {
-			s.schedule()
-			return next + 1
-		}
-	}
-	return next
 }
 
 // continuedBy is the partition of the events from an index on, if all are past what it has seen, and otherwise nil.
