@@ -16,7 +16,7 @@ func (d *Driver) notePackedOrder(events *engine.Packed, from, to int) {
 	if d.config.PartitionsFrom != "" {
 		return
 	}
-	order, times := d.orders.Of(0), events.Times()
+	order, times := d.orders.Of(events.Table), events.Times()
 	// A query's row has no key, and counts even if WHERE drops it.
 	if d.config.Query != nil || !order.NeedsKeys() && events.CountFiltered(from, to) == 0 {
 		order.SeeStamps(times[from:to])

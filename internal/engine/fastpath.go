@@ -23,16 +23,18 @@ type Packed struct {
 	Log       *lineage.Log
 }
 
+func (p *Packed) isPrepared() bool { return p.PackedEvents == nil }
+
 // Times has the time of each event.
 func (p *Packed) Times() []int64 {
-	if p.PackedEvents == nil {
+	if p.isPrepared() {
 		return p.Prepared.Times
 	}
 	return p.PackedEvents.Times()
 }
 
-// ApplyPacked is a quicker Apply. From an index on, it books the events that are new, on time and
-// make nothing due. It returns the index of the first other one, which the caller must Apply.
+// ApplyPacked is a quicker Apply. From an index on, it books the events that are new, on time and move the
+// watermark past nothing that waits for it. It returns the index of the first other one, which the caller must Apply.
 func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	s := e.latest
 	if s == nil || !s.takes(events) || s.name != string(e.shardName(events.Source)) || s.ticked != e.clock.Idle || e.Busy() ||
@@ -44,14 +46,14 @@ func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	if highest == watermark.None || s.notBefore > t.tracker.Watermark() || s.idleFlushed {
 		return from
 	}
-	latest := s.latestQuiet(t, highest, events.PackedEvents != nil)
+	latest := s.latestQuietEvent(t, highest, events.isPrepared())
 	var p *partition
 	if len(events.Offsets) > 0 {
 		if p = e.offsets.continuedBy(events, from); p == nil {
 			return from
 		}
 	}
-	if events.PackedEvents == nil {
+	if events.isPrepared() {
 		next = s.processPrepared(events, from, latest)
 	} else {
 		next = s.packer.AddPacked(events.PackedEvents, from, latest)
@@ -84,13 +86,13 @@ func (e *Engine) ApplyPacked(events *Packed, from int) (next int) {
 	return next
 }
 
-// latestQuiet is the latest event time that makes nothing due, for a source with this highest time so far.
+// latestQuietEvent is the latest event time whose watermark makes nothing due, for a source with this highest time so far.
 // Of a run of events up to it, the tracker needs only the newest.
-func (s *shard) latestQuiet(t *table, highest int64, arePacked bool) (latest int64) {
+func (s *shard) latestQuietEvent(t *table, highest int64, arePrepared bool) (latest int64) {
 	policy, latest := &t.watermark, highest
 	if operator.AddTime(highest, -int64(policy.Delay)) > t.tracker.Watermark() {
 		latest = math.MaxInt64 // Another source holds the watermark back.
-	} else if arePacked && !t.LateBehindWatermark && s.onlyPackerHolds() {
+	} else if !arePrepared && !t.LateBehindWatermark && s.onlyPackerHolds() {
 		latest = max(highest, operator.AddTime(s.packer.QuietUntil(), int64(policy.Delay)-1))
 	}
 	if policy.MaxJump != 0 {
@@ -113,7 +115,7 @@ func (s *shard) onlyPackerHolds() bool {
 }
 
 func (s *shard) takes(events *Packed) bool {
-	if events.PackedEvents == nil {
+	if events.isPrepared() {
 		return s.graph.RefusesCleanly(events.Table)
 	}
 	return s.packer != nil

@@ -19,7 +19,15 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 		reads := w.narrowToRuns()
 		oneByOne, inRuns := newRig(t, w.config), newRig(t, w.config)
 		run, clock := &engine.Packed{PackedEvents: windowing.NewPackedEvents(reads)}, engine.Clock{}
-		for step := range 8 {
+		for step := range 14 {
+			if step > 0 && w.oneIn(4) {
+				delay, lateness := w.units(0, 30), w.sometimes(1, 30)
+				for _, r := range []*rig{oneByOne, inRuns} {
+					r.config.Watermark.Delay, r.config.Windows.AllowedLateness = delay, lateness
+					r.restart()
+				}
+				clock.Idle = 0
+			}
 			clock = engine.Clock{Wall: w.now + int64(w.units(0, 100)), Idle: clock.Idle + pick(w, 0, time.Second, time.Hour)}
 			oneByOne.SetClock(clock)
 			inRuns.SetClock(clock)
@@ -28,12 +36,13 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 				inRuns.Flush()
 			}
 			run.Reset()
+			w.now += int64(w.sometimes(1, 40))
 			first := w.next()
 			run.Source, run.Partition, run.Offsets = []byte(first.source), []byte(first.partition), nil
 			run.Log = pick(w, nil, &lineage.Log{Topic: pick(w, "t", "t", "u"), Epoch: int32(step / 3)})
 			offset := first.offset * pick[int64](w, 0, 1, 4) // Some were seen in an earlier run.
 			for range pick(w, 1, 20, 100) {
-				w.now -= int64(w.units(0, 2))
+				w.now += int64(w.units(0, 2)) * pick[int64](w, -1, -1, 0, 1)
 				event, values := w.next(), []string{fmt.Sprint(w.IntN(200) - 50), pick(w, "1.5", "1.50", "-0.25", "36028797018963967")}
 				for i, read := range reads {
 					event.values[i] = values[max(read, 0)]
@@ -84,7 +93,7 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 			require.Equal(t, oneByOne.store, inRuns.store, "step %d", step)
 		}
 	})
-	require.Greater(t, taken, left/5, "the short cut must get its share")
+	require.Greater(t, taken, left/10, "the short cut must get its share")
 	require.Greater(t, min(takenWithOffsets, takenBySource), taken/20)
 	require.Greater(t, rising, 300, "too few runs went past the events before them")
 }
@@ -102,6 +111,10 @@ func (w *workload) narrowToRuns() (reads []int) {
 	w.ids = false
 	policy := &w.config.Watermark
 	policy.ExpectedSources, policy.MaxJump, policy.AdaptiveQuantile = 0, w.sometimes(3, 20), pick(w, 0, 0, 0, 0.9)
+	if !w.config.PerSource {
+		policy.ExpectedSources = pick(w, 0, 0, 2, 3)
+	}
+	w.config.Windows.MaxCells, w.config.MaxStateBytes = pick(w, 0, 0, 0, 5, 20), pick[int64](w, 0, 0, 0, 4000, 9000)
 	policy.GuardFuture, policy.MaxFutureSkew = w.oneIn(2), w.sometimes(1, 20)
 	policy.Delay, policy.IdleTimeout = w.units(0, 30), pick(w, 0, time.Minute)
 	policy.AdvanceWhenIdle = policy.IdleTimeout != 0 && w.oneIn(2)

@@ -19,7 +19,7 @@ func TestALintRuleThatIsParsedLateReplacesThatOfAnEnum(t *testing.T) {
 		return passThrough{}, nil
 	}))
 
-	assert.ErrorContains(t, env.NewStreamBuilder().AddProcessorYAML("sized: { size: large }"), "too large")
+	require.ErrorContains(t, env.NewStreamBuilder().AddProcessorYAML("sized: { size: large }"), "too large")
 	assert.NoError(t, env.NewStreamBuilder().AddProcessorYAML("sized: { size: no option }"))
 }
 

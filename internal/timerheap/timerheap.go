@@ -15,7 +15,7 @@ type Timer[State any] struct {
 // Heap has the timer that is due first at its start.
 type Heap[State any] []Timer[State]
 
-// children are four and not two, which halves the cache misses on the way down.
+// children is the number that Pop compares. Four have half the cache misses of two on the way down.
 const children = 4
 
 // Next is when the first timer is due, or math.MaxInt64 if there is none.

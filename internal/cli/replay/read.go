@@ -132,10 +132,7 @@ func (j *Job) newFeed(input Input, fastPath extract.FastPath, log *service.Logge
 	if fastPath == nil {
 		settings.NewPrefix = nil
 	} else {
-		f.fastPath = func(events *engine.Packed, from int) int {
-			events.Table = max(f.table, 0)
-			return fastPath(events, from)
-		}
+		f.fastPath = f.ofOwnTable(fastPath)
 	}
 	if settings.PartitionsFrom != "" { // The events come from files, in which a field names the partition.
 		settings.Read.Source, settings.PartitionsFrom = partitionMapping, ""
@@ -154,6 +151,18 @@ func (j *Job) newFeed(input Input, fastPath extract.FastPath, log *service.Logge
 	}
 	f.ahead = make(chan *chunk, ahead)
 	return f, err
+}
+
+// ofOwnTable does for the events of a fast path what deliver does for the others.
+func (f *feed) ofOwnTable(fastPath extract.FastPath) extract.FastPath {
+	return func(events *engine.Packed, from int) int {
+		events.Table = max(f.table, 0)
+		next := fastPath(events, from)
+		if f.table != anyTable && next > from {
+			f.newest = max(f.newest, slices.Max(events.Times()[from:next]))
+		}
+		return next
+	}
 }
 
 // readOnly makes the extractor see a query of one table, so that it need not ask each row for its table.

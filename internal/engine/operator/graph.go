@@ -64,7 +64,7 @@ type table struct {
 	// exits are the ways out of its Prefix. mayFailAfterPrefix is set if it branches, and one of them leads to a stateless operator.
 	exits              []exit
 	mayFailAfterPrefix bool
-	// passesAfterPrefix is set if one leads to an operator that passes rows through.
+	// passesAfterPrefix is set if an exit leads to an operator that passes rows through.
 	passesAfterPrefix bool
 }
 

@@ -39,7 +39,7 @@ type Packer interface {
 	// AddPacked takes events from an index on, while they are on time and no
 	// later than latest. It returns the index of the first that it left.
 	AddPacked(events *windowing.PackedEvents, from int, latest int64) (next int)
-	// QuietUntil is windowing.Windows.QuietUntil.
+	// QuietUntil is a watermark below which it emits and drops nothing, whatever events come that are on time now.
 	QuietUntil() int64
 	// Prefetch speeds up processing these events next, and changes nothing.
 	Prefetch(events []*windowing.Event)

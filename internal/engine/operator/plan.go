@@ -30,7 +30,7 @@ type Node struct {
 	RunsInReaders bool
 	// HeldBack is how far the watermark that it gives is behind that of its inputs.
 	HeldBack int64
-	// Columns names those of the rows that it emits, as NewJSONWriter does.
+	// Columns has the names in the JSON of the rows that it emits.
 	Columns []string
 
 	// The functions below may be nil.

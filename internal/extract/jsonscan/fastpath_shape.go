@@ -11,8 +11,8 @@ type shape struct {
 	segments []segment
 	// kinds has, by name, the kind of each value that is not loose, and Missing for each that is.
 	kinds map[string]Kind
-	// wantsLoose is set if the kinds of the tokens can differ from one match to the next.
-	wantsLoose bool
+	// kindsVary is set if a wanted value is loose, so that its token's kind can differ from one match to the next.
+	kindsVary bool
 	// leading and trailing count the spaces around the object.
 	leading, trailing int
 	hasLineEnd        bool
@@ -56,7 +56,7 @@ func (s *Scanner) matchShape(text []byte) (end int, hasLineEnd bool) {
 	}
 	s.Tokens[s.paths.root.slot] = Token{Object, s.shape.leading, end - s.shape.trailing}
 	s.matched, s.repeats = end > 0, s.matched && end > 0
-	if s.shape.wantsLoose {
+	if s.shape.kindsVary {
 		for i := range s.Tokens {
 			kind := s.Tokens[i].Kind
 			s.lastKinds[i], s.repeats = kind, s.repeats && kind == s.lastKinds[i]
@@ -105,7 +105,7 @@ func (s *Scanner) learn(doc []byte) {
 			members, last = appendMembers(members, doc[last:start], kind, slot), end
 		default:
 			learnt.segments = append(learnt.segments, segment{appendMembers(members, doc[last:start], Missing, -1), child})
-			members, last, learnt.wantsLoose = nil, end, learnt.wantsLoose || child != nil
+			members, last, learnt.kindsVary = nil, end, learnt.kindsVary || child != nil
 		}
 	}
 	if last > 0 {

@@ -77,7 +77,7 @@ type Store struct {
 	discarded []*Entry
 	count     int
 	bytes     int64
-	// highestOrder is that of all entries so far. Most new ones are above it, and so need no comparing.
+	// highestOrder is the highest that was ever inserted. Most new orders are above it, and so need no comparing.
 	highestOrder []byte
 	// prefetched keeps the compiler from dropping the reads of fastpath.go.
 	prefetched int64
