@@ -93,7 +93,7 @@ func TestARunGivesWhatItsEventsWouldOneByOne(t *testing.T) {
 			require.Equal(t, oneByOne.store, inRuns.store, "step %d", step)
 		}
 	})
-	require.Greater(t, taken, left/10, "the short cut must get its share")
+	require.Greater(t, taken, left/5, "the short cut must get its share")
 	require.Greater(t, min(takenWithOffsets, takenBySource), taken/20)
 	require.Greater(t, rising, 300, "too few runs went past the events before them")
 }
@@ -114,7 +114,9 @@ func (w *workload) narrowToRuns() (reads []int) {
 	if !w.config.PerSource {
 		policy.ExpectedSources = pick(w, 0, 0, 2, 3)
 	}
-	w.config.Windows.MaxCells, w.config.MaxStateBytes = pick(w, 0, 0, 0, 5, 20), pick[int64](w, 0, 0, 0, 4000, 9000)
+	if w.oneIn(3) {
+		w.config.Windows.MaxCells, w.config.MaxStateBytes = pick(w, 0, 5, 20), pick[int64](w, 0, 4000, 9000)
+	}
 	policy.GuardFuture, policy.MaxFutureSkew = w.oneIn(2), w.sometimes(1, 20)
 	policy.Delay, policy.IdleTimeout = w.units(0, 30), pick(w, 0, time.Minute)
 	policy.AdvanceWhenIdle = policy.IdleTimeout != 0 && w.oneIn(2)

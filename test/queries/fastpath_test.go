@@ -159,6 +159,7 @@ func TestRowsOfOneShapeGiveWhatOtherRowsDo(t *testing.T) {
 		for seed := range uint64(10) {
 			requireNoTraceOfShortcuts(t, plainTable+query, mostlyPlainRows(rand.New(rand.NewPCG(seed, 3))), &took)
 		}
+		require.Greater(t, took.plain+took.packed, 2000, "too few rows took the shortcut in %s", query)
 		require.Greater(t, took.plain, 300, "too few rows were left to the engine's general path in %s", query)
 		if strings.Contains(query, "ts") {
 			require.Greater(t, took.packed, 300, "too few rows took its fast path in %s", query)
