@@ -27,6 +27,7 @@ func (x *Expected) Reset() { x.count = 0 }
 
 // PrefetchKeys speeds up inserting under some keys and, withEntries, reading their newest entries.
 func (s *Store) PrefetchKeys(keys *Expected, withEntries bool) {
+	const newestEntries = 4
 	var read int64
 	for _, hash := range keys.hashes[:keys.count] {
 		read += s.lists.Prefetch(hash)
@@ -46,7 +47,7 @@ func (s *Store) PrefetchKeys(keys *Expected, withEntries bool) {
 	}
 	for i := 0; withEntries && i < len(lists); i++ {
 		items := lists[i].blocks[len(lists[i].blocks)-1].items
-		for back := 1; back <= len(lists[i].firstBlock); back++ {
+		for back := 1; back <= newestEntries; back++ {
 			read += items[max(len(items)-back, 0)].entry.readSelf()
 		}
 	}

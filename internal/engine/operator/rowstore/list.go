@@ -1,10 +1,6 @@
 package rowstore
 
-import (
-	"math"
-
-	"example.com/tidemark/internal/keytable"
-)
+import "example.com/tidemark/internal/keytable"
 
 // list is one key's entries, by time and order.
 type list struct {
@@ -30,14 +26,6 @@ func (l *list) seek(time int64, order string) position {
 	return l.search(time, func(e *Entry) bool { return e.Order() < order })
 }
 
-// firstFrom finds the first entry that is not before a time.
-func (l *list) firstFrom(time int64) position {
-	if time == math.MinInt64 {
-		return position{}
-	}
-	return l.firstAfter(time - 1)
-}
-
 func (l *list) remove(e *Entry) {
 	l.count--
 	var p position
@@ -47,12 +35,12 @@ func (l *list) remove(e *Entry) {
 	l.removeAt(p)
 }
 
-// walk yields the entries from a position up to a time, and reports whether it was let finish.
-func (l *list) walk(p position, to int64, yield func(*Entry) bool) bool {
+// walk yields the entries from a position on, and reports whether it was let finish.
+func (l *list) walk(p position, yield func(*Entry) bool) bool {
 	for {
 		e := l.at(p)
 		switch {
-		case e == nil || e.Time > to:
+		case e == nil:
 			return true
 		case !yield(e):
 			return false

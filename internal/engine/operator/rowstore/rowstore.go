@@ -195,7 +195,7 @@ func (s *Store) Delete(e *Entry) {
 const maxDiscarded = 1024
 
 // Discard is Delete for an entry that will not be used again, nor its order or its values.
-// A later Insert then allocates nothing. It must not be called within Range, After or All.
+// A later Insert then allocates nothing. It must not be called within After or All.
 func (s *Store) Discard(e *Entry) {
 	s.Delete(e)
 	e.isDiscarded = true
@@ -284,21 +284,12 @@ func (s *Store) Floor(key []byte, time int64) *Entry {
 	return nil
 }
 
-// Range yields a key's entries from one time to another, both included, by time
+// After yields a key's entries that come after a time and an order, by time
 // and order. The loop may insert and delete.
-func (s *Store) Range(key []byte, from, to int64) iter.Seq[*Entry] {
-	return func(yield func(*Entry) bool) {
-		if l := s.listOf(key); l != nil {
-			l.walk(l.firstFrom(from), to, yield)
-		}
-	}
-}
-
-// After is Range for all of a key's entries that come after a time and an order.
 func (s *Store) After(key []byte, time int64, order string) iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
 		if l := s.listOf(key); l != nil {
-			l.walk(l.search(time, func(e *Entry) bool { return e.Order() <= order }), math.MaxInt64, yield)
+			l.walk(l.search(time, func(e *Entry) bool { return e.Order() <= order }), yield)
 		}
 	}
 }
@@ -307,7 +298,7 @@ func (s *Store) After(key []byte, time int64, order string) iter.Seq[*Entry] {
 func (s *Store) All() iter.Seq[*Entry] {
 	return func(yield func(*Entry) bool) {
 		for l := range s.lists.All() {
-			if !l.walk(position{}, math.MaxInt64, yield) {
+			if !l.walk(position{}, yield) {
 				return
 			}
 		}

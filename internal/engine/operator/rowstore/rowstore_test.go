@@ -86,7 +86,10 @@ func TestTheStoreAgreesWithASortedSliceThroughRestarts(t *testing.T) {
 			require.Equal(t, size, store.Bytes())
 		case random.IntN(12) == 0:
 			var visited []plain
-			for e := range store.Range(key, p.time, p.time+2) {
+			for e := range store.After(key, p.time, "") {
+				if e.Time > p.time+2 {
+					break
+				}
 				visited = append(visited, plainOf(e))
 				store.Delete(e)
 			}
