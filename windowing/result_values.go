@@ -21,11 +21,6 @@ func (r *Result) AppendValue(out []byte, aggregate int) []byte {
 // It stays valid after the call. It allocates only for a number of over 18
 // digits, as most averages are, and for a variance or a stddev.
 func (r *Result) Number(aggregate int) Decimal {
-	if len(r.lacking) == 0 && r.table.isAllNumbers() {
-		if p := r.table.numbers.of(r.row)[aggregate]; p != 0 && p.tag() != wideTag {
-			return Decimal{p.units(), &smallForms[max(p.tag(), 1)-1]} // A count has no tag.
-		}
-	}
 	if c, ok := r.table.columns[aggregate].(numeric); ok && !r.lacks(aggregate) {
 		return c.decimal(r.rowOf(aggregate))
 	}

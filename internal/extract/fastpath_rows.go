@@ -101,9 +101,6 @@ func (t *readTask) packPlainRow(line []byte) bool {
 
 func (t *readTask) packColumns() bool {
 	p, prefix := &t.prepared, t.rows[0].prefix
-	if prefix.IsEmpty() {
-		return prefix.Packing.Pack(p.row.Time, p.row.Columns)
-	}
 	p.reached = nil
 	if !prefix.Run(p.row.Columns, p.pack) {
 		return false

@@ -101,9 +101,6 @@ func NewPrefix(plan Plan, table int) *Prefix {
 	return nil
 }
 
-// IsEmpty reports that Run would give each row to its one exit as it is.
-func (p *Prefix) IsEmpty() bool { return len(p.first.consumers) == 1 && p.first.consumers[0].to == nil }
-
 func (p *Prefix) connect(plan Plan, from Input, n *prefixNode) {
 	n.prefix = p
 	for _, e := range plan.consumers(from) {
