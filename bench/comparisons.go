@@ -177,12 +177,8 @@ func (b *bench) variants() ([]row, error) {
 
 // sameGroups shows what expressions cost, apart from the further results that a second field in the key gives.
 func (b *bench) sameGroups() ([]row, error) {
-	in, err := b.input(b.events)
+	in, joined, err := b.inputAndCopy(b.events, joinRegionsToUsers)
 	if err != nil {
-		return nil, err
-	}
-	joined := input{b.results("joined in"), in.events}
-	if err := joinRegionsToUsers(in.path, joined.path); err != nil {
 		return nil, err
 	}
 	computed, plain := b.pipeline("two fields", "tumbling_expressions", in), b.pipeline("plain", "tumbling", joined)
@@ -196,12 +192,8 @@ func (b *bench) sameGroups() ([]row, error) {
 // otherInput runs the tumbling job on the usual events, and on a changed copy.
 func otherInput(title string, copyChanged func(from, to string) error) func(*bench) ([]row, error) {
 	return func(b *bench) ([]row, error) {
-		in, err := b.input(b.slowEvents)
+		in, changed, err := b.inputAndCopy(b.slowEvents, copyChanged)
 		if err != nil {
-			return nil, err
-		}
-		changed := input{b.results("changed in"), in.events}
-		if err := copyChanged(in.path, changed.path); err != nil {
 			return nil, err
 		}
 		other, plain := b.pipeline("changed", "tumbling", changed), b.pipeline("plain", "tumbling", in)

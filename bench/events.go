@@ -27,6 +27,16 @@ func (b *bench) input(events int) (input, error) {
 	return in, writeEventFile(in.path, events, b.keys)
 }
 
+// inputAndCopy gives the usual events, and a changed copy that lasts for one comparison.
+func (b *bench) inputAndCopy(events int, copyChanged func(from, to string) error) (usual, changed input, err error) {
+	usual, err = b.input(events)
+	if err != nil {
+		return usual, changed, err
+	}
+	changed = input{b.results("changed in"), events}
+	return usual, changed, copyChanged(usual.path, changed.path)
+}
+
 // writeEventFile waits for the file to reach the disk, so that writing it slows no measurement.
 func writeEventFile(path string, count, users int) error {
 	file, err := os.Create(path)
